@@ -1,1 +1,43 @@
 //! Apache RocketMQ's remoting protocol, without IO.
+//!
+//! This crate holds a codec and state machines. It owns no socket, clock, thread or source of randomness:
+//! callers bring those, on any runtime. Each module uses only those before it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`address`] | host and port, lists of them, and the difference of two lists |
+//! | [`machine`] | the calling convention of all state machines |
+//! | [`json`] | fastjson's dialect, for serde types |
+//! | [`code`] | request codes, response codes, languages and versions |
+//! | [`frame`] | byte streams to frames and back |
+//! | [`message`] | messages and their properties |
+//! | [`protocol`] | typed requests and replies |
+//! | [`route`] | from a topic's route to its queues |
+//! | [`discovery`] | which name servers there are, and which to ask |
+//! | [`transport`] | connections, deadlines, and matching replies to requests |
+//! | [`lookup`] | asking any name server, with failover |
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![warn(missing_docs, missing_debug_implementations)]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+pub mod address;
+pub mod code;
+pub mod discovery;
+pub mod frame;
+pub mod json;
+pub mod lookup;
+pub mod machine;
+pub mod message;
+mod number;
+pub mod protocol;
+pub mod route;
+mod text;
+pub mod transport;
+mod word;
+
+pub use text::Text;

@@ -1,0 +1,218 @@
+//! Host and port as RocketMQ writes them, lists of them, and the difference of two lists.
+//!
+//! ```
+//! use rocketmq_wire::address::AddressList;
+//!
+//! let old: AddressList = "a:9876; http://b:9876;".parse()?;
+//! let new: AddressList = "b:9876;::1:9876".parse()?;
+//! let change = old.change_to(&new);
+//! assert_eq!(change.added, ["[::1]:9876".parse()?]);
+//! assert_eq!(change.removed, ["a:9876".parse()?]);
+//! # Ok::<(), rocketmq_wire::address::AddressError>(())
+//! ```
+
+use alloc::collections::BTreeSet;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::fmt;
+use core::net::{Ipv6Addr, SocketAddr};
+use core::ops::Deref;
+use core::str::FromStr;
+
+use crate::text::{Text, excerpt};
+
+/// A host and a port. The host is a name, an IPv4 address or an IPv6 address; resolving names is the driver's job.
+///
+/// Parsing takes IPv6 with or without brackets, since Java splits at the last colon and brokers advertise both.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    port: u16,
+    host: Text,
+}
+
+impl Address {
+    /// The host, without brackets. All spellings of an IPv6 address give the same text.
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// The port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The same host with another port.
+    #[must_use]
+    pub fn with_port(&self, port: u16) -> Self {
+        Self { host: self.host.clone(), port }
+    }
+
+    /// The socket address, unless the host is a name.
+    pub fn socket_addr(&self) -> Option<SocketAddr> {
+        self.host.parse().ok().map(|ip| SocketAddr::new(ip, self.port))
+    }
+}
+
+impl From<SocketAddr> for Address {
+    fn from(address: SocketAddr) -> Self {
+        Self { host: address.ip().to_string().into(), port: address.port() }
+    }
+}
+
+impl FromStr for Address {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let text = trim(text);
+        let entry = || excerpt(text);
+        if text.contains([',', '，', '；']) {
+            return Err(AddressError::Separator { entry: entry() });
+        }
+        let plain = text.strip_prefix("http://").unwrap_or(text);
+        let (host, port) = plain.rsplit_once(':').ok_or_else(|| AddressError::Port { entry: entry() })?;
+        let port = port.parse().ok().filter(|&number| number != 0 && !port.starts_with('+'));
+        let port = port.ok_or_else(|| AddressError::Port { entry: entry() })?;
+
+        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if !host.is_empty() && host.bytes().all(is_name_byte) {
+            return Ok(Self { host: host.into(), port });
+        }
+        let bare = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+        let ip: Ipv6Addr = bare.parse().map_err(|_| AddressError::Host { entry: entry() })?;
+        Ok(SocketAddr::from((ip, port)).into())
+    }
+}
+
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}')
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
+        write!(f, "{open}{}{close}:{}", self.host, self.port)
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Addresses in order, each once. As text they are separated by `;`.
+///
+/// Parsing allows white space, blank entries and `http://` in front of an entry. One bad entry fails the list.
+#[doc(alias = "namesrvAddr")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AddressList(Vec<Address>);
+
+impl AddressList {
+    /// What replacing this list with `new` would change. An empty `new` changes nothing, and nor does order.
+    #[doc(alias = "updateNameServerAddressList")]
+    pub fn change_to(&self, new: &Self) -> ListChange {
+        let new = if new.is_empty() { self } else { new };
+        let (old_set, new_set) = (BTreeSet::from_iter(self), BTreeSet::from_iter(new));
+        let (unchanged, removed) = self.iter().cloned().partition(|address| new_set.contains(address));
+        let added = new.iter().filter(|address| !old_set.contains(address)).cloned().collect();
+        ListChange { added, removed, unchanged }
+    }
+
+    /// The same addresses in an order that `seed` decides, so that clients spread over the servers.
+    #[must_use]
+    pub fn shuffled(mut self, seed: u64) -> Self {
+        fastrand::Rng::with_seed(seed).shuffle(&mut self.0);
+        self
+    }
+}
+
+impl Deref for AddressList {
+    type Target = [Address];
+
+    fn deref(&self) -> &[Address] {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a AddressList {
+    type Item = &'a Address;
+    type IntoIter = core::slice::Iter<'a, Address>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl FromIterator<Address> for AddressList {
+    fn from_iter<I: IntoIterator<Item = Address>>(addresses: I) -> Self {
+        let mut seen = BTreeSet::new();
+        Self(addresses.into_iter().filter(|address| seen.insert(address.clone())).collect())
+    }
+}
+
+impl FromStr for AddressList {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let entries = text.split(';').filter(|entry| !trim(entry).is_empty());
+        let list: Self = entries.map(str::parse).collect::<Result<_, _>>()?;
+        if list.is_empty() { Err(AddressError::Empty) } else { Ok(list) }
+    }
+}
+
+impl fmt::Display for AddressList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.iter()
+            .enumerate()
+            .try_for_each(|(i, address)| write!(f, "{}{address}", if i > 0 { ";" } else { "" }))
+    }
+}
+
+/// The difference of two [`AddressList`]s.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ListChange {
+    /// Only in the new list, in its order.
+    pub added: Vec<Address>,
+    /// Only in the old list, in its order.
+    pub removed: Vec<Address>,
+    /// In both, in the old list's order.
+    pub unchanged: Vec<Address>,
+}
+
+impl ListChange {
+    /// Whether any address came or went.
+    pub fn is_change(&self) -> bool {
+        !(self.added.is_empty() && self.removed.is_empty())
+    }
+}
+
+/// Why text is no address, or no list of them.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AddressError {
+    /// The list has no entries.
+    #[error("the address list is empty")]
+    Empty,
+    /// An entry has a comma, or another mark that was probably meant to separate addresses.
+    #[error("{entry:?} is not one address: separate addresses with ';'")]
+    #[non_exhaustive]
+    Separator {
+        /// The entry, shortened if it is long.
+        entry: Text,
+    },
+    /// An entry has no port, or one outside 1 to 65535.
+    #[error("{entry:?} does not end with a port from 1 to 65535, as in host:9876")]
+    #[non_exhaustive]
+    Port {
+        /// The entry, shortened if it is long.
+        entry: Text,
+    },
+    /// An entry's host is neither a name nor an IP address.
+    #[error("the host of {entry:?} is neither a name nor an IP address (separate addresses with ';')")]
+    #[non_exhaustive]
+    Host {
+        /// The entry, shortened if it is long.
+        entry: Text,
+    },
+}

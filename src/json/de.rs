@@ -1,0 +1,282 @@
+//! Reading the dialect, in one pass.
+
+use alloc::borrow::Cow;
+use core::mem;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, DeserializeSeed, Visitor};
+
+use super::escape::unescape;
+use super::key::Key;
+use super::reference::References;
+use super::scan::{Scanner, Span, TOO_DEEP};
+use super::{Error, MAX_DEPTH};
+
+/// Reads one value from text in the dialect, of which standard JSON is a part.
+///
+/// # Errors
+///
+/// If the text is not UTF-8, is not one value of the type, or passes [`MAX_DEPTH`] or
+/// [`MAX_EXPANSION`](super::MAX_EXPANSION).
+#[doc(alias = "RemotingSerializable")]
+pub fn from_slice<'de, T: Deserialize<'de>>(input: &'de [u8]) -> Result<T, Error> {
+    let text =
+        simdutf8::compat::from_utf8(input).map_err(|e| Error::new("invalid UTF-8").at(e.valid_up_to()))?;
+    // Bodies are also kept as files, and editors put a byte order mark in front of those.
+    let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+    let scanner = Scanner { input: text.as_bytes(), at: 0 };
+    let mut reader = Reader { text, scanner, depth: 0, references: References::default() };
+    let value = T::deserialize(&mut reader).map_err(|error| error.at(reader.scanner.at))?;
+    reader.scanner.expect_end()?;
+    Ok(value)
+}
+
+struct Reader<'de> {
+    text: &'de str,
+    scanner: Scanner<'de>,
+    depth: usize,
+    references: References,
+}
+
+impl<'de> Reader<'de> {
+    #[inline(always)]
+    fn text_at(&self, span: Span) -> Key<'de> {
+        let text = &self.text[span.range()];
+        Key(if span.escaped { Cow::Owned(unescape(text)) } else { Cow::Borrowed(text) })
+    }
+
+    /// The next value as text, which [`Key`] can turn into any scalar.
+    #[inline(always)]
+    fn scalar(&mut self) -> Result<Key<'de>, Error> {
+        if self.scanner.peek() == Some(b'n') {
+            return Err(self.scanner.fault("a value that is not null").into());
+        }
+        let span = self.scanner.text()?;
+        Ok(self.text_at(span))
+    }
+
+    /// Goes to the value that the next one refers to, if it is a `$ref`, and says where to come back to.
+    #[inline(always)]
+    fn follow_reference(&mut self) -> Result<Option<usize>, Error> {
+        let mut ahead = self.scanner;
+        if !(ahead.eat(b'{') && ahead.eat(b'"') && ahead.eat_literal(b"$ref")) {
+            return Ok(None);
+        }
+        let target = self.references.follow(self.text, &mut self.scanner)?;
+        Ok(target.map(|target| mem::replace(&mut self.scanner.at, target)))
+    }
+
+    /// Reads an object or a list through `visit`.
+    #[inline(always)]
+    fn container<T>(
+        &mut self,
+        [open, close]: [u8; 2],
+        visit: impl FnOnce(&mut Items<'_, 'de>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let back = self.follow_reference()?;
+        if self.depth == MAX_DEPTH {
+            return Err(self.scanner.fault(TOO_DEEP).into());
+        }
+        self.scanner.expect(open, if open == b'{' { "an object" } else { "a list" })?;
+        self.depth += 1;
+        let mut items = Items { reader: self, first: true, closed: false, key: Span::default() };
+        let value = visit(&mut items)?;
+        if !items.closed {
+            self.scanner.expect(close, "no more items")?;
+        }
+        self.depth -= 1;
+        self.scanner.at = back.unwrap_or(self.scanner.at);
+        Ok(value)
+    }
+
+    fn number<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Error> {
+        let key = self.scalar()?;
+        match (key.0.parse(), key.0.parse()) {
+            (Ok(unsigned), _) => visitor.visit_u64(unsigned),
+            (_, Ok(signed)) => visitor.visit_i64(signed),
+            _ => de::Deserializer::deserialize_f64(key, visitor),
+        }
+    }
+}
+
+macro_rules! integers {
+    ($($method:ident => $visit:ident, $expected:literal;)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.$visit(self.scanner.integer($expected)?)
+        }
+    )*};
+}
+
+macro_rules! scalars {
+    ($($method:ident)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.scalar()?.$method(visitor)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let back = self.follow_reference()?;
+        let value = match self.scanner.peek() {
+            Some(b'{') => self.deserialize_map(visitor),
+            Some(b'[') => self.deserialize_seq(visitor),
+            Some(b'"') => self.deserialize_str(visitor),
+            Some(b't' | b'f') => self.deserialize_bool(visitor),
+            Some(b'n') => self.deserialize_unit(visitor),
+            _ => self.number(visitor),
+        }?;
+        self.scanner.at = back.unwrap_or(self.scanner.at);
+        Ok(value)
+    }
+
+    integers! {
+        deserialize_i32 => visit_i32, "an integer of 32 bits";
+        deserialize_i64 => visit_i64, "an integer of 64 bits";
+    }
+
+    scalars! {
+        deserialize_i8 deserialize_i16 deserialize_i128 deserialize_f32 deserialize_f64
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
+        deserialize_char deserialize_str deserialize_string deserialize_identifier
+    }
+
+    #[inline]
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.scanner.eat_literal(b"false") {
+            visitor.visit_bool(false)
+        } else if self.scanner.eat_literal(b"true") {
+            visitor.visit_bool(true)
+        } else {
+            self.scalar()?.deserialize_bool(visitor)
+        }
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.scanner.eat_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.scanner.eat_null() { visitor.visit_unit() } else { Err(self.scanner.fault("null").into()) }
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    #[inline]
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.container(*b"[]", |items| visitor.visit_seq(items))
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_seq(visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.deserialize_seq(visitor)
+    }
+
+    #[inline]
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.container(*b"{}", |items| visitor.visit_map(items))
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_map(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if self.scanner.peek() == Some(b'{') {
+            self.container(*b"{}", |items| visitor.visit_enum(MapAccessDeserializer::new(items)))
+        } else {
+            self.scalar()?.deserialize_enum(name, variants, visitor)
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.scanner.skip(self.depth)?;
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! { bytes byte_buf }
+}
+
+/// The inside of an object or a list.
+struct Items<'a, 'de> {
+    reader: &'a mut Reader<'de>,
+    first: bool,
+    closed: bool,
+    key: Span,
+}
+
+impl Items<'_, '_> {
+    #[inline(always)]
+    fn advance(&mut self, close: u8) -> Result<bool, Error> {
+        self.closed = self.closed || !self.reader.scanner.next_item(close, mem::take(&mut self.first))?;
+        Ok(!self.closed)
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'_, 'de> {
+    type Error = Error;
+
+    #[inline]
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        self.advance(b']')?.then(|| seed.deserialize(&mut *self.reader)).transpose()
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        // A member whose value is null counts as absent, so the key waits until the value has been seen.
+        while self.advance(b'}')? {
+            let scanner = &mut self.reader.scanner;
+            let quoted = scanner.peek() == Some(b'"');
+            self.key = scanner.text()?;
+            scanner.expect(b':', "a colon")?;
+            if scanner.eat_null() {
+                continue;
+            }
+            if quoted {
+                return seed.deserialize(self.reader.text_at(self.key)).map(Some);
+            }
+            let value = mem::replace(&mut scanner.at, self.key.start);
+            let key = seed.deserialize(&mut *self.reader)?;
+            if self.reader.scanner.at != self.key.end {
+                return Err(self.reader.scanner.fault("a colon").into());
+            }
+            self.reader.scanner.at = value;
+            return Ok(Some(key));
+        }
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+        seed.deserialize(&mut *self.reader).map_err(|error| error.within(&self.reader.text[self.key.range()]))
+    }
+}

@@ -1,0 +1,110 @@
+//! `{"$ref":"$.member[0]"}`: fastjson's way to write an object that it has written before.
+
+use alloc::collections::BTreeMap;
+use alloc::collections::btree_map::Entry;
+use alloc::string::{String, ToString};
+use core::ops::Range;
+
+use super::escape::unescape;
+use super::scan::{Fault, Scanner};
+use super::{Error, MAX_EXPANSION};
+use crate::text::excerpt;
+
+type Children = BTreeMap<String, Range<usize>>;
+
+/// Finds the values that references name.
+#[derive(Default)]
+pub(super) struct References {
+    /// The objects and lists that paths have gone through, by position. Each is scanned once.
+    containers: BTreeMap<usize, Children>,
+    expanded: usize,
+}
+
+impl References {
+    /// If the scanner is at a reference, moves past it and gives the position of the value that it names.
+    #[cold]
+    pub fn follow(&mut self, text: &str, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
+        let Some(mut at) = self.follow_one(text, scanner)? else { return Ok(None) };
+        while let Some(earlier) = self.follow_one(text, &mut Scanner { input: text.as_bytes(), at })? {
+            at = earlier;
+        }
+        Ok(Some(at))
+    }
+
+    fn follow_one(&mut self, text: &str, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
+        let (here, mut ahead) = (scanner.at, *scanner);
+        let Some(path) = read_path(text, &mut ahead) else { return Ok(None) };
+        let target = self.find(text, &path)?.filter(|target| target.end <= here).ok_or_else(|| {
+            Error::new(format_args!("the $ref {:?} names no earlier value", excerpt(&path))).at(here)
+        })?;
+        self.expanded += target.len();
+        if self.expanded > MAX_EXPANSION {
+            return Err(
+                Error::new(format_args!("$ref expands past the limit of {MAX_EXPANSION} bytes")).at(here)
+            );
+        }
+        *scanner = ahead;
+        Ok(Some(target.start))
+    }
+
+    fn find(&mut self, text: &str, path: &str) -> Result<Option<Range<usize>>, Fault> {
+        let (mut found, mut rest) = (0..text.len(), &path[1..]);
+        while !rest.is_empty() {
+            let children = match self.containers.entry(found.start) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(children(text, found.start)?),
+            };
+            match next_step(&mut rest).and_then(|step| children.get(&step)) {
+                Some(child) => found = child.clone(),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(found))
+    }
+}
+
+/// Any other object with a `$ref` member is plain data.
+fn read_path(text: &str, scanner: &mut Scanner<'_>) -> Option<String> {
+    let opened =
+        scanner.eat(b'{') && scanner.eat(b'"') && scanner.eat_literal(b"$ref\"") && scanner.eat(b':');
+    let path = unescape(&text[opened.then(|| scanner.string())?.ok()?.range()]);
+    (scanner.eat(b'}') && (path.starts_with("$.") || path.starts_with("$["))).then_some(path)
+}
+
+/// Takes `[index]` or `.name` off the front. In a name, a backslash protects the next character.
+fn next_step(path: &mut &str) -> Option<String> {
+    if let Some(rest) = path.strip_prefix('[') {
+        let index;
+        (index, *path) = rest.split_once(']')?;
+        return Some(index.into());
+    }
+    let (mut characters, mut name) = (path.strip_prefix('.')?.chars(), String::new());
+    loop {
+        *path = characters.as_str();
+        match characters.next() {
+            None | Some('.' | '[') => return Some(name),
+            Some('\\') => name.push(characters.next()?),
+            Some(character) => name.push(character),
+        }
+    }
+}
+
+fn children(text: &str, at: usize) -> Result<Children, Fault> {
+    let (mut scanner, mut children) = (Scanner { input: text.as_bytes(), at }, Children::new());
+    let is_object = scanner.eat(b'{');
+    if is_object || scanner.eat(b'[') {
+        while scanner.next_item(if is_object { b'}' } else { b']' }, children.is_empty())? {
+            let name = if is_object {
+                let key = scanner.text()?;
+                scanner.expect(b':', "a colon")?;
+                unescape(&text[key.range()])
+            } else {
+                children.len().to_string()
+            };
+            let start = scanner.at;
+            scanner.skip(0)?;
+            children.insert(name, start..scanner.at);
+        }
+    }
+    Ok(children)
+}

@@ -1,0 +1,321 @@
+//! Writing the dialect.
+
+use alloc::format;
+use alloc::vec::Vec;
+
+use serde::ser::{self, Serialize};
+
+use super::Error;
+use super::escape::{escape, escape_key};
+
+/// Writes a value as RocketMQ's Java classes do. Every release reads this form.
+///
+/// # Errors
+///
+/// Only if the value's `Serialize` fails.
+pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
+    write(value, false)
+}
+
+/// Like [`to_vec`], but quotes integer keys and integers beyond 2^53, so that any JSON parser can read the text.
+///
+/// Name servers write routes so for clients from 4.9.4 on. A key that is an object stays one.
+///
+/// # Errors
+///
+/// Only if the value's `Serialize` fails.
+pub fn to_vec_standard<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
+    write(value, true)
+}
+
+fn write<T: Serialize + ?Sized>(value: &T, standard: bool) -> Result<Vec<u8>, Error> {
+    let mut writer = Writer { out: Vec::with_capacity(256), standard, key_start: None, null_end: 0 };
+    value.serialize(&mut writer)?;
+    Ok(writer.out)
+}
+
+struct Writer {
+    out: Vec<u8>,
+    standard: bool,
+    /// Where the latest map key starts. What is written right there is the key itself, and not a part of it.
+    key_start: Option<usize>,
+    /// Where the latest `null` ends, so that a member that turns out to be one can be taken back.
+    null_end: usize,
+}
+
+impl Writer {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn at_key(&self) -> bool {
+        self.key_start == Some(self.out.len())
+    }
+
+    #[inline(always)]
+    fn bare(&mut self, text: &str, exact_as_double: bool) -> Result<(), Error> {
+        if self.standard && (self.at_key() || !exact_as_double) {
+            return ser::Serializer::serialize_str(self, text);
+        }
+        self.put(text.as_bytes());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn name(&mut self, name: &str) {
+        self.put(b"\"");
+        escape(name, |part| self.put(part));
+        self.put(b"\":");
+    }
+
+    #[inline(always)]
+    fn open(&mut self, bracket: &[u8], close: &'static [u8]) -> Result<Items<'_>, Error> {
+        self.put(bracket);
+        Ok(Items { writer: self, member_start: 0, close })
+    }
+
+    fn open_variant(
+        &mut self,
+        variant: &str,
+        bracket: &[u8],
+        close: &'static [u8],
+    ) -> Result<Items<'_>, Error> {
+        self.put(b"{");
+        self.name(variant);
+        self.open(bracket, close)
+    }
+}
+
+macro_rules! numbers {
+    ($($integer_method:ident($integer:ty))*; $($float_method:ident($float:ty))*) => {
+        $(#[inline]
+        fn $integer_method(self, value: $integer) -> Result<(), Error> {
+            let exact = i64::try_from(value).is_ok_and(|value| value.unsigned_abs() < 1 << 53);
+            self.bare(itoa::Buffer::new().format(value), exact)
+        })*
+
+        $(fn $float_method(self, value: $float) -> Result<(), Error> {
+            if value.is_finite() { self.bare(&format!("{value:?}"), true) } else { self.serialize_unit() }
+        })*
+    };
+}
+
+impl<'a> ser::Serializer for &'a mut Writer {
+    type Ok = ();
+    type Error = Error;
+    type SerializeSeq = Items<'a>;
+    type SerializeTuple = Items<'a>;
+    type SerializeTupleStruct = Items<'a>;
+    type SerializeTupleVariant = Items<'a>;
+    type SerializeMap = Items<'a>;
+    type SerializeStruct = Items<'a>;
+    type SerializeStructVariant = Items<'a>;
+
+    numbers! {
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64) serialize_i128(i128)
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64) serialize_u128(u128);
+        serialize_f32(f32) serialize_f64(f64)
+    }
+
+    #[inline]
+    fn serialize_bool(self, value: bool) -> Result<(), Error> {
+        if value { self.bare("true", true) } else { self.bare("false", true) }
+    }
+
+    fn serialize_char(self, value: char) -> Result<(), Error> {
+        self.serialize_str(value.encode_utf8(&mut [0; 4]))
+    }
+
+    #[inline]
+    fn serialize_str(self, value: &str) -> Result<(), Error> {
+        let is_key = self.at_key();
+        self.put(b"\"");
+        if is_key {
+            escape_key(value, |part| self.put(part))
+        } else {
+            escape(value, |part| self.put(part))
+        }
+        self.put(b"\"");
+        Ok(())
+    }
+
+    fn serialize_bytes(self, value: &[u8]) -> Result<(), Error> {
+        self.collect_seq(value)
+    }
+
+    #[inline]
+    fn serialize_none(self) -> Result<(), Error> {
+        self.serialize_unit()
+    }
+
+    #[inline]
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
+        value.serialize(self)
+    }
+
+    #[inline]
+    fn serialize_unit(self) -> Result<(), Error> {
+        self.put(b"null");
+        self.null_end = self.out.len();
+        Ok(())
+    }
+
+    fn serialize_unit_struct(self, _: &str) -> Result<(), Error> {
+        self.serialize_unit()
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Result<(), Error> {
+        self.serialize_str(variant)
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Result<(), Error> {
+        value.serialize(self)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Result<(), Error> {
+        let mut items = self.open_variant(variant, b"", b"}")?;
+        items.element(value)?;
+        items.close()
+    }
+
+    #[inline]
+    fn serialize_seq(self, _: Option<usize>) -> Result<Items<'a>, Error> {
+        self.open(b"[", b"]")
+    }
+
+    fn serialize_tuple(self, _: usize) -> Result<Items<'a>, Error> {
+        self.open(b"[", b"]")
+    }
+
+    fn serialize_tuple_struct(self, _: &str, _: usize) -> Result<Items<'a>, Error> {
+        self.open(b"[", b"]")
+    }
+
+    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Result<Items<'a>, Error> {
+        self.open_variant(variant, b"[", b"]}")
+    }
+
+    #[inline]
+    fn serialize_map(self, _: Option<usize>) -> Result<Items<'a>, Error> {
+        self.open(b"{", b"}")
+    }
+
+    #[inline]
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Items<'a>, Error> {
+        self.open(b"{", b"}")
+    }
+
+    fn serialize_struct_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Result<Items<'a>, Error> {
+        self.open_variant(variant, b"{", b"}}")
+    }
+}
+
+/// The inside of an object or a list. Each item ends with a comma, and closing takes the last one back.
+struct Items<'a> {
+    writer: &'a mut Writer,
+    member_start: usize,
+    close: &'static [u8],
+}
+
+impl Items<'_> {
+    #[inline]
+    fn element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        value.serialize(&mut *self.writer)?;
+        self.writer.put(b",");
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn member_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        let writer = &mut *self.writer;
+        value.serialize(&mut *writer)?;
+        if writer.null_end == writer.out.len() {
+            writer.out.truncate(self.member_start);
+            (writer.null_end, writer.key_start) = (0, None);
+        } else {
+            writer.put(b",");
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn close(self) -> Result<(), Error> {
+        self.writer.out.pop_if(|last| *last == b',');
+        self.writer.put(self.close);
+        Ok(())
+    }
+}
+
+macro_rules! compounds {
+    ($($list:ident::$add:ident)*; $($object:ident)*) => {
+        $(impl ser::$list for Items<'_> {
+            type Ok = ();
+            type Error = Error;
+
+            #[inline]
+            fn $add<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+                self.element(value)
+            }
+
+            #[inline]
+            fn end(self) -> Result<(), Error> {
+                self.close()
+            }
+        })*
+
+        $(impl ser::$object for Items<'_> {
+            type Ok = ();
+            type Error = Error;
+
+            #[inline(always)]
+            fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), Error> {
+                self.member_start = self.writer.out.len();
+                self.writer.name(name);
+                self.member_value(value)
+            }
+
+            #[inline]
+            fn end(self) -> Result<(), Error> {
+                self.close()
+            }
+        })*
+    };
+}
+
+compounds! {
+    SerializeSeq::serialize_element SerializeTuple::serialize_element
+    SerializeTupleStruct::serialize_field SerializeTupleVariant::serialize_field;
+    SerializeStruct SerializeStructVariant
+}
+
+impl ser::SerializeMap for Items<'_> {
+    type Ok = ();
+    type Error = Error;
+
+    #[inline]
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
+        self.member_start = self.writer.out.len();
+        self.writer.key_start = Some(self.member_start);
+        key.serialize(&mut *self.writer)?;
+        self.writer.put(b":");
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        self.member_value(value)
+    }
+
+    #[inline]
+    fn end(self) -> Result<(), Error> {
+        self.close()
+    }
+}

@@ -1,0 +1,45 @@
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::frame::Frame;
+use crate::transport::{self, Failure, RequestId};
+
+/// What a [`Lookup`](super::Lookup) reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A request to a name server has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    Ended {
+        /// The request.
+        id: RequestId,
+        /// The answer, whatever its code, or why there is none.
+        outcome: Result<Frame, NoAnswer>,
+    },
+    /// Something about a connection, or about a request that was made through the pool.
+    Transport(transport::Event),
+}
+
+/// No name server has answered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NoAnswer {
+    /// What became of each try. There is none if no server was known in time.
+    pub failures: Vec<Failure>,
+}
+
+impl fmt::Display for NoAnswer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no name server is reachable (")?;
+        match self.failures.split_first() {
+            None => f.write_str("none is known, or there was no time to ask")?,
+            Some((first, others)) => {
+                first.fmt(f)?;
+                others.iter().try_for_each(|failure| write!(f, "; {failure}"))?;
+            }
+        }
+        f.write_str(")")
+    }
+}
+
+impl core::error::Error for NoAnswer {}

@@ -1,0 +1,158 @@
+//! A message's properties: `key 0x01 value 0x02`, repeated.
+
+use alloc::borrow::Cow;
+use alloc::collections::BTreeMap;
+use core::fmt;
+
+use crate::text::{Text, excerpt};
+use crate::word::{equal, find};
+
+const ASSIGN: u8 = 1;
+const END: u8 = 2;
+
+/// A message's properties, kept as their wire text and searched on demand.
+///
+/// As in Java, an item without a key or a value is skipped, and of a repeated key the last counts.
+///
+/// ```
+/// use rocketmq_wire::message::Properties;
+///
+/// let mut properties = Properties::default();
+/// properties.set("colour", "red")?;
+/// assert_eq!(properties.get("colour"), Some("red"));
+/// assert_eq!(properties.as_str(), "colour\u{1}red\u{2}");
+/// # Ok::<(), rocketmq_wire::message::PropertyError>(())
+/// ```
+#[doc(alias = "string2messageProperties", alias = "messageProperties2String")]
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Properties<'a>(Cow<'a, str>);
+
+impl<'a> Properties<'a> {
+    /// Wraps wire text. Any text is valid.
+    #[inline]
+    pub fn from_wire(text: impl Into<Cow<'a, str>>) -> Self {
+        Self(text.into())
+    }
+
+    /// The wire text.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The value of a key.
+    #[inline(always)]
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let (text, first) = (self.0.as_bytes(), *key.as_bytes().first()?);
+        if key.bytes().any(is_separator) {
+            return None;
+        }
+        let value_at = |start: usize| {
+            let from = start + key.len() + 1;
+            let is_key = text.get(start..from)?.split_last() == Some((&ASSIGN, key.as_bytes()));
+            if !is_key || start > 0 && text[start - 1] != END {
+                return None;
+            }
+            let to = find(text, from, |word| equal(word, END)).unwrap_or(text.len());
+            self.0.get(from..to).filter(|value| !value.is_empty())
+        };
+        // From the back, eight starts at a time, look for the key's first byte with a separator at the right distance.
+        let word = |at: usize| Some(u64::from_le_bytes(*text.get(at..)?.first_chunk()?));
+        let mut starts = text.len().checked_sub(key.len())?;
+        while starts >= 8 {
+            starts -= 8;
+            let mut marks = equal(word(starts)?, first) & equal(word(starts + key.len())?, ASSIGN);
+            while marks != 0 {
+                let bit = marks.ilog2();
+                if let Some(value) = value_at(starts + bit as usize / 8) {
+                    return Some(value);
+                }
+                marks ^= 1 << bit;
+            }
+        }
+        (0..starts).rev().find_map(value_at)
+    }
+
+    /// The keys and values in wire order, repeats included.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        let items = self.0.split(char::from(END)).filter_map(|item| item.split_once(char::from(ASSIGN)));
+        items.filter(|(key, value)| !key.is_empty() && !value.is_empty())
+    }
+
+    /// The properties as Java would see them.
+    pub fn to_map(&self) -> BTreeMap<&str, &str> {
+        self.iter().collect()
+    }
+
+    /// Sets a property, in place of any earlier value. Readers take an empty value as none.
+    ///
+    /// # Errors
+    ///
+    /// If the key holds U+0001 or U+0002, or the value holds U+0002: other properties would be read back.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), PropertyError> {
+        if key.bytes().any(is_separator) || value.as_bytes().contains(&END) {
+            return Err(PropertyError { key: excerpt(key) });
+        }
+        self.set_plain(key, value);
+        Ok(())
+    }
+
+    /// Removes a property.
+    pub fn remove(&mut self, key: &str) {
+        if self.get(key).is_some() {
+            let mut others = Properties::default();
+            self.iter().filter(|item| item.0 != key).for_each(|(key, value)| others.append(key, value));
+            *self = others;
+        }
+    }
+
+    /// Borrows the text.
+    #[inline]
+    pub fn borrowed(&self) -> Properties<'_> {
+        Properties::from_wire(self.as_str())
+    }
+
+    /// Copies the text if it is borrowed.
+    pub fn into_owned(self) -> Properties<'static> {
+        Properties::from_wire(self.0.into_owned())
+    }
+
+    /// Sets a property that is known to hold no separator.
+    pub(crate) fn set_plain(&mut self, key: &str, value: &str) {
+        self.remove(key);
+        self.append(key, value);
+    }
+
+    fn append(&mut self, key: &str, value: &str) {
+        let text = self.0.to_mut();
+        text.reserve(key.len() + value.len() + 3);
+        // 4.9.7 and 5.0.0 leave the last item open.
+        if text.bytes().last().is_some_and(|last| last != END) {
+            text.push(END.into());
+        }
+        text.push_str(key);
+        text.push(ASSIGN.into());
+        text.push_str(value);
+        text.push(END.into());
+    }
+}
+
+#[inline(always)]
+fn is_separator(byte: u8) -> bool {
+    byte == ASSIGN || byte == END
+}
+
+impl fmt::Debug for Properties<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+/// A key or value holds one of the characters that separate properties.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the property {key:?} holds a separator (U+0001 or U+0002)")]
+#[non_exhaustive]
+pub struct PropertyError {
+    /// The property's key.
+    pub key: Text,
+}

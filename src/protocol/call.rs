@@ -1,0 +1,119 @@
+//! What a request is, and writing one.
+
+use alloc::borrow::Cow;
+use core::fmt;
+
+use bytes::BytesMut;
+
+use super::Body;
+use crate::code::{RequestCode, ResponseCode};
+use crate::frame::{EncodeError, Envelope, Format, Frame, Header};
+
+/// A kind of request: its code, its header and body, and those of its reply.
+///
+/// Implement it on a type of your own for a vendor's code.
+pub trait Request: 'static {
+    /// The request's code.
+    const CODE: RequestCode;
+    /// Whether it changes nothing at the server, so that sending it twice does no harm.
+    const READ_ONLY: bool = false;
+
+    /// The request's fields.
+    type Header<'a>: Header<'a> + fmt::Debug;
+    /// The request's body.
+    type Body: Body + fmt::Debug;
+    /// The fields of a reply that is no failure.
+    type ReplyHeader<'a>: Header<'a> + fmt::Debug;
+    /// The body of such a reply.
+    type ReplyBody: Body + fmt::Debug;
+
+    /// Whether a reply with this code is a result rather than a failure. A pull's "nothing new" is one.
+    fn accepts(code: ResponseCode) -> bool {
+        code == ResponseCode::SUCCESS
+    }
+}
+
+/// A request to be written: a header, a body, and perhaps extra fields, all borrowed.
+///
+/// Give it to a machine, which chooses the opaque and the format, or encode it yourself.
+pub struct Call<'a, R: Request> {
+    header: &'a R::Header<'a>,
+    body: Content<'a, R::Body>,
+    extra: &'a [(&'a str, &'a str)],
+}
+
+enum Content<'a, B> {
+    Typed(&'a B),
+    Raw(&'a [u8]),
+}
+
+impl<'a, R: Request<Body = ()>> Call<'a, R> {
+    /// A request that has no body.
+    #[inline]
+    pub fn new(header: &'a R::Header<'a>) -> Self {
+        Self::with_body(header, &())
+    }
+}
+
+impl<'a, R: Request> Call<'a, R> {
+    /// A request with its body.
+    #[inline]
+    pub fn with_body(header: &'a R::Header<'a>, body: &'a R::Body) -> Self {
+        Self { header, body: Content::Typed(body), extra: &[] }
+    }
+
+    /// A request whose body is bytes already.
+    #[inline]
+    pub fn with_raw_body(header: &'a R::Header<'a>, body: &'a [u8]) -> Self {
+        Self { header, body: Content::Raw(body), extra: &[] }
+    }
+
+    /// Sets the fields that go with the header without being part of it.
+    #[must_use]
+    pub fn extra_fields(self, extra: &'a [(&'a str, &'a str)]) -> Self {
+        Self { extra, ..self }
+    }
+
+    /// Appends the whole frame to `out`. For a oneway request or a vectored write, see [`Envelope`].
+    ///
+    /// # Errors
+    ///
+    /// If a value does not fit the format. `out` is then as it was.
+    #[inline]
+    pub fn encode(&self, format: &Format, opaque: i32, out: &mut BytesMut) -> Result<(), EncodeError> {
+        self.envelope(format, opaque).encode(self.header, &self.body()?, out)
+    }
+
+    /// Makes a frame of its own, with the opaque 0.
+    ///
+    /// # Errors
+    ///
+    /// If a value does not fit the format.
+    pub fn to_frame(&self, format: &Format) -> Result<Frame, EncodeError> {
+        self.envelope(format, 0).to_frame(self.header, &self.body()?)
+    }
+
+    #[inline]
+    pub(crate) fn envelope(&self, format: &Format, opaque: i32) -> Envelope<'a> {
+        let blank = Envelope { opaque, ..Envelope::request(R::CODE, format.clone()) };
+        self.extra.iter().fold(blank, |envelope, &(key, value)| envelope.field(key, value))
+    }
+
+    pub(crate) fn header(&self) -> &'a R::Header<'a> {
+        self.header
+    }
+
+    #[inline]
+    pub(crate) fn body(&self) -> Result<Cow<'a, [u8]>, EncodeError> {
+        match self.body {
+            Content::Typed(body) => body.to_bytes(),
+            Content::Raw(bytes) => Ok(Cow::Borrowed(bytes)),
+        }
+    }
+}
+
+impl<R: Request> fmt::Debug for Call<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("code", &R::CODE).field("header", self.header).finish_non_exhaustive()
+    }
+}

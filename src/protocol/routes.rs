@@ -1,0 +1,106 @@
+//! Asking a name server where things are. [`route`](crate::route) turns a route into queues.
+
+use super::prelude::*;
+use crate::address::{Address, AddressError};
+
+requests! {
+    /// Asks which brokers hold a topic. An unknown one gets `TOPIC_NOT_EXIST`.
+    GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData), read_only;
+}
+
+headers! {
+    /// The fields of [`GetRoute`].
+    #[doc(alias = "GetRouteInfoRequestHeader")]
+    GetRouteHeader<'a>: TopicRpc, new(topic: Str<'a>) {
+        /// The topic.
+        topic: Str<'a> = "topic";
+        /// Asks for standard JSON even though the sender's version is before 4.9.4.
+        standard_json_only: Option<bool> = "acceptStandardJsonOnly";
+    }
+}
+
+bodies! {
+    /// Where a topic lives.
+    #[derive(Eq)]
+    TopicRouteData {
+        /// The groups of brokers that hold it, in no order.
+        brokers: Vec<BrokerData> = "brokerDatas";
+        /// The filter servers beside each broker address. Only old deployments have any.
+        filter_servers: BTreeMap<Text, Vec<Text>> = "filterServerTable";
+        /// For an ordered topic, the fixed list of queues to send to: `broker-a:4;broker-b:8`.
+        order_topic_conf: Option<Text> = "orderTopicConf";
+        /// Its queues on each group, in no order.
+        queues: Vec<QueueData> = "queueDatas";
+        /// For a static topic, the logical queues of each broker name.
+        mappings: Option<BTreeMap<Text, TopicQueueMappingInfo>> = "topicQueueMappingByBroker";
+    }
+
+    /// A master and its slaves.
+    #[derive(Eq)]
+    BrokerData, new(cluster: Text, broker_name: Text) {
+        /// The address of each member.
+        addresses: BTreeMap<BrokerId, Text> = "brokerAddrs";
+        /// The name that they share.
+        broker_name: Text = "brokerName";
+        /// Their cluster.
+        cluster: Text = "cluster";
+        /// Whether a slave stands in for a missing master, for reading.
+        enable_acting_master: bool = "enableActingMaster";
+        /// Their availability zone.
+        zone: Option<Text> = "zoneName";
+    }
+
+    /// A topic's queues on one group of brokers.
+    #[derive(Eq)]
+    QueueData, new(broker_name: Text) {
+        /// The group.
+        broker_name: Text = "brokerName";
+        /// What may be done with them.
+        perm: Perm = "perm";
+        /// How many consumers read.
+        read_queues: i32 = "readQueueNums";
+        /// The topic's unit flags.
+        sys_flags: TopicSysFlags = "topicSysFlag";
+        /// How many producers write.
+        write_queues: i32 = "writeQueueNums";
+    }
+
+    /// The logical queues of a static topic that one group of brokers holds now.
+    #[derive(Eq)]
+    TopicQueueMappingInfo, new(topic: Text, broker_name: Text) {
+        /// The group.
+        broker_name: Text = "bname";
+        /// The physical queue id for each logical one.
+        physical_ids: BTreeMap<i32, i32> = "currIdMap";
+        /// Whether the mapping is in the middle of a change.
+        dirty: bool = "dirty";
+        /// Grows with every remapping. Of two claims to a queue, the higher epoch wins.
+        epoch: i64 = "epoch";
+        /// The namespace of the logical ids.
+        scope: Text = "scope" or(Text::from_static(GLOBAL_SCOPE));
+        /// The topic.
+        topic: Text = "topic";
+        /// How many logical queues the topic has on all brokers together.
+        total_queues: i32 = "totalQueues";
+    }
+}
+
+pub(crate) const GLOBAL_SCOPE: &str = "__global__";
+
+impl TopicRouteData {
+    /// The group of brokers with this name.
+    pub fn broker(&self, broker_name: &str) -> Option<&BrokerData> {
+        self.brokers.iter().find(|broker| broker.broker_name == broker_name)
+    }
+}
+
+impl BrokerData {
+    /// The address of one member, if there is such a member.
+    ///
+    /// # Errors
+    ///
+    /// If the member has registered something that is no address.
+    pub fn address(&self, id: BrokerId) -> Result<Option<Address>, AddressError> {
+        self.addresses.get(&id).map(|text| text.parse()).transpose()
+    }
+}

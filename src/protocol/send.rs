@@ -1,0 +1,124 @@
+//! Sending messages to a broker.
+
+use bytes::Bytes;
+
+use super::prelude::*;
+use crate::message::{Properties, SysFlags};
+
+/// The topic that brokers create new topics from, if they are allowed to.
+#[doc(alias = "TBW102")]
+pub const DEFAULT_TOPIC: &str = "TBW102";
+
+requests! {
+    /// Stores one message. The accepted codes other than 0 mean that it is stored, but not as safely as asked.
+    SendMessage = SEND_MESSAGE_V2: (SendHeader<'a>, Bytes) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+    /// Like [`SendMessage`], with long keys. Go's client sends this.
+    SendMessageV1 = SEND_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+}
+
+headers! {
+    /// The fields of [`SendMessage`].
+    #[doc(alias = "SendMessageRequestHeaderV2")]
+    SendHeader<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
+        /// The sender's group.
+        producer_group: Str<'a> = "a";
+        /// The topic.
+        topic: Str<'a> = "b";
+        /// The topic to copy if the broker has to create this one.
+        default_topic: Str<'a> = "c" start(DEFAULT_TOPIC.into());
+        /// How many queues it would get.
+        default_queues: i32 = "d" start(4);
+        /// The queue. A negative id lets the broker choose.
+        queue_id: i32 = "e";
+        /// Compression and the state of a transaction.
+        sys_flags: SysFlags = "f";
+        /// When the producer made the message.
+        born_at: UnixMillis = "g";
+        /// A number that is the application's own.
+        flag: i32 = "h";
+        /// The message's properties.
+        properties: Option<Properties<'a>> = "i";
+        /// How often it has been consumed already, if it goes to a retry topic.
+        reconsume_times: Option<i32> = "j";
+        /// Whether the producer runs in unit mode.
+        unit_mode: Option<bool> = "k";
+        /// After how many tries it goes to the dead-letter queue.
+        max_reconsume_times: Option<i32> = "l";
+        /// Whether the body is a batch.
+        batch: Option<bool> = "m";
+        /// The name of the broker that is meant, for a proxy to route by.
+        broker_name: Option<Str<'a>> = "n";
+    }
+
+    /// The fields of [`SendMessageV1`]. It converts into a [`SendHeader`], so a server need handle only that.
+    #[doc(alias = "SendMessageRequestHeader")]
+    SendHeaderV1<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
+        /// The sender's group.
+        producer_group: Str<'a> = "producerGroup";
+        /// The topic.
+        topic: Str<'a> = "topic";
+        /// The topic to copy if the broker has to create this one.
+        default_topic: Str<'a> = "defaultTopic" start(DEFAULT_TOPIC.into());
+        /// How many queues it would get.
+        default_queues: i32 = "defaultTopicQueueNums" start(4);
+        /// The queue. A negative id lets the broker choose.
+        queue_id: i32 = "queueId";
+        /// Compression and the state of a transaction.
+        sys_flags: SysFlags = "sysFlag";
+        /// When the producer made the message.
+        born_at: UnixMillis = "bornTimestamp";
+        /// A number that is the application's own.
+        flag: i32 = "flag";
+        /// The message's properties.
+        properties: Option<Properties<'a>> = "properties";
+        /// How often it has been consumed already, if it goes to a retry topic.
+        reconsume_times: Option<i32> = "reconsumeTimes";
+        /// Whether the producer runs in unit mode.
+        unit_mode: Option<bool> = "unitMode";
+        /// After how many tries it goes to the dead-letter queue.
+        max_reconsume_times: Option<i32> = "maxReconsumeTimes";
+        /// Whether the body is a batch.
+        batch: Option<bool> = "batch";
+    }
+
+    /// Where a message has been stored.
+    #[doc(alias = "SendMessageResponseHeader")]
+    SendReplyHeader<'a>, new(offset_id: Str<'a>) {
+        /// The message's offset id. For a batch there is one for each message, with commas between.
+        offset_id: Str<'a> = "msgId";
+        /// The queue.
+        queue_id: i32 = "queueId";
+        /// The message's position in it; for a batch, the first one's.
+        queue_offset: i64 = "queueOffset";
+        /// The id by which to end the message's transaction.
+        transaction_id: Option<Str<'a>> = "transactionId";
+        /// The unique id of a batch that is stored as one record.
+        batch_unique_id: Option<Str<'a>> = "batchUniqId";
+        /// The handle by which a timed message can be recalled.
+        recall_handle: Option<Str<'a>> = "recallHandle";
+    }
+}
+
+impl<'a> From<SendHeaderV1<'a>> for SendHeader<'a> {
+    fn from(old: SendHeaderV1<'a>) -> Self {
+        Self {
+            producer_group: old.producer_group,
+            topic: old.topic,
+            default_topic: old.default_topic,
+            default_queues: old.default_queues,
+            queue_id: old.queue_id,
+            sys_flags: old.sys_flags,
+            born_at: old.born_at,
+            flag: old.flag,
+            properties: old.properties,
+            reconsume_times: old.reconsume_times,
+            unit_mode: old.unit_mode,
+            max_reconsume_times: old.max_reconsume_times,
+            batch: old.batch,
+            broker_name: old.rpc.broker_name.clone(),
+            rpc: old.rpc,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The types that a header field can have.
+
+use alloc::borrow::Cow;
+
+use crate::frame::{FieldWriter, HeaderError, Value};
+use crate::message::Properties;
+use crate::text::parse_integer;
+
+pub(crate) trait Field<'a>: Sized {
+    type Owned;
+    /// Completes "the value is not …".
+    const EXPECTED: &'static str;
+
+    fn read(value: Value<'a>) -> Option<Self>;
+
+    fn write(&self, key: &str, out: &mut impl FieldWriter);
+
+    fn into_owned(self) -> Self::Owned;
+
+    /// What an absent field reads as, unless it is required.
+    #[inline(always)]
+    fn absent() -> Option<Self> {
+        None
+    }
+}
+
+#[inline(always)]
+pub(crate) fn read_field<'a, T: Field<'a>>(
+    key: &'static str,
+    value: Option<Value<'a>>,
+    default: impl FnOnce() -> Option<T>,
+) -> Result<T, HeaderError> {
+    match value {
+        Some(value) => T::read(value).ok_or_else(|| invalid(key, value, T::EXPECTED)),
+        None => default().or_else(T::absent).ok_or_else(|| HeaderError::missing(key)),
+    }
+}
+
+#[cold]
+fn invalid(key: &'static str, value: Value<'_>, expected: &'static str) -> HeaderError {
+    HeaderError::invalid(key, &value.lossy(), expected)
+}
+
+impl<'a, T: Field<'a>> Field<'a> for Option<T> {
+    type Owned = Option<T::Owned>;
+    const EXPECTED: &'static str = T::EXPECTED;
+
+    #[inline(always)]
+    fn read(value: Value<'a>) -> Option<Self> {
+        T::read(value).map(Some)
+    }
+
+    #[inline(always)]
+    fn write(&self, key: &str, out: &mut impl FieldWriter) {
+        if let Some(value) = self {
+            value.write(key, out);
+        }
+    }
+
+    fn into_owned(self) -> Self::Owned {
+        self.map(T::into_owned)
+    }
+
+    #[inline(always)]
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl<'a> Field<'a> for Cow<'a, str> {
+    type Owned = Cow<'static, str>;
+    const EXPECTED: &'static str = "UTF-8";
+
+    #[inline(always)]
+    fn read(value: Value<'a>) -> Option<Self> {
+        value.text()
+    }
+
+    #[inline(always)]
+    fn write(&self, key: &str, out: &mut impl FieldWriter) {
+        out.text(key, self);
+    }
+
+    fn into_owned(self) -> Cow<'static, str> {
+        Cow::Owned(Cow::into_owned(self))
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty, $expected:literal;)*) => {$(
+        impl Field<'_> for $type {
+            type Owned = Self;
+            const EXPECTED: &'static str = $expected;
+
+            #[inline(always)]
+            fn read(value: Value<'_>) -> Option<Self> {
+                value.parse(parse_integer)?.try_into().ok()
+            }
+
+            #[inline(always)]
+            fn write(&self, key: &str, out: &mut impl FieldWriter) {
+                out.integer(key, (*self).into());
+            }
+
+            fn into_owned(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+integers! {
+    i32, "an integer of 32 bits";
+    i64, "an integer of 64 bits";
+}
+
+impl Field<'_> for bool {
+    type Owned = Self;
+    const EXPECTED: &'static str = "a boolean";
+
+    /// As in Java, any text but `true` is false.
+    #[inline(always)]
+    fn read(value: Value<'_>) -> Option<Self> {
+        value.parse(|text| Some(text.eq_ignore_ascii_case(b"true")))
+    }
+
+    #[inline(always)]
+    fn write(&self, key: &str, out: &mut impl FieldWriter) {
+        out.boolean(key, *self);
+    }
+
+    fn into_owned(self) -> Self {
+        self
+    }
+}
+
+/// Makes wrappers of wire text usable in headers.
+macro_rules! text_fields {
+    ($($type:ident),*) => {$(
+        impl<'a> $crate::protocol::table::Field<'a> for $type<'a> {
+            type Owned = $type<'static>;
+            const EXPECTED: &'static str = "UTF-8";
+
+            #[inline(always)]
+            fn read(value: $crate::frame::Value<'a>) -> Option<Self> {
+                value.text().map(Self::from_wire)
+            }
+
+            #[inline(always)]
+            fn write(&self, key: &str, out: &mut impl $crate::frame::FieldWriter) {
+                out.text(key, self.as_str());
+            }
+
+            fn into_owned(self) -> Self::Owned {
+                $type::into_owned(self)
+            }
+        }
+    )*};
+}
+
+text_fields!(Properties);

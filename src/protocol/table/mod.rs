@@ -1,0 +1,81 @@
+//! The macros that turn a line of a table into a field, a member or a request.
+//!
+//! In all tables `name: Type = "key";` gives the Rust name, the type and the exact wire key.
+//!
+//! - `or(value)` after the key is what an absent one reads as.
+//! - `start(value)` is what `new` puts into a header field that is required on the wire.
+//! - `new(name: Type, …)` after a type's name lists the fields that its constructor takes.
+
+mod body;
+mod field;
+mod header;
+mod request;
+
+pub(super) use body::{Member, bodies};
+pub(super) use field::{Field, read_field};
+pub(super) use header::headers;
+pub(super) use request::requests;
+
+/// The given value, or else the type's default.
+macro_rules! initial {
+    () => {
+        Default::default()
+    };
+    ($value:expr) => {
+        $value
+    };
+}
+pub(super) use initial;
+
+/// Declares `new`, if the table asks for it.
+macro_rules! constructor {
+    () => {};
+    ($($field:ident: $type:ty),+) => {
+        /// Takes the fields that identify it. The others are public, and start at their defaults.
+        #[allow(clippy::needless_update)]
+        #[inline]
+        pub fn new($($field: impl Into<$type>),+) -> Self {
+            Self { $($field: $field.into(),)+ ..Self::default() }
+        }
+    };
+}
+pub(super) use constructor;
+
+/// Makes newtypes over integers usable in headers and bodies.
+macro_rules! wire_integers {
+    ($($type:ty: $inner:ty),* $(,)?) => {$(
+        impl<'a> $crate::protocol::table::Field<'a> for $type {
+            type Owned = Self;
+            const EXPECTED: &'static str = <$inner as $crate::protocol::table::Field<'a>>::EXPECTED;
+
+            #[inline(always)]
+            fn read(value: $crate::frame::Value<'a>) -> Option<Self> {
+                <$inner as $crate::protocol::table::Field<'a>>::read(value).map(Self)
+            }
+
+            #[inline(always)]
+            fn write(&self, key: &str, out: &mut impl $crate::frame::FieldWriter) {
+                out.integer(key, self.0.into());
+            }
+
+            fn into_owned(self) -> Self {
+                self
+            }
+        }
+
+        impl serde::Serialize for $type {
+            #[inline]
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.0.serialize(serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            #[inline]
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <$inner>::deserialize(deserializer).map(Self)
+            }
+        }
+    )*};
+}
+pub(super) use wire_integers;

@@ -1,0 +1,136 @@
+//! The queues to send to, and the queues to read.
+
+use alloc::vec::Vec;
+
+use super::{MAX_QUEUES, RouteError, static_owners};
+use crate::protocol::routes::TopicRouteData;
+use crate::protocol::{BrokerId, MessageQueue, Perm};
+use crate::text::{Text, excerpt, java_order};
+
+/// The queues that a producer sends to, in the order that Java's producers have them.
+#[doc(alias = "TopicPublishInfo", alias = "topicRouteData2TopicPublishInfo")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PublishInfo {
+    queues: Vec<MessageQueue>,
+    ordered: bool,
+}
+
+impl PublishInfo {
+    /// Works out the queues, by the first of these that applies:
+    ///
+    /// 1. An ordered topic has those that its setting lists, whatever the state of their brokers.
+    /// 2. A static topic has its logical queues, by id. [`static_owners`] says where each is.
+    /// 3. Any other has the write queues of each group that is writable and has a master, by name.
+    ///
+    /// # Errors
+    ///
+    /// If the ordered-topic setting does not parse, or there are too many queues.
+    pub fn new(topic: impl Into<Text>, route: &TopicRouteData) -> Result<Self, RouteError> {
+        let topic = topic.into();
+        let (queues, ordered) = match route.order_topic_conf.as_deref() {
+            Some(conf) if !conf.is_empty() => (ordered_queues(&topic, conf)?, true),
+            None if is_static(route) => {
+                let mut queues = Vec::from_iter(static_owners(topic, route)?.into_keys());
+                queues.sort_by_key(|queue| queue.queue_id);
+                (queues, false)
+            }
+            _ => (writable_queues(&topic, route)?, false),
+        };
+        Ok(Self { queues, ordered })
+    }
+
+    /// The queues. There are none if no master can be written to.
+    #[inline]
+    pub fn queues(&self) -> &[MessageQueue] {
+        &self.queues
+    }
+
+    /// Whether the list comes from an ordered-topic setting, and so stays the same when brokers fail.
+    pub fn is_ordered(&self) -> bool {
+        self.ordered
+    }
+}
+
+/// The queues that consumers read, sorted.
+#[doc(alias = "topicRouteData2TopicSubscribeInfo")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SubscribeInfo {
+    queues: Vec<MessageQueue>,
+}
+
+impl SubscribeInfo {
+    /// Works out the queues: the logical ones of a static topic, or else the read queues of each readable group,
+    /// with or without a master.
+    ///
+    /// # Errors
+    ///
+    /// If there are too many.
+    pub fn new(topic: impl Into<Text>, route: &TopicRouteData) -> Result<Self, RouteError> {
+        if is_static(route) {
+            return Ok(Self { queues: static_owners(topic, route)?.into_keys().collect() });
+        }
+        let readable = route.queues.iter().filter(|data| data.perm.contains(Perm::READ));
+        let mut queues = expand(&topic.into(), readable.map(|data| (&data.broker_name, data.read_queues)))?;
+        queues.sort();
+        queues.dedup();
+        Ok(Self { queues })
+    }
+
+    /// The queues.
+    pub fn queues(&self) -> &[MessageQueue] {
+        &self.queues
+    }
+}
+
+fn is_static(route: &TopicRouteData) -> bool {
+    route.mappings.as_ref().is_some_and(|mappings| !mappings.is_empty())
+}
+
+fn ordered_queues(topic: &Text, conf: &str) -> Result<Vec<MessageQueue>, RouteError> {
+    let parse = |item: &str| {
+        let mut parts = item.split(':');
+        let group = parts.next().map(Text::from).zip(parts.next().and_then(|count| count.parse().ok()));
+        group.ok_or_else(|| RouteError::BadOrderConf { item: excerpt(item) })
+    };
+    let groups: Vec<(Text, i32)> =
+        conf.trim_end_matches(';').split_terminator(';').map(parse).collect::<Result<_, _>>()?;
+    expand(topic, groups.iter().map(|(name, count)| (name, *count)))
+}
+
+fn writable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
+    // Both sorts are stable, so of a repeated name the first broker entry counts, as in Java.
+    let mut brokers =
+        Vec::from_iter(route.brokers.iter().map(|broker| (broker.broker_name.as_str(), broker)));
+    brokers.sort_by(|a, b| java_order(a.0, b.0));
+    let mut groups = Vec::from_iter(route.queues.iter().map(|data| (data.broker_name.as_str(), data)));
+    groups.sort_by(|a, b| java_order(a.0, b.0));
+
+    let mut brokers = brokers.into_iter().peekable();
+    groups.retain(|&(name, data)| {
+        while brokers.next_if(|broker| java_order(broker.0, name).is_lt()).is_some() {}
+        let broker = brokers.peek().filter(|broker| broker.0 == name);
+        data.perm.contains(Perm::WRITE)
+            && broker.is_some_and(|broker| broker.1.addresses.contains_key(&BrokerId::MASTER))
+    });
+    expand(topic, groups.iter().map(|(_, data)| (&data.broker_name, data.write_queues)))
+}
+
+/// The queues `0..count` of each broker name.
+pub(super) fn expand<'a>(
+    topic: &Text,
+    groups: impl Iterator<Item = (&'a Text, i32)> + Clone,
+) -> Result<Vec<MessageQueue>, RouteError> {
+    let total = groups.clone().fold(0usize, |total, (_, count)| total.saturating_add(count.max(0) as usize));
+    if total > MAX_QUEUES {
+        return Err(RouteError::TooManyQueues);
+    }
+    let mut queues = Vec::with_capacity(total);
+    for (name, count) in groups {
+        queues.extend((0..count).map(|queue_id| MessageQueue {
+            topic: topic.clone(),
+            broker_name: name.clone(),
+            queue_id,
+        }));
+    }
+    Ok(queues)
+}

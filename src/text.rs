@@ -1,0 +1,220 @@
+//! The owned string of this crate.
+
+use alloc::borrow::Cow;
+use alloc::string::String;
+use core::borrow::Borrow;
+use core::cmp::Ordering;
+use core::fmt;
+use core::ops::Deref;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use smol_str::SmolStr;
+
+/// An immutable string that is cheap to clone, and needs no allocation up to 23 bytes.
+///
+/// Topic, group and broker names are short and are copied into every queue and table that mentions them.
+///
+/// ```
+/// use rocketmq_wire::Text;
+///
+/// let topic = Text::from("orders");
+/// assert_eq!(topic, "orders");
+/// assert!(topic.starts_with("ord"));
+/// ```
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(SmolStr);
+
+impl Text {
+    /// Wraps a literal of any length without allocating.
+    pub const fn from_static(text: &'static str) -> Self {
+        Self(SmolStr::new_static(text))
+    }
+
+    /// The text as a slice.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
+impl Borrow<str> for Text {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl From<&str> for Text {
+    #[inline]
+    fn from(text: &str) -> Self {
+        Self(SmolStr::new(text))
+    }
+}
+
+macro_rules! from_str_like {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Text {
+            fn from(text: $source) -> Self {
+                Self::from(&text[..])
+            }
+        }
+    )*};
+}
+from_str_like!(String, &String, Cow<'_, str>, &Cow<'_, str>);
+
+impl From<&Text> for Text {
+    fn from(text: &Text) -> Self {
+        text.clone()
+    }
+}
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl<'a> From<&'a Text> for Cow<'a, str> {
+    fn from(text: &'a Text) -> Self {
+        Cow::Borrowed(text)
+    }
+}
+
+macro_rules! equals_str_like {
+    ($($other:ty),*) => {$(
+        impl PartialEq<$other> for Text {
+            fn eq(&self, other: &$other) -> bool {
+                self[..] == other[..]
+            }
+        }
+
+        impl PartialEq<Text> for $other {
+            fn eq(&self, other: &Text) -> bool {
+                self[..] == other[..]
+            }
+        }
+    )*};
+}
+equals_str_like!(str, &str, String);
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl Serialize for Text {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(FromText(|text: &str| Text::from(text)))
+    }
+}
+
+/// A serde visitor that makes its value from a string, without keeping the string.
+pub(crate) struct FromText<F>(pub F);
+
+impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for FromText<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    #[inline]
+    fn visit_str<E>(self, text: &str) -> Result<T, E> {
+        Ok(self.0(text))
+    }
+}
+
+/// Compares as Java does, by UTF-16 unit.
+#[inline]
+pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
+    // The orders differ only in that surrogates (lead bytes from F0) sort before U+E000..=U+FFFF (EE, EF).
+    let rank = |byte: u8| if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte };
+    match a.bytes().zip(b.bytes()).find(|(a, b)| a != b) {
+        Some((a, b)) => rank(a).cmp(&rank(b)),
+        None => a.len().cmp(&b.len()),
+    }
+}
+
+/// The start of a peer's text, short enough to quote in an error.
+pub(crate) fn excerpt(text: &str) -> Text {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => alloc::format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// Reads a decimal integer as Java's `parseLong` does: a sign, then digits, and nothing else.
+#[inline]
+pub(crate) fn parse_integer(text: &[u8]) -> Option<i64> {
+    let (negative, digits) = match text {
+        [b'-', digits @ ..] => (true, digits),
+        [b'+', digits @ ..] => (false, digits),
+        digits => (false, digits),
+    };
+    // Eighteen digits cannot overflow, which spares the usual number all checks.
+    if !matches!(digits.len(), 1..=18) {
+        return core::str::from_utf8(text).ok()?.parse().ok();
+    }
+    let mut value = 0;
+    for digit in digits.iter().map(|byte| byte.wrapping_sub(b'0')) {
+        if digit > 9 {
+            return None;
+        }
+        value = value * 10 + i64::from(digit);
+    }
+    Some(if negative { -value } else { value })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn java_order_is_that_of_utf16_units() {
+        let samples =
+            ["", "a", "ab", "b", "é", "\u{D7FF}", "\u{E000}", "\u{FFFD}", "😀", "\u{10FFFF}", "a😀", "a￥"];
+        for (a, b) in samples.iter().flat_map(|a| samples.iter().map(move |b| (a, b))) {
+            assert_eq!(java_order(a, b), a.encode_utf16().cmp(b.encode_utf16()), "{a:?} and {b:?}");
+        }
+    }
+
+    #[test]
+    fn integers_are_read_as_the_standard_library_reads_them() {
+        let (min, max, over) = ("-9223372036854775808", "9223372036854775807", "9223372036854775808");
+        let padded = "+000000000000000000000007";
+        for text in
+            ["0", "-0", "+7", "-12", "007", min, max, over, padded, "", "-", "+-1", " 1", "1.0", "1:", "/"]
+        {
+            assert_eq!(parse_integer(text.as_bytes()), text.parse().ok(), "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use core::time::Duration;
+
+use crate::frame::{Format, MAX_FRAME_LEN};
+use crate::machine::{ConfigError, refuse_zero, settings};
+
+settings! {
+    /// The settings of a [`Pool`](super::Pool). No period or cap may be zero.
+    #[doc(alias = "NettyClientConfig", alias = "NettyServerConfig")]
+    Config {
+        /// How requests are written. Its size limit also holds for frames that are read.
+        ///
+        /// A request whose code is too wide for a binary header goes out in JSON.
+        format: Format = Format::default(),
+        /// How long a connect may take. Default: 3 s.
+        connect_timeout: Duration = Duration::from_secs(3),
+        /// After how long without reading or writing a connection with no open request is closed. Default: 120 s.
+        idle_timeout: Duration = Duration::from_secs(120),
+        /// When a request times out on a connection that has owed an answer for this long and has read nothing
+        /// since, the connection is replaced. Requests that are still open on it may finish. Default: 2 s.
+        silence_limit: Duration = Duration::from_secs(2),
+        /// How many connections there may be. Each can hold an unfinished frame. Default: 10,000.
+        max_connections: usize = 10_000,
+        /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Default: 65,535.
+        max_requests: usize = 65_535,
+        /// From how many unwritten bytes a connection takes no more frames. Default: 32 MiB.
+        max_backlog: usize = 2 * MAX_FRAME_LEN,
+        /// From how many unpolled requests of the peer a connection is no longer read. Default: 64.
+        max_inbound: usize = 64,
+    }
+}
+
+impl Config {
+    pub(super) fn check(&self) -> Result<(), ConfigError> {
+        refuse_zero!(self => connect_timeout, idle_timeout, silence_limit);
+        refuse_zero!(self => max_connections, max_requests, max_backlog, max_inbound);
+        refuse_zero!(self.format => max_frame_len);
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! What comes out of a pool: events, refusals, failures and counters.
+
+use super::RequestId;
+use crate::address::Address;
+use crate::frame::{DecodeError, EncodeError, Frame};
+use crate::machine::ConnId;
+use crate::text::Text;
+
+/// What a [`Pool`](super::Pool) reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A request has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    Ended {
+        /// The request.
+        id: RequestId,
+        /// The reply, whatever its code, or why there is none.
+        outcome: Result<Frame, Failure>,
+    },
+    /// A oneway request has been written to its socket, or has failed. This comes exactly once for each.
+    #[non_exhaustive]
+    Written {
+        /// The request.
+        id: RequestId,
+        /// Why it was not written, if so.
+        outcome: Result<(), Failure>,
+    },
+    /// The peer has sent a request. Unless it is oneway, answer with [`Pool::reply`](super::Pool::reply).
+    #[non_exhaustive]
+    Request {
+        /// Where it came in.
+        conn: ConnId,
+        /// The request.
+        frame: Frame,
+    },
+    /// A connect has succeeded.
+    #[non_exhaustive]
+    Connected {
+        /// The connection.
+        conn: ConnId,
+        /// Its other end.
+        peer: Address,
+    },
+    /// A connection has ended, or a connect has failed. The failures of its requests follow.
+    #[non_exhaustive]
+    Closed {
+        /// The connection.
+        conn: ConnId,
+        /// Its other end.
+        peer: Address,
+        /// Why.
+        reason: CloseReason,
+    },
+}
+
+/// Why a connection has ended.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CloseReason {
+    /// The driver could not connect.
+    #[error("cannot connect: {0}")]
+    ConnectFailed(Text),
+    /// Connecting took too long.
+    #[error("connecting timed out")]
+    ConnectTimedOut,
+    /// The peer closed the connection, or it broke.
+    #[error("the connection was lost: {0}")]
+    Lost(Text),
+    /// The peer sent something that is no frame.
+    #[error("bad frame: {0}")]
+    BadFrame(DecodeError),
+    /// Nothing was read or written for too long.
+    #[error("the connection was idle")]
+    Idle,
+    /// The peer was silent or said `GO_AWAY`, and the last request on this connection has ended.
+    #[error("the connection was replaced")]
+    Replaced,
+    /// This side asked for it.
+    #[error("the connection was closed from this side")]
+    Requested,
+}
+
+impl CloseReason {
+    /// Whether the peer or the network is to blame.
+    pub fn is_fault(&self) -> bool {
+        !matches!(self, Self::Idle | Self::Replaced | Self::Requested)
+    }
+}
+
+/// Why a request got no reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{peer}: {kind}")]
+#[non_exhaustive]
+pub struct Failure {
+    /// Where it was going.
+    pub peer: Address,
+    /// What happened.
+    pub kind: FailureKind,
+    /// Whether the peer may have run it. If not, sending it again cannot duplicate anything.
+    pub sent: bool,
+}
+
+/// What happened to a request that got no reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// Its deadline came.
+    #[error("no answer in time")]
+    TimedOut,
+    /// Its connection ended, or never opened.
+    #[error(transparent)]
+    Closed(CloseReason),
+    /// The server is stopping: it said `GO_AWAY` on a new connection too.
+    #[error("the server is stopping")]
+    GoingAway,
+    /// The caller cancelled it, or shut the machine down.
+    #[error("cancelled")]
+    Cancelled,
+    /// A machine that had accepted it could not pass it on.
+    #[error(transparent)]
+    Refused(Refused),
+}
+
+/// Why a machine does not take a wish. Nothing has changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// A cap has been reached. Poll, let some work end, and try again.
+    #[error("the limit {setting} ({limit}) has been reached")]
+    #[non_exhaustive]
+    Full {
+        /// The setting that holds the cap.
+        setting: &'static str,
+        /// Its value.
+        limit: usize,
+    },
+    /// The frame cannot be written.
+    #[error(transparent)]
+    Encode(#[from] EncodeError),
+    /// A reply was given where a request belongs, or the other way round.
+    #[error("a reply was given as a request, or a request as a reply")]
+    WrongDirection,
+    /// The connection has ended.
+    #[error("the connection is closed")]
+    Closed,
+    /// The machine has been shut down.
+    #[error("shut down")]
+    ShutDown,
+}
+
+impl Refused {
+    /// Refuses if `count` has reached the cap.
+    pub(crate) fn at_cap(count: usize, limit: usize, setting: &'static str) -> Result<(), Self> {
+        if count < limit { Ok(()) } else { Err(Self::Full { setting, limit }) }
+    }
+}
+
+/// Counts since a [`Pool`](super::Pool) was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Requests accepted, oneway ones included.
+    pub requests: u64,
+    /// Requests that ended with a reply.
+    pub replies: u64,
+    /// Requests that ended at their deadline.
+    pub timeouts: u64,
+    /// Requests that failed in another way.
+    pub failures: u64,
+    /// Requests from peers.
+    pub inbound: u64,
+    /// Replies that no request was waiting for, mostly late ones.
+    pub stray_replies: u64,
+    /// Facts about connections that had ended already.
+    pub stale_inputs: u64,
+    /// Connections begun or accepted.
+    pub connections: u64,
+    /// Bytes taken from the driver.
+    pub bytes_read: u64,
+    /// Bytes that the driver has written.
+    pub bytes_written: u64,
+}

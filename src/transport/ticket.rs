@@ -1,0 +1,46 @@
+use core::fmt;
+use core::marker::PhantomData;
+
+use crate::frame::Frame;
+use crate::protocol::{ReadError, Reply, Request};
+
+/// The name of one request of one machine. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RequestId(pub(super) u64);
+
+/// A [`RequestId`] that remembers what was asked, and so can type the reply.
+pub struct Ticket<R>(RequestId, PhantomData<fn() -> R>);
+
+impl<R: Request> Ticket<R> {
+    pub(crate) fn new(id: RequestId) -> Self {
+        Self(id, PhantomData)
+    }
+
+    /// The id that the request's outcome will carry.
+    pub fn id(self) -> RequestId {
+        self.0
+    }
+
+    /// Types the frame of that outcome.
+    ///
+    /// # Errors
+    ///
+    /// As [`Reply::read`].
+    pub fn reply(self, frame: &Frame) -> Result<Reply<'_, R>, ReadError> {
+        Reply::read(frame)
+    }
+}
+
+impl<R> Clone for Ticket<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Ticket<R> {}
+
+impl<R: Request> fmt::Debug for Ticket<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Ticket").field(&self.0).field(&R::CODE).finish()
+    }
+}
