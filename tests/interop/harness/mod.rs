@@ -1,0 +1,36 @@
+//! Apache RocketMQ's released servers, admin tool and clients, as child processes on loopback ports.
+
+mod admin;
+#[path = "../../common/example.rs"]
+mod example;
+mod jvm;
+mod peer;
+mod ports;
+mod server;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+pub use admin::{admin, create_topic};
+pub use example::example;
+pub use jvm::{release, tune_for_throughput};
+pub use peer::{Consumed, java_body, java_consume, java_produce};
+pub use ports::{dead_address, free_port};
+pub use server::{Broker, NameServer, Server};
+
+/// Polls until `done` is true. Panics, naming `what`, when `timeout` has passed.
+#[track_caller]
+pub fn wait_until(what: &str, timeout: Duration, done: impl FnMut() -> bool) {
+    assert!(holds_within(timeout, done), "waited {timeout:?} in vain for {what}");
+}
+
+fn holds_within(timeout: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() >= timeout {
+            return false;
+        }
+        sleep(Duration::from_millis(25));
+    }
+    true
+}

@@ -1,0 +1,200 @@
+//! Name servers and brokers.
+
+use std::fs::{self, File};
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::{free_port, holds_within, jvm, release, wait_until};
+
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const CONSOLE: &str = "console.log";
+const PROPERTIES: &str = "server.properties";
+
+/// A running name server. Its methods are those of [`Server`].
+pub struct NameServer(Server);
+
+impl NameServer {
+    pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// `settings` are lines of the server's properties file.
+    pub fn start_with(settings: &[(&str, &str)]) -> Self {
+        Self(Server::start(NAME_SERVER, jvm::new_home(), free_port(), settings))
+    }
+}
+
+/// A running broker. Its methods are those of [`Server`].
+pub struct Broker(Server);
+
+impl Broker {
+    /// Starts the master of `broker-a` in `DefaultCluster`, unless `settings` say otherwise.
+    ///
+    /// The name servers may not know it yet: 5.3 and later can miss their first registration, and the
+    /// next one comes 10 s later.
+    pub fn start(namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
+        let (home, port) = (jvm::new_home(), free_port());
+        let ha_port = (port + 1).to_string();
+        let store = home.path().join("store").display().to_string();
+        let commit_log = format!("{store}/commitlog");
+        let mut defaults = vec![
+            ("brokerClusterName", "DefaultCluster"),
+            ("brokerName", "broker-a"),
+            ("brokerId", "0"),
+            ("brokerIP1", "127.0.0.1"),
+            ("brokerIP2", "127.0.0.1"),
+            ("haListenPort", &ha_port),
+            ("storePathRootDir", &store),
+            ("storePathCommitLog", &commit_log),
+            ("diskMaxUsedSpaceRatio", "95"),
+            // A small store is quicker to create, and to recover after a kill.
+            ("mappedFileSizeCommitLog", "16777216"),
+            ("mappedFileSizeConsumeQueue", "200000"),
+            ("maxHashSlotNum", "10000"),
+            ("maxIndexNum", "40000"),
+        ];
+        // An empty list in the file would count as one malformed address.
+        if !namesrv_list.is_empty() {
+            defaults.push(("namesrvAddr", namesrv_list));
+        }
+        Self(Server::start(BROKER, home, port, &[&defaults, settings].concat()))
+    }
+}
+
+macro_rules! deref_to_server {
+    ($($role:ty),*) => {$(
+        impl Deref for $role {
+            type Target = Server;
+
+            fn deref(&self) -> &Server {
+                &self.0
+            }
+        }
+
+        impl DerefMut for $role {
+            fn deref_mut(&mut self) -> &mut Server {
+                &mut self.0
+            }
+        }
+    )*};
+}
+deref_to_server!(NameServer, Broker);
+
+struct Program {
+    name: &'static str,
+    main: &'static str,
+}
+
+const NAME_SERVER: Program = Program { name: "namesrv", main: "org.apache.rocketmq.namesrv.NamesrvStartup" };
+const BROKER: Program = Program { name: "broker", main: "org.apache.rocketmq.broker.BrokerStartup" };
+
+impl Program {
+    fn spawn(&self, home: &Path) -> Child {
+        let console = File::create(home.join(CONSOLE)).unwrap();
+        let mut java = jvm::java(home);
+        java.args([self.main, "-c", PROPERTIES]).stderr(console.try_clone().unwrap()).stdout(console);
+        java.spawn().expect(jvm::NO_JAVA)
+    }
+}
+
+/// A server process and its directory. Dropping it ends the one and removes the other.
+pub struct Server {
+    program: Program,
+    port: u16,
+    home: TempDir,
+    child: Child,
+}
+
+impl Server {
+    /// Of two settings with one key, the later wins.
+    fn start(program: Program, home: TempDir, port: u16, settings: &[(&str, &str)]) -> Self {
+        let mut properties = format!("listenPort={port}\nbindAddress=127.0.0.1\n");
+        properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
+        fs::write(home.path().join(PROPERTIES), properties).unwrap();
+        let child = program.spawn(home.path());
+        let mut server = Self { program, port, home, child };
+        server.wait_until_ready();
+        server
+    }
+
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    /// Holds `console.log`, `logs/rocketmqlogs/` and a broker's `store/`.
+    pub fn dir(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Ends the process with SIGKILL, which works on a frozen one too. Its ports are closed on return.
+    pub fn kill(&mut self) {
+        // No panic here: this also runs while a failed test unwinds.
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+
+    /// Stops the process. The kernel still accepts connections for it, but nothing answers.
+    pub fn freeze(&mut self) {
+        self.signal("STOP");
+        // The signal takes effect only when the process is next scheduled.
+        wait_until("the server to freeze", Duration::from_secs(10), || {
+            let state = Command::new("ps").args(["-o", "state=", "-p", &self.pid().to_string()]).output();
+            state.expect("cannot run `ps`").stdout.trim_ascii().starts_with(b"T")
+        });
+    }
+
+    pub fn thaw(&mut self) {
+        self.signal("CONT");
+    }
+
+    /// Kills the process if it still runs, and starts another with the same port, settings and data.
+    pub fn restart(&mut self) {
+        self.kill();
+        self.child = self.program.spawn(self.dir());
+        self.wait_until_ready();
+    }
+
+    fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    fn signal(&mut self, signal: &str) {
+        // The id of a process that has ended may be another's by now.
+        assert!(!self.has_exited(), "no SIG{signal} for a {} that has ended", self.program.name);
+        let status = Command::new("kill").args(["-s", signal, &self.pid().to_string()]).status();
+        assert!(status.expect("cannot run `kill`").success(), "cannot send SIG{signal}");
+    }
+
+    fn wait_until_ready(&mut self) {
+        let console = self.dir().join(CONSOLE);
+        let ready = || read(&console).contains("boot success");
+        holds_within(START_TIMEOUT, || ready() || self.has_exited());
+        let name = self.program.name;
+        let log = jvm::log_file(self.dir(), name);
+        assert!(ready(), "{name} {} did not start\n{}\n{}", release(), tail(&log), tail(&console));
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn read(log: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()
+}
+
+fn tail(log: &Path) -> String {
+    let text = read(log);
+    let lines: Vec<_> = text.lines().collect();
+    format!("--- end of {}\n{}", log.display(), lines[lines.len().saturating_sub(30)..].join("\n"))
+}
