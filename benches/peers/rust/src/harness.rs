@@ -1,0 +1,177 @@
+//! Corpus loading, the digest, the timer and the allocation counter.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+thread_local!(static ALLOCS: Cell<u64> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: every call goes to the system allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCS.set(ALLOCS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+    unsafe fn realloc(&self, ptr: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        ALLOCS.set(ALLOCS.get() + 1);
+        unsafe { System.realloc(ptr, layout, size) }
+    }
+    unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(ptr, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Consumes results: an ordered hash when checking, a plain sum when timing.
+pub struct Sink {
+    pub check: bool,
+    pub digest: u64,
+}
+
+impl Sink {
+    #[inline(always)]
+    pub fn num(&mut self, n: impl Into<i64>) -> &mut Self {
+        let before = if self.check { self.digest.wrapping_mul(31) } else { self.digest };
+        self.digest = before.wrapping_add(n.into() as u64);
+        self
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        if self.check {
+            bytes.iter().for_each(|&b| _ = self.num(b));
+        }
+        self.num(black_box(bytes).len() as i64)
+    }
+
+    #[inline(always)]
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.bytes(text.as_bytes())
+    }
+}
+
+pub struct Harness {
+    pub peer: String,
+    pub mode: String,
+    dir: PathBuf,
+    count: bool,
+}
+
+/// The only function whose instructions callgrind counts.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn counted_pass(pass: &mut dyn FnMut()) {
+    black_box(pass)();
+    black_box(());
+}
+
+impl Harness {
+    pub fn from_args() -> Self {
+        let arg = |n| std::env::args().nth(n).unwrap_or_default();
+        Self { peer: arg(1), dir: arg(2).into(), mode: arg(3), count: arg(4) == "count" }
+    }
+
+    pub fn file(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.dir.join(name)).unwrap()
+    }
+
+    /// The records of a file, each with its 4-byte length in front.
+    pub fn records(&self, name: &str) -> Vec<Vec<u8>> {
+        let file = self.file(name);
+        let (mut rest, mut all) = (&file[..], Vec::new());
+        while let Some(len) = rest.first_chunk() {
+            all.push(rest.split_off(..4 + u32::from_be_bytes(*len) as usize).unwrap().to_vec());
+        }
+        all
+    }
+
+    pub fn each<T>(&self, workload: &str, inputs: &[T], mut op: impl FnMut(&T, &mut Sink)) {
+        self.bench(
+            workload,
+            inputs,
+            |order| order.to_vec(),
+            |order, sink| order.iter().for_each(|i| op(i, sink)),
+        );
+    }
+
+    /// `prepare` is not timed: from the inputs in this pass's order, it makes what the library will use up.
+    pub fn bench<'a, I, T>(
+        &self,
+        workload: &str,
+        inputs: &'a [I],
+        prepare: impl Fn(&[&'a I]) -> T,
+        mut pass: impl FnMut(&mut T, &mut Sink),
+    ) {
+        if self.mode == "list" {
+            println!("{workload}");
+        }
+        if !self.mode.is_empty() && self.mode != workload {
+            return;
+        }
+        let (ops, mut order, mut seed) = (inputs.len(), Vec::from_iter(inputs), 1u64);
+        let mut sink = Sink { check: true, digest: 0 };
+        pass(&mut prepare(&order), &mut sink);
+        let line = format!("{workload} {}", sink.digest);
+        let right = self.peer == "floor"
+            || String::from_utf8(self.file("digests.txt")).unwrap().lines().any(|l| l == line);
+        let mut timed = |input: &mut T| {
+            let mut sink = Sink { check: false, digest: 0 };
+            pass(black_box(input), &mut sink);
+            black_box(sink.digest);
+        };
+        if self.count {
+            let mut input = prepare(&order);
+            counted_pass(&mut || timed(&mut input));
+            return println!("{ops}");
+        }
+        let (mut best, mut allocs, began) = (f64::MAX, 0, Instant::now());
+        while began.elapsed() < Duration::from_millis(600) {
+            let (mut took, mut done) = (Duration::ZERO, 0);
+            while took < Duration::from_millis(5) {
+                for i in 1..ops {
+                    seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
+                    order.swap(i, (seed >> 33) as usize % (i + 1));
+                }
+                let mut input = prepare(&order);
+                let (before, start) = (ALLOCS.get(), Instant::now());
+                timed(&mut input);
+                took += start.elapsed();
+                allocs = ALLOCS.get() - before;
+                done += ops;
+            }
+            best = best.min(took.as_nanos() as f64 / done as f64);
+        }
+        let (peer, allocs) = (&self.peer, allocs as f64 / ops as f64);
+        let wrong = if right { "" } else { r#","wrong":true"# };
+        println!(
+            r#"{{"peer":"{peer}","workload":"{workload}","ns_per_op":{best:.1},"allocs_per_op":{allocs:.1}{wrong}}}"#
+        );
+    }
+}
+
+/// Runs `read(kind, input)`, which gives a summary or `None` for an error, over odd.tsv.
+pub fn odd(h: &Harness, read: fn(&str, &[u8]) -> Option<String>) {
+    std::panic::set_hook(Box::new(|_| {}));
+    for line in String::from_utf8(h.file("odd.tsv")).unwrap().lines() {
+        let [name, kind, hex, want] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let input: Vec<u8> =
+            (0..hex.len()).step_by(2).map(|i| u8::from_str_radix(&hex[i..i + 2], 16).unwrap()).collect();
+        let got = match std::panic::catch_unwind(|| read(kind, &input).unwrap_or("error".into())) {
+            Err(_) => "panic".into(),
+            Ok(got) if got == want => "right".into(),
+            Ok(got) if got == "error" || got == "no API" => got,
+            Ok(got) => format!("wrong: {got}"),
+        };
+        println!("{}\t{name}\t{got}", h.peer);
+    }
+}
+
+pub fn cloned<T: Clone>(order: &[&T]) -> Vec<T> {
+    order.iter().copied().cloned().collect()
+}

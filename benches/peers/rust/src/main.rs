@@ -1,0 +1,36 @@
+//! Usage: `peers PEER CORPUS [odd | list | WORKLOAD [count]]`, or `peers table FILE`.
+//! README.md defines the workloads.
+
+mod floor;
+mod harness;
+mod protocol;
+mod serde_baseline;
+mod table;
+mod v4;
+
+use harness::{Harness, odd};
+
+fn main() {
+    if let [_, mode, file] = &std::env::args().collect::<Vec<_>>()[..]
+        && mode == "table"
+    {
+        return table::print(file).unwrap_or_else(|error| fail(&format!("{file}: {error}")));
+    }
+    let h = Harness::from_args();
+    match (h.peer.as_str(), h.mode == "odd") {
+        ("floor", false) => floor::run(&h),
+        ("serde-json", false) => serde_baseline::run(&h),
+        ("rocketmq-protocol", false) => protocol::run(&h),
+        ("rocketmq-client-v4", false) => v4::run(&h),
+        ("rocketmq-protocol", true) => odd(&h, protocol::read),
+        ("rocketmq-client-v4", true) => odd(&h, v4::read),
+        // These two are yardsticks, with no general reader to try on odd input.
+        ("floor" | "serde-json", true) => {}
+        (peer, _) => fail(&format!("no such peer: {peer}")),
+    }
+}
+
+fn fail(reason: &str) -> ! {
+    eprintln!("{reason}");
+    std::process::exit(1)
+}
