@@ -5,6 +5,9 @@
 //! ```
 //!
 //! The releases known to work are 4.9.7, 5.0.0, 5.3.3 and 5.5.0, the default.
+//!
+//! All traffic is on loopback, but some ports listen on every interface, because RocketMQ has no setting
+//! for them: a broker's replication port, and every port of 4.9.
 #![cfg(unix)]
 
 #[allow(dead_code, unused_imports)]
