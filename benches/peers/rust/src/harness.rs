@@ -1,10 +1,12 @@
-//! Corpus loading, the digest, the timer and the allocation counter.
+//! Corpus loading, the timer and the allocation counter.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+
+pub use crate::workloads::Sink;
 
 thread_local!(static ALLOCS: Cell<u64> = const { Cell::new(0) });
 
@@ -27,34 +29,6 @@ unsafe impl GlobalAlloc for Counting {
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
-
-/// Consumes results: an ordered hash when checking, a plain sum when timing.
-pub struct Sink {
-    pub check: bool,
-    pub digest: u64,
-}
-
-impl Sink {
-    #[inline(always)]
-    pub fn num(&mut self, n: impl Into<i64>) -> &mut Self {
-        let before = if self.check { self.digest.wrapping_mul(31) } else { self.digest };
-        self.digest = before.wrapping_add(n.into() as u64);
-        self
-    }
-
-    #[inline(always)]
-    pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        if self.check {
-            bytes.iter().for_each(|&b| _ = self.num(b));
-        }
-        self.num(black_box(bytes).len() as i64)
-    }
-
-    #[inline(always)]
-    pub fn text(&mut self, text: &str) -> &mut Self {
-        self.bytes(text.as_bytes())
-    }
-}
 
 pub struct Harness {
     pub peer: String,

@@ -7,6 +7,9 @@ mod protocol;
 mod serde_baseline;
 mod table;
 mod v4;
+mod wire;
+#[path = "../../../workloads/mod.rs"]
+mod workloads;
 
 use harness::{Harness, odd};
 
@@ -18,6 +21,8 @@ fn main() {
     }
     let h = Harness::from_args();
     match (h.peer.as_str(), h.mode == "odd") {
+        ("rocketmq-wire", false) => wire::run(&h),
+        ("rocketmq-wire", true) => odd(&h, wire::read),
         ("floor", false) => floor::run(&h),
         ("serde-json", false) => serde_baseline::run(&h),
         ("rocketmq-protocol", false) => protocol::run(&h),

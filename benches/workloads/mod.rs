@@ -1,0 +1,61 @@
+//! The workloads of `benches/peers/README.md`, through the public API.
+//!
+//! The comparison with peers, the criterion benchmarks and the test that counts allocations all run this code.
+
+mod sink;
+
+use bytes::{Bytes, BytesMut};
+use rocketmq_wire::frame::{Decoder, Format, Frame};
+use rocketmq_wire::json;
+use rocketmq_wire::protocol::send::{SendHeader, SendMessage};
+use rocketmq_wire::protocol::{Call, Received, Reply};
+use rocketmq_wire::route::PublishInfo;
+pub use sink::Sink;
+
+pub fn decode_sends(stream: &mut BytesMut, sink: &mut Sink) {
+    let mut decoder = Decoder::new();
+    while let Some(frame) = &decoder.decode(stream).unwrap() {
+        let h = &Received::<SendMessage>::read(frame).unwrap().header;
+        sink.num(frame.code()).num(frame.opaque()).num(frame.flags().0);
+        sink.text(&h.producer_group).text(&h.topic).text(&h.default_topic).num(h.default_queues).num(h.queue_id);
+        sink.num(h.sys_flags.0).num(h.born_at.0).num(h.flag).text(h.properties.as_ref().unwrap().as_str());
+        sink.num(h.reconsume_times.unwrap()).num(h.unit_mode.unwrap()).num(h.max_reconsume_times.unwrap());
+        sink.num(h.batch.unwrap()).text(h.broker_name.as_ref().unwrap()).bytes(frame.body());
+    }
+}
+
+pub fn decode_replies(stream: &mut BytesMut, sink: &mut Sink) {
+    let mut decoder = Decoder::new();
+    while let Some(frame) = &decoder.decode(stream).unwrap() {
+        let h = &Reply::<SendMessage>::read(frame).unwrap().header;
+        sink.num(frame.code()).num(frame.opaque()).num(frame.flags().0);
+        sink.text(&h.offset_id).num(h.queue_id).num(h.queue_offset).text(h.transaction_id.as_ref().unwrap());
+    }
+}
+
+/// What the encoders are given.
+pub struct Outgoing {
+    opaque: i32,
+    header: SendHeader<'static>,
+    body: Bytes,
+}
+
+impl Outgoing {
+    pub fn from_record(record: &[u8]) -> Self {
+        let frame = Frame::parse(record.to_vec()).unwrap();
+        let header = frame.header::<SendHeader>().unwrap().into_owned();
+        Self { opaque: frame.opaque(), header, body: frame.body_bytes() }
+    }
+
+    pub fn encode(&self, format: &Format, out: &mut BytesMut, sink: &mut Sink) {
+        out.clear();
+        Call::<SendMessage>::with_body(&self.header, &self.body).encode(format, self.opaque, out).unwrap();
+        if sink.check { decode_sends(&mut out.clone(), sink) } else { _ = sink.bytes(out) }
+    }
+}
+
+pub fn route_publish(body: &[u8], sink: &mut Sink) {
+    for queue in PublishInfo::new("T", &json::from_slice(body).unwrap()).unwrap().queues() {
+        sink.text(&queue.broker_name).num(queue.queue_id);
+    }
+}
