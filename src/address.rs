@@ -26,8 +26,8 @@ use crate::text::{Text, excerpt};
 /// Parsing takes IPv6 with or without brackets, since Java splits at the last colon and brokers advertise both.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
-    port: u16,
     host: Text,
+    port: u16,
 }
 
 impl Address {
@@ -68,7 +68,10 @@ impl FromStr for Address {
         if text.contains([',', '，', '；']) {
             return Err(AddressError::Separator { entry: entry() });
         }
-        let plain = text.strip_prefix("http://").unwrap_or(text);
+        let plain = match text.split_at_checked("http://".len()) {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http://") => rest,
+            _ => text,
+        };
         let (host, port) = plain.rsplit_once(':').ok_or_else(|| AddressError::Port { entry: entry() })?;
         let port = port.parse().ok().filter(|&number| number != 0 && !port.starts_with('+'));
         let port = port.ok_or_else(|| AddressError::Port { entry: entry() })?;
@@ -78,7 +81,10 @@ impl FromStr for Address {
             return Ok(Self { host: host.into(), port });
         }
         let bare = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
-        let ip: Ipv6Addr = bare.parse().map_err(|_| AddressError::Host { entry: entry() })?;
+        let ip: Ipv6Addr = bare.parse().map_err(|_| match plain.parse::<Ipv6Addr>() {
+            Ok(_) => AddressError::Port { entry: entry() },
+            Err(_) => AddressError::Host { entry: entry() },
+        })?;
         Ok(SocketAddr::from((ip, port)).into())
     }
 }
@@ -140,6 +146,15 @@ impl<'a> IntoIterator for &'a AddressList {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
+    }
+}
+
+impl IntoIterator for AddressList {
+    type Item = Address;
+    type IntoIter = alloc::vec::IntoIter<Address>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

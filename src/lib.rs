@@ -27,6 +27,7 @@ extern crate std;
 
 pub mod address;
 pub mod code;
+mod cursor;
 pub mod discovery;
 pub mod frame;
 pub mod json;

@@ -10,6 +10,8 @@ use core::ops::Deref;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use smol_str::SmolStr;
 
+use crate::word::load;
+
 /// An immutable string that is cheap to clone, and needs no allocation up to 23 bytes.
 ///
 /// Topic, group and broker names are short and are copied into every queue and table that mentions them.
@@ -131,7 +133,7 @@ impl Serialize for Text {
 }
 
 impl<'de> Deserialize<'de> for Text {
-    #[inline]
+    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_str(FromText(|text: &str| Text::from(text)))
     }
@@ -147,19 +149,31 @@ impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for FromText<F> {
         f.write_str("a string")
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit_str<E>(self, text: &str) -> Result<T, E> {
+        Ok(self.0(text))
+    }
+
+    #[inline(always)]
+    fn visit_borrowed_str<E>(self, text: &str) -> Result<T, E> {
         Ok(self.0(text))
     }
 }
 
 /// Compares as Java does, by UTF-16 unit.
-#[inline]
+#[inline(always)]
 pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
     // The orders differ only in that surrogates (lead bytes from F0) sort before U+E000..=U+FFFF (EE, EF).
     let rank = |byte: u8| if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte };
-    match a.bytes().zip(b.bytes()).find(|(a, b)| a != b) {
-        Some((a, b)) => rank(a).cmp(&rank(b)),
+    let (a, b, mut same) = (a.as_bytes(), b.as_bytes(), 0);
+    while let Some((x, y)) = load(a, same).zip(load(b, same)) {
+        same += (x ^ y).trailing_zeros() as usize / 8;
+        if x != y {
+            return rank(a[same]).cmp(&rank(b[same]));
+        }
+    }
+    match a[same..].iter().zip(&b[same..]).find(|(a, b)| a != b) {
+        Some((a, b)) => rank(*a).cmp(&rank(*b)),
         None => a.len().cmp(&b.len()),
     }
 }
@@ -173,7 +187,7 @@ pub(crate) fn excerpt(text: &str) -> Text {
 }
 
 /// Reads a decimal integer as Java's `parseLong` does: a sign, then digits, and nothing else.
-#[inline]
+#[inline(always)]
 pub(crate) fn parse_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = match text {
         [b'-', digits @ ..] => (true, digits),
@@ -204,6 +218,8 @@ mod tests {
             ["", "a", "ab", "b", "é", "\u{D7FF}", "\u{E000}", "\u{FFFD}", "😀", "\u{10FFFF}", "a😀", "a￥"];
         for (a, b) in samples.iter().flat_map(|a| samples.iter().map(move |b| (a, b))) {
             assert_eq!(java_order(a, b), a.encode_utf16().cmp(b.encode_utf16()), "{a:?} and {b:?}");
+            let [a, b] = [a, b].map(|text| alloc::format!("long-name-{text}-and-more"));
+            assert_eq!(java_order(&a, &b), a.encode_utf16().cmp(b.encode_utf16()), "{a:?} and {b:?}");
         }
     }
 

@@ -3,28 +3,85 @@
 //! Most text here ends within a few words, sooner than a call to a vectorised search pays.
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
+pub(crate) const HIGH_BITS: u64 = ONES << 7;
 
-/// Sets the top bit of the first byte of `word` that is under `limit`. Later bytes may be marked wrongly.
+/// Sets the top bit of every byte of `word` that is under `limit`. Bytes after the first may be marked wrongly.
 #[inline(always)]
 pub(crate) const fn below(word: u64, limit: u8) -> u64 {
-    word.wrapping_sub(ONES * limit as u64) & !word & (ONES << 7)
+    word.wrapping_sub(ONES * limit as u64) & !word & HIGH_BITS
 }
 
-/// Like [`below`], for the first byte that equals `byte`.
+/// Like [`below`], for the bytes that equal an ASCII `byte`.
 #[inline(always)]
 pub(crate) const fn equal(word: u64, byte: u8) -> u64 {
-    below(word ^ (ONES * byte as u64), 1)
+    (word ^ (ONES * byte as u64)).wrapping_sub(ONES) & !word & HIGH_BITS
+}
+
+/// The eight bytes from `at`, with the first as the lowest.
+#[inline(always)]
+pub(crate) fn load(bytes: &[u8], at: usize) -> Option<u64> {
+    // Put so, a loop needs one comparison for each word.
+    if at > bytes.len().checked_sub(8)? {
+        return None;
+    }
+    Some(u64::from_le_bytes(*bytes[at..].first_chunk()?))
+}
+
+/// Whether a word starts with `prefix`, which is shorter than it.
+#[inline(always)]
+pub(crate) fn starts_with(word: u64, prefix: &[u8]) -> bool {
+    word & ((1 << (8 * prefix.len())) - 1)
+        == prefix.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// The fewer than eight bytes from `at` to the end, filled up with 0xFF, which no search marks.
+#[inline(always)]
+fn load_tail(bytes: &[u8], at: usize) -> Option<u64> {
+    let tail = bytes.get(at..).filter(|tail| !tail.is_empty())?;
+    Some(match bytes.last_chunk() {
+        Some(last) => !(!u64::from_le_bytes(*last) >> (64 - 8 * tail.len())),
+        None => tail.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte)),
+    })
 }
 
 /// The first position from `at` whose byte `mark` marks.
 #[inline(always)]
-pub(crate) fn find(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u64) -> Option<usize> {
-    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        let marks = mark(u64::from_le_bytes(*word));
-        if marks != 0 {
-            return Some(at + marks.trailing_zeros() as usize / 8);
-        }
-        at += 8;
+pub(crate) fn find(bytes: &[u8], at: usize, mark: impl Fn(u64) -> u64) -> Option<usize> {
+    match find_in_words(bytes, at, &mark) {
+        Ok(found) => Some(found),
+        Err(tail) => first(tail, mark(load_tail(bytes, tail)?)),
     }
-    bytes.get(at..)?.iter().position(|&byte| mark(byte.into()) & 0x80 != 0).map(|found| at + found)
+}
+
+/// Like [`find`], but stops at the last whole word, and then says where that ends.
+#[inline(always)]
+pub(crate) fn find_in_words(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u64) -> Result<usize, usize> {
+    loop {
+        match first(at, mark(load(bytes, at).ok_or(at)?)) {
+            Some(found) => return Ok(found),
+            None => at += 8,
+        }
+    }
+}
+
+#[inline(always)]
+fn first(at: usize, marks: u64) -> Option<usize> {
+    (marks != 0).then(|| at + marks.trailing_zeros() as usize / 8)
+}
+
+/// Copies between slices of the same length. Up to 32 bytes this needs no call.
+#[inline(always)]
+pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
+    #[inline(always)]
+    fn ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..from.len()].copy_from_slice(&from[last..]);
+    }
+    match from.len() {
+        4..8 => ends::<4>(to, from),
+        8..16 => ends::<8>(to, from),
+        16..=32 => ends::<16>(to, from),
+        _ => to.copy_from_slice(from),
+    }
 }

@@ -4,9 +4,10 @@
 
 use bytes::BytesMut;
 
-use super::fields::Field;
+use super::fields::{Field, Note};
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
+use crate::cursor::{Cursor, with_decimal};
 use crate::json::scan::{Fault, Scanner, Span};
 
 const OPAQUE: core::ops::Range<usize> = PREFIX_LEN + 5..PREFIX_LEN + 9;
@@ -19,26 +20,42 @@ pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fa
     parts.version = i16::from_be_bytes([v0, v1]).into();
     parts.opaque = i32::from_be_bytes([o0, o1, o2, o3]);
     parts.flags = i32::from_be_bytes(flags);
-    parts.remark = long_block(&mut scanner, "a remark that fits in the header")?.into();
+    parts.remark = block::<4>(&mut scanner, "a remark that fits in the header")?.into();
 
     const FIELDS: &str = "fields that end where the header does";
-    let fields = long_block(&mut scanner, FIELDS)?;
+    let fields = block::<4>(&mut scanner, FIELDS)?;
     if fields.end != scanner.input.len() {
         return Err(scanner.fault(FIELDS));
     }
     scanner.at = fields.start;
-    while scanner.at < scanner.input.len() {
-        parts.notes.push(scanner.at, read_field(&mut scanner)?);
+    if fields.start < fields.end {
+        parts.notes.fill(scanner, |early, at| note_field(early, at, fields.end), read_field)?;
     }
     Ok(())
 }
 
 #[inline(always)]
-pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<Field, Fault> {
-    const KEY: &str = "a key that fits in the header";
-    let key_len = i16::from_be_bytes(take(scanner, KEY)?);
-    let key = block(scanner, key_len.into(), KEY)?;
-    Ok(Field { key, value: Some(long_block(scanner, "a value that fits in the header")?) })
+fn note_field(early: &[u8], at: usize, end: usize) -> Option<(Note, usize, bool)> {
+    let &[0, key_len] = early.get(at..at + 2)? else { return None };
+    let value_start = at + 2 + usize::from(key_len) + 4;
+    let &[0, 0, high, low] = early.get(value_start - 4..value_start)? else { return None };
+    let value_len = u16::from_be_bytes([high, low]);
+    let next = value_start + usize::from(value_len);
+    let note = Note {
+        key_start: at as u16 + 2,
+        key_len,
+        escaped: false,
+        value_start: value_start as u16,
+        value_len,
+    };
+    (next <= early.len()).then_some((note, next, next < end))
+}
+
+/// Reads a field, and says whether another follows.
+pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fault> {
+    let key = block::<2>(scanner, "a key that fits in the header")?;
+    let value = Some(block::<4>(scanner, "a value that fits in the header")?);
+    Ok((Field { key, value }, scanner.at < scanner.input.len()))
 }
 
 #[inline(always)]
@@ -49,16 +66,16 @@ fn take<const N: usize>(scanner: &mut Scanner<'_>, expected: &'static str) -> Re
     Ok(*bytes)
 }
 
+/// Reads a signed length of `N` bytes, and moves past so many.
 #[inline(always)]
-fn long_block(scanner: &mut Scanner<'_>, expected: &'static str) -> Result<Span, Fault> {
-    let len = i32::from_be_bytes(take(scanner, expected)?);
-    block(scanner, len, expected)
-}
-
-#[inline(always)]
-fn block(scanner: &mut Scanner<'_>, len: i32, expected: &'static str) -> Result<Span, Fault> {
-    // A negative length turns into one that is far too large.
-    let (start, len) = (scanner.at, len as usize);
+fn block<const N: usize>(scanner: &mut Scanner<'_>, expected: &'static str) -> Result<Span, Fault> {
+    let len: [u8; N] = take(scanner, expected)?;
+    let len = if len[0] < 0x80 {
+        len.iter().fold(0, |len, &byte| len << 8 | usize::from(byte))
+    } else {
+        usize::MAX
+    };
+    let start = scanner.at;
     if len > scanner.input.len() - start {
         return Err(scanner.fault(expected));
     }
@@ -70,33 +87,26 @@ fn block(scanner: &mut Scanner<'_>, len: i32, expected: &'static str) -> Result<
 pub(super) fn write<'h>(
     envelope: &Envelope<'_>,
     header: &impl Header<'h>,
-    out: &mut BytesMut,
-) -> Result<(), EncodeError> {
+    mut out: Cursor<'_>,
+) -> Result<usize, EncodeError> {
     let unfit = |what| EncodeError::Unfit { what, encoding: Encoding::Binary };
     let code = i16::try_from(envelope.code).map_err(|_| unfit("a code beyond 16 bits"))?;
     let version = i16::try_from(envelope.format.version.0).map_err(|_| unfit("a version beyond 16 bits"))?;
     let language = envelope.format.language.code().ok_or_else(|| unfit("a language without a number"))?;
-    let mut fixed = [language; 17];
-    fixed[..2].copy_from_slice(&code.to_be_bytes());
-    fixed[3..5].copy_from_slice(&version.to_be_bytes());
-    fixed[5..9].copy_from_slice(&envelope.opaque.to_be_bytes());
-    fixed[9..13].copy_from_slice(&envelope.flags.0.to_be_bytes());
-    fixed[13..].copy_from_slice(&length(envelope.remark.len()));
-    out.extend_from_slice(&fixed);
+    out.put(&code.to_be_bytes()).put(&[language]).put(&version.to_be_bytes());
+    out.put(&envelope.opaque.to_be_bytes())
+        .put(&envelope.flags.0.to_be_bytes())
+        .put(&length(envelope.remark.len()));
     if !envelope.remark.is_empty() {
-        out.extend_from_slice(envelope.remark.as_bytes());
+        out.put(envelope.remark.as_bytes());
     }
 
-    out.extend_from_slice(&[0; 4]);
-    let start = out.len();
+    let start = out.put(&[0; 4]).at;
     let mut writer = Writer { out, keys_fit: true };
     envelope.write_fields(header, &mut writer);
-    if !writer.keys_fit {
-        return Err(unfit("a key over 32767 bytes"));
-    }
-    let fields_len = length(out.len() - start);
-    out[start - 4..start].copy_from_slice(&fields_len);
-    Ok(())
+    let Writer { mut out, keys_fit } = writer;
+    out.patch(start - 4, &length(out.at - start));
+    if keys_fit { Ok(out.at) } else { Err(unfit("a key over 32767 bytes")) }
 }
 
 /// A length that this cuts short makes the header too long, which is refused afterwards.
@@ -106,18 +116,39 @@ fn length(len: usize) -> [u8; 4] {
 }
 
 struct Writer<'a> {
-    out: &'a mut BytesMut,
+    out: Cursor<'a>,
     keys_fit: bool,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn bytes(&mut self, key: &str, value: &[u8]) {
+        self.keys_fit &= i16::try_from(key.len()).is_ok();
+        // Taking the room for all four parts at once spares three checks.
+        if let Some(buffer) = self.out.advance(2 + key.len() + 4 + value.len()) {
+            let mut field = Cursor { buffer, at: 0 };
+            field
+                .put(&(key.len() as u16).to_be_bytes())
+                .put(key.as_bytes())
+                .put(&length(value.len()))
+                .put(value);
+        }
+    }
 }
 
 impl FieldWriter for Writer<'_> {
     #[inline(always)]
     fn text(&mut self, key: &str, value: &str) {
-        self.keys_fit &= i16::try_from(key.len()).is_ok();
-        self.out.extend_from_slice(&(key.len() as u16).to_be_bytes());
-        self.out.extend_from_slice(key.as_bytes());
-        self.out.extend_from_slice(&length(value.len()));
-        self.out.extend_from_slice(value.as_bytes());
+        self.bytes(key, value.as_bytes());
+    }
+
+    #[inline(always)]
+    fn integer(&mut self, key: &str, value: i64) {
+        with_decimal(
+            value,
+            #[inline(always)]
+            |digits| self.bytes(key, digits),
+        );
     }
 }
 

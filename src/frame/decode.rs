@@ -39,19 +39,19 @@ impl Decoder {
     ///
     /// If the bytes are no frame. A stream has no marks to find the next one by, so the error comes again on every
     /// later call, and the connection must be closed.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&mut self, buffer: &mut BytesMut) -> Result<Option<Frame>, DecodeError> {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
-        let mut parts = Parts::default();
         let len = match frame_len(buffer, self.max_frame_len) {
-            Ok(Some(len)) if len <= buffer.len() => read_parts(&buffer[..len], &mut parts).map(|()| len),
+            Ok(Some(len)) if len <= buffer.len() => len,
             Ok(_) => return Ok(None),
-            Err(error) => Err(error),
+            Err(error) => return Err(self.failure.insert(error).clone()),
         };
-        match len {
-            Ok(len) => Ok(Some(Frame { bytes: buffer.split_to(len).freeze(), parts })),
+        let mut frame = Frame { bytes: buffer.split_to(len).freeze(), parts: Parts::default() };
+        match read_parts(&frame.bytes, &mut frame.parts) {
+            Ok(()) => Ok(Some(frame)),
             Err(error) => Err(self.failure.insert(error).clone()),
         }
     }

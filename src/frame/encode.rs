@@ -8,7 +8,11 @@ use bytes::{Bytes, BytesMut};
 
 use super::{Encoding, FieldWriter, Flags, Frame, Header, MAX_FRAME_LEN, PREFIX_LEN, binary, json};
 use crate::code::{Language, RequestCode, ResponseCode, Version};
+use crate::cursor::Cursor;
 use crate::machine::settings;
+
+/// A header that is larger than this, as few are, is written a second time.
+const FIRST_ROOM: usize = 768;
 
 settings! {
     /// How a sender writes all of its frames.
@@ -106,13 +110,20 @@ impl<'a> Envelope<'a> {
         body_len: usize,
         out: &mut BytesMut,
     ) -> Result<(), EncodeError> {
-        let start = out.len();
-        out.extend_from_slice(&[0; PREFIX_LEN]);
-        let written = match self.format.encoding {
-            Encoding::Json => json::write(self, header, out),
-            Encoding::Binary => binary::write(self, header, out),
-        };
-        written.inspect_err(|_| out.truncate(start))?;
+        let (start, mut room) = (out.len(), FIRST_ROOM);
+        loop {
+            out.resize(start + room, 0);
+            let cursor = Cursor { buffer: &mut out[start..], at: PREFIX_LEN };
+            let len = match self.format.encoding {
+                Encoding::Json => json::write(self, header, cursor),
+                Encoding::Binary => binary::write(self, header, cursor),
+            };
+            let len = len.inspect_err(|_| out.truncate(start))?;
+            if len <= room {
+                break out.truncate(start + len);
+            }
+            room = len;
+        }
         fill_prefix(out, start, self.format.encoding, body_len, self.format.max_frame_len)
     }
 
@@ -126,8 +137,8 @@ impl<'a> Envelope<'a> {
     }
 
     pub(crate) fn to_bytes<'h>(&self, header: &impl Header<'h>, body: &[u8]) -> Result<Bytes, EncodeError> {
-        // Few headers are larger, and a body that is too large is refused before it needs room.
-        let mut out = BytesMut::with_capacity(512 + body.len().min(self.format.max_frame_len));
+        // A body that is too large is refused before it needs room.
+        let mut out = BytesMut::with_capacity(FIRST_ROOM + body.len().min(self.format.max_frame_len));
         self.encode(header, body, &mut out)?;
         Ok(out.freeze())
     }

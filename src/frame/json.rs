@@ -1,21 +1,22 @@
 //! The JSON header:
 //! `{"code":10,"extFields":{"a":"1"},"flag":0,"language":"JAVA","opaque":2,"remark":"x","version":479}`.
 
-use bytes::BytesMut;
-
-use super::fields::{Field, Value};
-use super::view::{Parts, Place};
+use super::fields::{Field, Note, Notes, Value};
+use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
-use crate::json::escape::{escape, escape_key};
+use crate::cursor::Cursor;
+use crate::json::escape::{next_delimiter, read_escape, read_low_escape};
 use crate::json::scan::{Fault, Scanner, Span};
+use crate::word::{load, starts_with};
 
+#[inline(always)]
 pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     scanner.expect(b'{', "an object")?;
     let mut first = !read_in_java_order(&mut scanner, parts)?;
     while scanner.next_item(b'}', core::mem::take(&mut first))? {
         scanner.at = read_member(scanner, parts)?;
     }
-    if !parts.opaque_text.is_set() {
+    if parts.opaque_text.value(scanner.input).is_none() {
         parts.opaque_text = Span::plain(scanner.at - 1..scanner.at - 1).into();
     }
     scanner.expect_end()
@@ -68,7 +69,9 @@ fn read_member(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fau
 
 #[inline(always)]
 fn read_number(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
-    if scanner.eat_null() { Ok(0) } else { scanner.integer("an integer of 32 bits") }
+    let is_null =
+        scanner.input.get(scanner.at).is_some_and(|byte| !byte.is_ascii_digit()) && scanner.eat_null();
+    if is_null { Ok(0) } else { scanner.integer("an integer of 32 bits") }
 }
 
 #[inline(always)]
@@ -78,6 +81,7 @@ fn read_text(scanner: &mut Scanner<'_>) -> Result<Option<Span>, Fault> {
 
 #[inline(always)]
 fn read_opaque(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+    scanner.peek();
     let start = scanner.at;
     parts.opaque = read_number(scanner)?;
     parts.opaque_text = Span::plain(start..scanner.at).into();
@@ -86,111 +90,121 @@ fn read_opaque(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault
 
 #[inline(always)]
 fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
-    (parts.language_code, parts.language_name) = match scanner.peek() {
-        Some(b'0'..=b'9') => (scanner.integer("a language")?, Place::default()),
-        _ => (0, read_text(scanner)?.unwrap_or_default().into()),
-    };
+    let mut ahead = *scanner;
+    let code = (ahead.peek() != Some(b'"')).then(|| ahead.integer("a language").ok()).flatten();
+    let name = read_text(scanner)?.filter(|_| code.is_none());
+    (parts.language_code, parts.language_name) = (code.unwrap_or(0), name.unwrap_or_default().into());
     Ok(())
 }
 
 #[inline(always)]
 fn read_fields(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     parts.notes.clear();
-    if scanner.eat_null() {
-        return Ok(());
-    }
-    scanner.expect(b'{', "an object of fields")?;
-    let mut first = true;
-    while scanner.next_item(b'}', core::mem::take(&mut first))? {
-        parts.notes.push(scanner.at, read_field(scanner)?);
+    if !scanner.eat_null() {
+        scanner.expect(b'{', "an object of fields")?;
+        if !scanner.eat(b'}') {
+            scanner.at = note_fields(*scanner, &mut parts.notes)?;
+            scanner.expect(b'}', "a comma or a closing bracket")?;
+        }
     }
     Ok(())
 }
 
+#[inline(never)]
+fn note_fields(scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
+    notes.fill(scanner, note_field, read_field)
+}
+
+/// Takes `"key":"value"` without spaces, and the comma or the brace after it.
 #[inline(always)]
-pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<Field, Fault> {
+fn note_field(early: &[u8], at: usize) -> Option<(Note, usize, bool)> {
+    let front = load(early, at).filter(|&word| starts_with(word, b"\""))?;
+    // The keys of the most common request have one letter.
+    let is_letter = (front >> 8) as u8 >= b'a' && starts_with(front >> 16, b"\":\"");
+    let key_end = if is_letter {
+        at + 2
+    } else {
+        next_delimiter(early, at + 1)
+            .filter(|&end| load(early, end).is_some_and(|word| starts_with(word, b"\":\"")))?
+    };
+    let (key_len, value_start) = (u8::try_from(key_end - at - 1).ok()?, key_end + 3);
+    let (mut end, mut escaped) = (value_start, false);
+    let (next, more) = loop {
+        end = next_delimiter(early, end)?;
+        match load(early, end)? {
+            word if starts_with(word, b"\",") => break (end + 2, true),
+            word if starts_with(word, b"\"}") => break (end + 1, false),
+            word if read_low_escape(word).is_some() => end += 6,
+            _ => end += read_escape(&early[end..])?.1,
+        }
+        escaped = true;
+    };
+    let (key_start, value_len) = (at as u16 + 1, (end - value_start) as u16);
+    Some((Note { key_start, key_len, escaped, value_start: value_start as u16, value_len }, next, more))
+}
+
+/// Reads a field, and says whether another follows.
+pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fault> {
     let key = scanner.string()?;
-    if scanner.eat_literal(b":\"") {
-        return Ok(Field { key, value: Some(scanner.rest_of_string()?) });
-    }
-    scanner.expect(b':', "a colon")?;
-    Ok(Field { key, value: read_text(scanner)? })
+    let value = if scanner.eat_literal(b":\"") {
+        Some(scanner.rest_of_string()?)
+    } else {
+        scanner.expect(b':', "a colon")?;
+        read_text(scanner)?
+    };
+    Ok((Field { key, value }, scanner.eat(b',')))
 }
 
 #[inline]
 pub(super) fn write<'h>(
     envelope: &Envelope<'_>,
     header: &impl Header<'h>,
-    out: &mut BytesMut,
-) -> Result<(), EncodeError> {
-    let unfit = EncodeError::Unfit { what: "a language without a name", encoding: Encoding::Json };
-    let language = envelope.format.language.name().ok_or(unfit)?;
+    out: Cursor<'_>,
+) -> Result<usize, EncodeError> {
+    let unfit = || EncodeError::Unfit { what: "a language without a name", encoding: Encoding::Json };
+    let language = envelope.format.language.name().ok_or_else(unfit)?;
     let mut writer = Writer(out);
-    writer.put(br#"{"code":"#).number(envelope.code.into()).put(br#","extFields":{"#);
-
+    let fields_start =
+        writer.0.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":{"#).at;
     envelope.write_fields(header, &mut writer);
-    if writer.0.ends_with(b",") {
-        writer.0.truncate(writer.0.len() - 1);
-    }
-    writer.put(br#"},"flag":"#).number(envelope.flags.0.into());
-    writer.put(br#","language":""#).escaped(language).put(br#"","opaque":"#).number(envelope.opaque.into());
+    let Writer(mut out) = writer;
+    // Takes back the comma after the last field.
+    out.at -= usize::from(out.at > fields_start);
+    out.put(br#"},"flag":"#).put_integer(envelope.flags.0.into());
+    out.put(br#","language":""#)
+        .put_escaped(language)
+        .put(br#"","opaque":"#)
+        .put_integer(envelope.opaque.into());
     if !envelope.remark.is_empty() {
-        writer.put(br#","remark":""#).escaped(&envelope.remark).put(b"\"");
+        out.put(br#","remark":""#).put_escaped(&envelope.remark).put(b"\"");
     }
-    writer
-        .put(br#","serializeTypeCurrentRPC":"JSON","version":"#)
-        .number(envelope.format.version.0.into())
-        .put(b"}");
-    Ok(())
+    out.put(br#","serializeTypeCurrentRPC":"JSON","version":"#).put_integer(envelope.format.version.0.into());
+    Ok(out.put(b"}").at)
 }
 
-struct Writer<'a>(&'a mut BytesMut);
-
-impl Writer<'_> {
-    #[inline(always)]
-    fn put(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.extend_from_slice(bytes);
-        self
-    }
-
-    #[inline(always)]
-    fn number(&mut self, value: i64) -> &mut Self {
-        self.put(itoa::Buffer::new().format(value).as_bytes())
-    }
-
-    #[inline(always)]
-    fn escaped(&mut self, text: &str) -> &mut Self {
-        escape(text, |part| self.0.extend_from_slice(part));
-        self
-    }
-
-    #[inline(always)]
-    fn key(&mut self, key: &str) -> &mut Self {
-        self.put(b"\"");
-        escape_key(key, |part| self.0.extend_from_slice(part));
-        self.put(b"\":\"")
-    }
-}
+struct Writer<'a>(Cursor<'a>);
 
 impl FieldWriter for Writer<'_> {
     #[inline(always)]
     fn text(&mut self, key: &str, value: &str) {
-        self.key(key).escaped(value).put(b"\",");
+        self.0.put(b"\"").put_key(key).put(b"\":\"").put_escaped(value).put(b"\",");
     }
 
     #[inline(always)]
     fn integer(&mut self, key: &str, value: i64) {
-        self.key(key).number(value).put(b"\",");
+        self.0.put(b"\"").put_key(key).put(b"\":\"").put_integer(value).put(b"\",");
     }
 }
 
 /// Appends the header in `head` with another opaque in the place of `old`.
-pub(super) fn replace_opaque(head: &[u8], old: Span, opaque: i32, out: &mut BytesMut) {
-    let (before, mut writer) = (&head[PREFIX_LEN..old.start], Writer(out));
-    writer.put(before);
-    if old.range().is_empty() {
-        let comma: &[u8] = if before.trim_ascii() == b"{" { b"" } else { b"," };
-        writer.put(comma).put(br#""opaque":"#);
+pub(super) fn replace_opaque(head: &[u8], old: Span, opaque: i32, out: &mut bytes::BytesMut) {
+    let before = &head[PREFIX_LEN..old.start];
+    let name = match old.range().is_empty() {
+        false => "",
+        true if before.trim_ascii() == b"{" => r#""opaque":"#,
+        true => r#","opaque":"#,
+    };
+    for piece in [before, name.as_bytes(), itoa::Buffer::new().format(opaque).as_bytes(), &head[old.end..]] {
+        out.extend_from_slice(piece);
     }
-    writer.number(opaque.into()).put(&head[old.end..]);
 }

@@ -2,16 +2,18 @@
 
 use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
 use core::fmt;
 
 use bytes::{BufMut, Bytes, BytesMut};
 
-use super::fields::{Notes, Value};
+use super::fields::{Notes, Place, Value, Walk};
 use super::{
     EncodeError, Encoding, Envelope, Flags, Format, Header, HeaderError, PREFIX_LEN, binary, encode, json,
 };
 use crate::code::{Language, RequestCode, ResponseCode, Version};
-use crate::json::scan::Span;
+use crate::text::Text;
 
 /// One request or reply: its bytes exactly as they came, and notes on where its parts are.
 ///
@@ -42,27 +44,6 @@ pub(super) struct Parts {
     pub notes: Notes,
 }
 
-/// A [`Span`], packed.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Place(u32, u32);
-
-impl From<Span> for Place {
-    #[inline]
-    fn from(span: Span) -> Self {
-        Self(span.start as u32, (span.end as u32) << 1 | u32::from(span.escaped))
-    }
-}
-
-impl Place {
-    pub fn span(self) -> Span {
-        Span { start: self.0 as usize, end: self.1 as usize >> 1, escaped: self.1 & 1 != 0 }
-    }
-
-    pub fn is_set(self) -> bool {
-        self.0 != 0
-    }
-}
-
 impl Frame {
     /// How the header is written.
     #[inline]
@@ -90,10 +71,8 @@ impl Frame {
 
     /// The sender's language.
     pub fn language(&self) -> Language {
-        match self.parts.language_name {
-            name if name.is_set() => Language::from_name(&self.text(name)),
-            _ => Language::from_code(self.parts.language_code),
-        }
+        let name = self.parts.language_name.value(self.head());
+        name.map_or(Language::from_code(self.parts.language_code), |name| Language::from_name(&name.lossy()))
     }
 
     /// The sender's version.
@@ -125,28 +104,31 @@ impl Frame {
     ///
     /// If a required field is missing, or a value is not of its type.
     #[doc(alias = "decodeCommandCustomHeader")]
-    #[inline]
+    #[inline(always)]
     pub fn header<'a, H: Header<'a>>(&'a self) -> Result<H, HeaderError> {
         H::read(self)
     }
 
     /// One field. Of a repeated key the last counts.
     pub fn field(&self, key: &str) -> Option<Cow<'_, str>> {
-        let ([value], _) = self.find(|found| (found == key.as_bytes()).then_some(0));
-        value.map(Value::lossy)
+        let (mut walk, mut spare, mut last) = (self.walk(), Vec::new(), None);
+        while let Some((found, value)) = walk.next(&mut spare) {
+            if found == key.as_bytes() {
+                last = value;
+            }
+        }
+        last.map(Value::lossy)
     }
 
     /// All fields.
     #[doc(alias = "extFields")]
-    pub fn fields(&self) -> BTreeMap<Cow<'_, str>, Cow<'_, str>> {
-        let (notes, head, mut fields) = (&self.parts.notes, self.head(), BTreeMap::new());
-        for (key, value) in notes.noted(head) {
-            fields.insert(alloc::string::String::from_utf8_lossy(key), value.lossy());
-        }
-        for (key, value) in notes.rest(head, self.encoding()) {
+    pub fn fields(&self) -> BTreeMap<Text, Cow<'_, str>> {
+        let (mut walk, mut spare, mut fields) = (self.walk(), Vec::new(), BTreeMap::new());
+        while let Some((key, value)) = walk.next(&mut spare) {
+            let key = Text::from(String::from_utf8_lossy(key));
             match value {
-                Some(value) => fields.insert(key.lossy(), value.lossy()),
-                None => fields.remove(&key.lossy()),
+                Some(value) => fields.insert(key, value.lossy()),
+                None => fields.remove(&key),
             };
         }
         fields
@@ -178,13 +160,17 @@ impl Frame {
         H::keys().for_each(|key| _ = fields.remove(key));
         let format =
             Format::default().encoding(self.encoding()).language(self.language()).version(self.version());
-        let (remark, extra) = (self.text(self.parts.remark), fields.into_iter().collect());
+        let (remark, extra) = (
+            self.text(self.parts.remark),
+            fields.into_iter().map(|(key, value)| (String::from(key).into(), value)).collect(),
+        );
         Envelope { code: self.code(), format, opaque: self.opaque(), flags: self.flags(), remark, extra }
     }
 
     /// Appends the frame up to its body to `out`, with another opaque and every other byte as it came.
     ///
-    /// [`body_bytes`](Self::body_bytes) completes it, so a proxy need not copy the body.
+    /// [`body_bytes`](Self::body_bytes) completes it, so a proxy need not copy the body. More digits make a JSON
+    /// frame a few bytes longer, which may take it past the next reader's limit.
     ///
     /// # Errors
     ///
@@ -215,35 +201,13 @@ impl Frame {
         Ok(out.freeze())
     }
 
-    /// Sorts values into the slots that `slot_of` names for their keys, and says whether any key had no slot.
     #[inline(always)]
-    pub(crate) fn find<const N: usize>(
-        &self,
-        slot_of: impl Fn(&[u8]) -> Option<usize>,
-    ) -> ([Option<Value<'_>>; N], bool) {
-        let (mut slots, mut others) = ([None; N], false);
-        for (key, value) in self.parts.notes.noted(&self.bytes) {
-            match slot_of(key) {
-                Some(slot) => slots[slot] = Some(value),
-                None => others = true,
-            }
-        }
-        if self.parts.notes.has_rest() {
-            self.find_in_rest(&mut slots, &slot_of);
-            others = true;
-        }
-        (slots, others)
+    pub(crate) fn walk(&self) -> Walk<'_> {
+        self.parts.notes.walk(self.head(), self.encoding())
     }
 
-    #[cold]
-    fn find_in_rest<'a>(&'a self, slots: &mut [Option<Value<'a>>], slot_of: &dyn Fn(&[u8]) -> Option<usize>) {
-        for (key, value) in self.parts.notes.rest(self.head(), self.encoding()) {
-            if let Some(slot) = key.parse(slot_of) {
-                slots[slot] = value;
-            }
-        }
-    }
-
+    /// The frame up to its body.
+    #[inline(always)]
     fn head(&self) -> &[u8] {
         &self.bytes[..self.parts.body_start as usize]
     }

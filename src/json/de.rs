@@ -6,11 +6,12 @@ use core::mem;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Visitor};
 
-use super::escape::unescape;
+use super::escape::{next_delimiter, unescape};
 use super::key::Key;
 use super::reference::References;
-use super::scan::{Scanner, Span, TOO_DEEP};
+use super::scan::{BYTE_ORDER_MARK, Scanner, Span, TOO_DEEP};
 use super::{Error, MAX_DEPTH};
+use crate::word::{load, starts_with};
 
 /// Reads one value from text in the dialect, of which standard JSON is a part.
 ///
@@ -23,8 +24,8 @@ pub fn from_slice<'de, T: Deserialize<'de>>(input: &'de [u8]) -> Result<T, Error
     let text =
         simdutf8::compat::from_utf8(input).map_err(|e| Error::new("invalid UTF-8").at(e.valid_up_to()))?;
     // Bodies are also kept as files, and editors put a byte order mark in front of those.
-    let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-    let scanner = Scanner { input: text.as_bytes(), at: 0 };
+    let mut scanner = Scanner { input, at: 0 };
+    scanner.eat_literal(BYTE_ORDER_MARK);
     let mut reader = Reader { text, scanner, depth: 0, references: References::default() };
     let value = T::deserialize(&mut reader).map_err(|error| error.at(reader.scanner.at))?;
     reader.scanner.expect_end()?;
@@ -45,8 +46,15 @@ impl<'de> Reader<'de> {
         Key(if span.escaped { Cow::Owned(unescape(text)) } else { Cow::Borrowed(text) })
     }
 
-    /// The next value as text, which [`Key`] can turn into any scalar.
+    /// A shortcut for [`scalar`](Self::scalar): takes a string without escapes.
     #[inline(always)]
+    fn usual_string(&mut self) -> Option<&'de str> {
+        let (bytes, start) = (self.text.as_bytes(), self.scanner.at + 1);
+        let end = next_delimiter(bytes, start).filter(|&end| [bytes[start - 1], bytes[end]] == *b"\"\"")?;
+        self.text.get(start..end).inspect(|_| self.scanner.at = end + 1)
+    }
+
+    /// The next value as text, which [`Key`] can turn into any scalar.
     fn scalar(&mut self) -> Result<Key<'de>, Error> {
         if self.scanner.peek() == Some(b'n') {
             return Err(self.scanner.fault("a value that is not null").into());
@@ -59,7 +67,7 @@ impl<'de> Reader<'de> {
     #[inline(always)]
     fn follow_reference(&mut self) -> Result<Option<usize>, Error> {
         let mut ahead = self.scanner;
-        if !(ahead.eat(b'{') && ahead.eat(b'"') && ahead.eat_literal(b"$ref")) {
+        if !(ahead.eat(b'{') && ahead.eat(b'"') && ahead.eat_literal(b"$")) {
             return Ok(None);
         }
         let target = self.references.follow(self.text, &mut self.scanner)?;
@@ -101,7 +109,7 @@ impl<'de> Reader<'de> {
 
 macro_rules! integers {
     ($($method:ident => $visit:ident, $expected:literal;)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             visitor.$visit(self.scanner.integer($expected)?)
         }
@@ -140,9 +148,33 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     }
 
     scalars! {
-        deserialize_i8 deserialize_i16 deserialize_i128 deserialize_f32 deserialize_f64
+        deserialize_i8 deserialize_i16 deserialize_i128
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
-        deserialize_char deserialize_str deserialize_string deserialize_identifier
+        deserialize_char deserialize_identifier
+    }
+
+    #[inline(always)]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let text = match self.usual_string() {
+            Some(text) => text,
+            None => match self.scalar()?.0 {
+                Cow::Borrowed(text) => text,
+                Cow::Owned(text) => return visitor.visit_string(text),
+            },
+        };
+        visitor.visit_borrowed_str(text)
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_f64(visitor)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.scanner.eat_null() { visitor.visit_f64(0.0) } else { self.scalar()?.deserialize_f64(visitor) }
     }
 
     #[inline]
@@ -230,11 +262,73 @@ struct Items<'a, 'de> {
     key: Span,
 }
 
-impl Items<'_, '_> {
+impl<'de> Items<'_, 'de> {
     #[inline(always)]
     fn advance(&mut self, close: u8) -> Result<bool, Error> {
         self.closed = self.closed || !self.reader.scanner.next_item(close, mem::take(&mut self.first))?;
         Ok(!self.closed)
+    }
+
+    /// Moves to the next member's value and says whether its key is quoted, unless the object ends.
+    ///
+    /// A member whose value is null counts as absent, so it is passed before anyone sees its key.
+    fn any_key(&mut self) -> Result<Option<bool>, Error> {
+        while self.advance(b'}')? {
+            let scanner = &mut self.reader.scanner;
+            let quoted = scanner.peek() == Some(b'"');
+            self.key = scanner.text()?;
+            scanner.expect(b':', "a colon")?;
+            if !scanner.eat_null() {
+                return Ok(Some(quoted));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A shortcut for [`any_key`](Self::any_key): takes `,"key":` without spaces or escapes, and before no null.
+    #[inline(always)]
+    fn usual_key(&mut self) -> Option<&'de str> {
+        let (text, at) = (self.reader.text, self.reader.scanner.at);
+        let start = match load(text.as_bytes(), at)? {
+            word if starts_with(word, b",\"") && !self.first => at + 2,
+            word if starts_with(word, b"\"") && self.first => at + 1,
+            _ => return None,
+        };
+        let end = next_delimiter(text.as_bytes(), start)?;
+        let after = load(text.as_bytes(), end).filter(|&word| starts_with(word, b"\":"))?;
+        let key =
+            text.get(start..end).filter(|_| (after >> 16) as u8 > b' ' && (after >> 16) as u8 != b'n')?;
+        (self.reader.scanner.at, self.first, self.key) = (end + 2, false, Span::plain(start..end));
+        Some(key)
+    }
+
+    /// Another shortcut for [`any_key`](Self::any_key): takes `,12:` in the same way.
+    #[inline(always)]
+    fn bare_key(&mut self) -> Option<bool> {
+        let mut ahead = self.reader.scanner;
+        (self.first || ahead.eat_literal(b",")).then_some(())?;
+        let (start, rest) = (ahead.at, ahead.input.get(ahead.at..)?);
+        let digits = rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&digits| digits > 0)?;
+        let &[b':', b'!'..=b'm' | b'o'..=b'~'] = rest[digits..].first_chunk()? else { return None };
+        (self.reader.scanner.at, self.first, self.key) =
+            (start + digits + 1, false, Span::plain(start..start + digits));
+        Some(false)
+    }
+
+    #[inline(never)]
+    fn unusual_key<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        match self.bare_key().map_or_else(|| self.any_key(), |quoted| Ok(Some(quoted)))? {
+            None => Ok(None),
+            Some(true) => seed.deserialize(self.reader.text_at(self.key)).map(Some),
+            Some(false) => {
+                let value = mem::replace(&mut self.reader.scanner.at, self.key.start);
+                let key = seed.deserialize(&mut *self.reader)?;
+                if mem::replace(&mut self.reader.scanner.at, value) != self.key.end {
+                    return Err(Error::new("a key is not of its type").at(self.key.start));
+                }
+                Ok(Some(key))
+            }
+        }
     }
 }
 
@@ -252,27 +346,16 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
 
     #[inline(always)]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        // A member whose value is null counts as absent, so the key waits until the value has been seen.
-        while self.advance(b'}')? {
-            let scanner = &mut self.reader.scanner;
-            let quoted = scanner.peek() == Some(b'"');
-            self.key = scanner.text()?;
-            scanner.expect(b':', "a colon")?;
-            if scanner.eat_null() {
-                continue;
-            }
-            if quoted {
-                return seed.deserialize(self.reader.text_at(self.key)).map(Some);
-            }
-            let value = mem::replace(&mut scanner.at, self.key.start);
-            let key = seed.deserialize(&mut *self.reader)?;
-            if self.reader.scanner.at != self.key.end {
-                return Err(self.reader.scanner.fault("a colon").into());
-            }
-            self.reader.scanner.at = value;
-            return Ok(Some(key));
+        if self.closed {
+            Ok(None)
+        } else if let Some(key) = self.usual_key() {
+            seed.deserialize(Key(Cow::Borrowed(key))).map(Some)
+        } else if self.reader.scanner.eat_literal(b"}") {
+            self.closed = true;
+            Ok(None)
+        } else {
+            self.unusual_key(seed)
         }
-        Ok(None)
     }
 
     #[inline(always)]

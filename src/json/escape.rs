@@ -1,28 +1,65 @@
 //! Escapes in strings: finding, undoing and writing them.
 
 use alloc::string::String;
+use alloc::vec::Vec;
 
-use crate::word::{below, equal, find};
+use crate::cursor::Cursor;
+use crate::word::{below, equal, find, find_in_words, load, starts_with};
+
+#[inline(always)]
+fn delimiter(word: u64) -> u64 {
+    equal(word, b'"') | equal(word, b'\\')
+}
 
 /// The first quote or backslash from `at`.
 #[inline(always)]
 pub(super) fn find_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
-    find(bytes, at, |word| equal(word, b'"') | equal(word, b'\\'))
+    find(bytes, at, delimiter)
 }
 
-/// The first byte from `at` that a string cannot hold as it is.
+/// Like [`find_delimiter`] for shortcuts, which may give up near the end of the text.
 #[inline(always)]
-fn find_special(bytes: &[u8], at: usize) -> Option<usize> {
-    find(bytes, at, |word| below(word, b' ') | equal(word, b'"') | equal(word, b'\\'))
+pub(crate) fn next_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
+    find_in_words(bytes, at, delimiter).ok()
 }
+
+/// Marks the bytes that a string cannot hold as they are.
+#[inline(always)]
+fn special(word: u64) -> u64 {
+    below(word, b' ') | equal(word, b'"') | equal(word, b'\\')
+}
+
+#[inline(always)]
+pub(super) fn is_plain(text: &str) -> bool {
+    find(text.as_bytes(), 0, special).is_none()
+}
+
+/// The separators of message properties make `\u0001` and `\u0002` the most common escapes by far.
+#[inline(always)]
+pub(crate) fn read_low_escape(word: u64) -> Option<u8> {
+    let digit = ((word >> 40) as u8).wrapping_sub(b'0');
+    (starts_with(word, br"\u000") && digit <= 9).then_some(digit)
+}
+
+/// The value of each hexadecimal digit, and 16 for other bytes.
+const HEX_VALUES: [u8; 256] = {
+    let (mut values, mut byte) = ([16; 256], 0);
+    while byte < 128 {
+        if let Some(value) = (byte as u8 as char).to_digit(16) {
+            values[byte] = value as u8;
+        }
+        byte += 1;
+    }
+    values
+};
 
 /// The UTF-16 unit that the escape at the start of `bytes` stands for, and the escape's length.
-#[inline]
-pub(super) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
+#[inline(never)]
+pub(crate) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
     let byte = match *bytes {
         [b'\\', b'u', a, b, c, d, ..] => {
-            let add = |unit: u16, digit: u8| Some(unit << 4 | char::from(digit).to_digit(16)? as u16);
-            return Some(([a, b, c, d].into_iter().try_fold(0, add)?, 6));
+            let [a, b, c, d] = [a, b, c, d].map(|digit| HEX_VALUES[usize::from(digit)]);
+            return (a | b | c | d < 16).then(|| (u16::from_be_bytes([a << 4 | b, c << 4 | d]), 6));
         }
         [b'\\', byte @ (b'"' | b'\\' | b'/'), ..] => byte,
         [b'\\', b'b', ..] => 0x08,
@@ -38,64 +75,132 @@ pub(super) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
 /// Undoes the escapes in the inside of a string that the scanner has accepted.
 ///
 /// Half a surrogate pair, which Java's strings can hold and Rust's cannot, becomes U+FFFD.
-pub(crate) fn unescape(mut rest: &str) -> String {
-    let mut text = String::with_capacity(rest.len());
-    while let Some(at) = find_delimiter(rest.as_bytes(), 0) {
-        let (plain, escape) = rest.split_at(at);
-        let Some((unit, mut len)) = read_escape(escape.as_bytes()) else { break };
-        let character = char::from_u32(unit.into()).or_else(|| {
-            let (low, low_len) = read_escape(&escape.as_bytes()[len..])?;
-            let pair = char::decode_utf16([unit, low]).next()?.ok()?;
-            len += low_len;
-            Some(pair)
-        });
-        text.push_str(plain);
-        text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-        rest = &escape[len..];
+pub(crate) fn unescape(escaped: &str) -> String {
+    String::from_utf8(unescape_bytes(escaped.as_bytes())).unwrap_or_default()
+}
+
+pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
+    // No escape is shorter than what it stands for, so a copy has room for the result.
+    let mut text = escaped.to_vec();
+    let (mut from, mut to) = (0, 0);
+    // Copies a whole word, and then moves only past the part before an escape.
+    while let Some(word) = load(escaped, from) {
+        text[to..][..8].copy_from_slice(&word.to_le_bytes());
+        let marks = equal(word, b'\\');
+        if marks == 0 {
+            (from, to) = (from + 8, to + 8);
+            continue;
+        }
+        let plain = marks.trailing_zeros() as usize / 8;
+        (from, to) = (from + plain, to + plain);
+        (from, to) = match load(escaped, from).and_then(read_low_escape) {
+            Some(low) => {
+                text[to] = low;
+                (from + 6, to + 1)
+            }
+            None => move_one(escaped, from, &mut text, to),
+        };
     }
-    text.push_str(rest);
+    while from < escaped.len() {
+        (from, to) = move_one(escaped, from, &mut text, to);
+    }
+    text.truncate(to);
     text
 }
 
-/// Passes `text` to `put` as the inside of a JSON string.
+/// Moves one byte or one escape, and gives the new positions.
 #[inline(always)]
-pub(crate) fn escape(text: &str, mut put: impl FnMut(&[u8])) {
-    match find_special(text.as_bytes(), 0) {
-        None => put(text.as_bytes()),
-        Some(_) => escape_each(text, put),
+fn move_one(escaped: &[u8], from: usize, text: &mut [u8], to: usize) -> (usize, usize) {
+    match (escaped[from] == b'\\').then(|| read_character(&escaped[from..])).flatten() {
+        Some((character, len)) => (from + len, to + character.encode_utf8(&mut text[to..]).len()),
+        None => {
+            text[to] = escaped[from];
+            (from + 1, to + 1)
+        }
     }
 }
 
 #[inline(never)]
-fn escape_each(text: &str, mut put: impl FnMut(&[u8])) {
-    let (bytes, mut from) = (text.as_bytes(), 0);
-    while let Some(at) = find_special(bytes, from) {
-        put(&bytes[from..at]);
-        match bytes[at] {
-            byte @ (b'"' | b'\\') => put(&[b'\\', byte]),
-            byte => put(&unit_escape(byte.into())),
-        }
-        from = at + 1;
-    }
-    put(&bytes[from..]);
+fn read_character(bytes: &[u8]) -> Option<(char, usize)> {
+    let (unit, len) = read_escape(bytes)?;
+    let pair = || {
+        let (low, low_len) = read_escape(&bytes[len..])?;
+        Some((char::decode_utf16([unit, low]).next()?.ok()?, len + low_len))
+    };
+    Some(
+        char::from_u32(unit.into())
+            .map(|one| (one, len))
+            .or_else(pair)
+            .unwrap_or((char::REPLACEMENT_CHARACTER, len)),
+    )
 }
 
-/// Like [`escape`], for a key. RocketMQ 5.5.0 cannot read one that has both an escape and a raw emoji.
-#[inline]
-pub(crate) fn escape_key(key: &str, mut put: impl FnMut(&[u8])) {
-    if find_special(key.as_bytes(), 0).is_none() {
-        return put(key.as_bytes());
+impl Cursor<'_> {
+    /// Writes the inside of a JSON string.
+    #[inline(always)]
+    pub fn put_escaped(&mut self, text: &str) -> &mut Self {
+        if is_plain(text) {
+            return self.put(text.as_bytes());
+        }
+        self.at = escape(Cursor { buffer: self.buffer, at: self.at }, text.as_bytes());
+        self
     }
+
+    /// Like [`put_escaped`](Self::put_escaped), for a key.
+    #[inline(always)]
+    pub fn put_key(&mut self, key: &str) -> &mut Self {
+        if is_plain(key) {
+            return self.put(key.as_bytes());
+        }
+        self.at = escape_key(Cursor { buffer: self.buffer, at: self.at }, key);
+        self
+    }
+}
+
+/// Takes the cursor by value and gives back its position, so that callers can keep theirs in registers.
+fn escape(mut out: Cursor<'_>, bytes: &[u8]) -> usize {
+    let mut from = 0;
+    // Copies a whole word, and then moves only past the part that needs no escape.
+    while let Some(word) = load(bytes, from)
+        && let Some(room) = out.buffer.get_mut(out.at..).and_then(<[u8]>::first_chunk_mut::<16>)
+    {
+        room[..8].copy_from_slice(&word.to_le_bytes());
+        let marks = special(word);
+        if marks == 0 {
+            (from, out.at) = (from + 8, out.at + 8);
+        } else {
+            let plain = marks.trailing_zeros() as usize / 8;
+            let len = Cursor { buffer: room, at: plain }.put_escape((word >> (8 * plain)) as u8).at;
+            (from, out.at) = (from + plain + 1, out.at + len);
+        }
+    }
+    for &byte in &bytes[from..] {
+        _ = if special(byte.into()) & 0x80 == 0 { out.put(&[byte]) } else { out.put_escape(byte) };
+    }
+    out.at
+}
+
+/// RocketMQ 5.5.0 cannot read a key that has both an escape and a raw emoji.
+#[cold]
+fn escape_key(mut out: Cursor<'_>, key: &str) -> usize {
     for character in key.chars() {
         match character.encode_utf16(&mut [0; 2]) {
-            [high, low] => [*high, *low].into_iter().for_each(|unit| put(&unit_escape(unit))),
-            _ => escape_each(character.encode_utf8(&mut [0; 4]), &mut put),
-        }
+            [high, low] => out.put_unit(*high).put_unit(*low),
+            _ => out.put_escaped(character.encode_utf8(&mut [0; 4])),
+        };
     }
+    out.at
 }
 
-#[inline]
-fn unit_escape(unit: u16) -> [u8; 6] {
-    let digit = |shift: u16| b"0123456789ABCDEF"[usize::from(unit >> shift & 15)];
-    [b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]
+impl Cursor<'_> {
+    #[inline(always)]
+    fn put_escape(&mut self, byte: u8) -> &mut Self {
+        if byte < b' ' { self.put_unit(byte.into()) } else { self.put(&[b'\\', byte]) }
+    }
+
+    #[inline(always)]
+    fn put_unit(&mut self, unit: u16) -> &mut Self {
+        let digit = |shift: u16| b"0123456789ABCDEF"[usize::from(unit >> shift & 15)];
+        self.put(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)])
+    }
 }

@@ -6,11 +6,14 @@ use alloc::string::{String, ToString};
 use core::ops::Range;
 
 use super::escape::unescape;
-use super::scan::{Fault, Scanner};
+use super::scan::{BYTE_ORDER_MARK, Scanner};
 use super::{Error, MAX_EXPANSION};
 use crate::text::excerpt;
 
 type Children = BTreeMap<String, Range<usize>>;
+
+/// About the memory that an entry of [`Children`] takes.
+const ENTRY_COST: usize = 64;
 
 /// Finds the values that references name.
 #[derive(Default)]
@@ -37,22 +40,19 @@ impl References {
         let target = self.find(text, &path)?.filter(|target| target.end <= here).ok_or_else(|| {
             Error::new(format_args!("the $ref {:?} names no earlier value", excerpt(&path))).at(here)
         })?;
-        self.expanded += target.len();
-        if self.expanded > MAX_EXPANSION {
-            return Err(
-                Error::new(format_args!("$ref expands past the limit of {MAX_EXPANSION} bytes")).at(here)
-            );
-        }
+        charge(&mut self.expanded, target.len(), here)?;
         *scanner = ahead;
         Ok(Some(target.start))
     }
 
-    fn find(&mut self, text: &str, path: &str) -> Result<Option<Range<usize>>, Fault> {
-        let (mut found, mut rest) = (0..text.len(), &path[1..]);
+    fn find(&mut self, text: &str, path: &str) -> Result<Option<Range<usize>>, Error> {
+        let start = if text.as_bytes().starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let Some(mut rest) = path.strip_prefix('$') else { return Ok(None) };
+        let mut found = start..text.len();
         while !rest.is_empty() {
             let children = match self.containers.entry(found.start) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(children(text, found.start)?),
+                Entry::Vacant(unknown) => unknown.insert(children(text, found.start, &mut self.expanded)?),
             };
             match next_step(&mut rest).and_then(|step| children.get(&step)) {
                 Some(child) => found = child.clone(),
@@ -68,7 +68,9 @@ fn read_path(text: &str, scanner: &mut Scanner<'_>) -> Option<String> {
     let opened =
         scanner.eat(b'{') && scanner.eat(b'"') && scanner.eat_literal(b"$ref\"") && scanner.eat(b':');
     let path = unescape(&text[opened.then(|| scanner.string())?.ok()?.range()]);
-    (scanner.eat(b'}') && (path.starts_with("$.") || path.starts_with("$["))).then_some(path)
+    (scanner.eat(b'}')
+        && (path.starts_with("$.") || path.starts_with("$[") || ["$", "@", ".."].contains(&&*path)))
+    .then_some(path)
 }
 
 /// Takes `[index]` or `.name` off the front. In a name, a backslash protects the next character.
@@ -89,22 +91,36 @@ fn next_step(path: &mut &str) -> Option<String> {
     }
 }
 
-fn children(text: &str, at: usize) -> Result<Children, Fault> {
-    let (mut scanner, mut children) = (Scanner { input: text.as_bytes(), at }, Children::new());
+/// The objects and lists in the one at `at`; nothing else is ever shared. The index counts against the limit.
+fn children(text: &str, at: usize, expanded: &mut usize) -> Result<Children, Error> {
+    let (mut scanner, mut children, mut index) =
+        (Scanner { input: text.as_bytes(), at }, Children::new(), 0usize);
     let is_object = scanner.eat(b'{');
     if is_object || scanner.eat(b'[') {
-        while scanner.next_item(if is_object { b'}' } else { b']' }, children.is_empty())? {
-            let name = if is_object {
-                let key = scanner.text()?;
+        while scanner.next_item(if is_object { b'}' } else { b']' }, index == 0)? {
+            let key = is_object.then(|| scanner.text()).transpose()?;
+            if is_object {
                 scanner.expect(b':', "a colon")?;
-                unescape(&text[key.range()])
-            } else {
-                children.len().to_string()
-            };
-            let start = scanner.at;
+            }
+            let (is_container, start) = (matches!(scanner.peek(), Some(b'{' | b'[')), scanner.at);
             scanner.skip(0)?;
-            children.insert(name, start..scanner.at);
+            if is_container {
+                charge(expanded, ENTRY_COST, start)?;
+                children.insert(
+                    key.map_or_else(|| index.to_string(), |key| unescape(&text[key.range()])),
+                    start..scanner.at,
+                );
+            }
+            index += 1;
         }
     }
     Ok(children)
+}
+
+fn charge(expanded: &mut usize, cost: usize, at: usize) -> Result<(), Error> {
+    *expanded += cost;
+    if *expanded > MAX_EXPANSION {
+        return Err(Error::new(format_args!("$ref expands past the limit of {MAX_EXPANSION} bytes")).at(at));
+    }
+    Ok(())
 }

@@ -32,7 +32,8 @@ impl Span {
     }
 }
 
-pub(crate) const TOO_DEEP: &str = "no more than 64 levels of nesting";
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+pub(super) const TOO_DEEP: &str = "no more than 64 levels of nesting";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
@@ -85,6 +86,7 @@ impl Scanner<'_> {
         if self.eat(byte) { Ok(()) } else { Err(self.fault(expected)) }
     }
 
+    #[inline(always)]
     pub fn expect_end(&mut self) -> Result<(), Fault> {
         self.peek().map_or(Ok(()), |_| Err(self.fault("nothing after the value")))
     }
@@ -129,7 +131,11 @@ impl Scanner<'_> {
             return self.rest_of_string();
         }
         let start = self.at;
-        self.skip(0)?;
+        if self.input.get(start).is_some_and(u8::is_ascii_digit) {
+            self.skip_number()?
+        } else {
+            self.skip(0)?
+        }
         Ok(Span::plain(start..self.at))
     }
 
@@ -141,15 +147,21 @@ impl Scanner<'_> {
             value = value.wrapping_mul(10).wrapping_add(digit.into());
             at += 1;
         }
-        // Up to 18 plain digits are the usual case. What follows them is for the caller to refuse.
-        let value = if matches!(at - start, 1..=18) {
+        let value = if matches!(at - start, 1..=18) && !matches!(self.input.get(at), Some(b'.' | b'e' | b'E'))
+        {
             self.at = at;
             Some(value)
         } else {
-            let span = self.text()?;
-            crate::text::parse_integer(&self.input[span.range()])
+            let value;
+            (value, self.at) = self.unusual_integer();
+            value
         };
         value.and_then(|value| T::try_from(value).ok()).ok_or(Fault { expected, at: start })
+    }
+
+    #[cold]
+    fn unusual_integer(mut self) -> (Option<i64>, usize) {
+        (self.text().ok().and_then(|span| crate::text::parse_integer(&self.input[span.range()])), self.at)
     }
 
     /// Checks and passes one value, which lies `depth` levels down.
@@ -182,6 +194,7 @@ impl Scanner<'_> {
         Ok(self.at)
     }
 
+    #[inline(always)]
     fn skip_number(&mut self) -> Result<(), Fault> {
         self.eat_literal(b"-");
         self.skip_digits()?;
@@ -195,6 +208,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn skip_digits(&mut self) -> Result<(), Fault> {
         let count = self.input[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         self.at += count;

@@ -6,7 +6,8 @@ use alloc::vec::Vec;
 use serde::ser::{self, Serialize};
 
 use super::Error;
-use super::escape::{escape, escape_key};
+use super::escape::is_plain;
+use crate::cursor::{Cursor, with_decimal};
 
 /// Writes a value as RocketMQ's Java classes do. Every release reads this form.
 ///
@@ -64,10 +65,33 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn name(&mut self, name: &str) {
+    fn string(&mut self, text: &str, is_key: bool) {
+        if is_key && text == "$ref" {
+            // Spelt so, it is data and no reference.
+            return self.put(br#""\u0024ref""#);
+        }
         self.put(b"\"");
-        escape(name, |part| self.put(part));
-        self.put(b"\":");
+        if is_plain(text) {
+            self.put(text.as_bytes())
+        } else {
+            self.put_escaped(text, is_key)
+        }
+        self.put(b"\"");
+    }
+
+    #[cold]
+    fn put_escaped(&mut self, text: &str, is_key: bool) {
+        let write =
+            |mut out: Cursor<'_>| if is_key { out.put_key(text).at } else { out.put_escaped(text).at };
+        let at = self.out.len();
+        self.out.resize(write(Cursor { buffer: &mut [], at }), 0);
+        write(Cursor { buffer: &mut self.out, at });
+    }
+
+    #[inline(always)]
+    fn name(&mut self, name: &str) {
+        self.string(name, true);
+        self.put(b":");
     }
 
     #[inline(always)]
@@ -93,7 +117,10 @@ macro_rules! numbers {
         $(#[inline]
         fn $integer_method(self, value: $integer) -> Result<(), Error> {
             let exact = i64::try_from(value).is_ok_and(|value| value.unsigned_abs() < 1 << 53);
-            self.bare(itoa::Buffer::new().format(value), exact)
+            match i64::try_from(value) {
+                Ok(value) if !self.standard => Ok(with_decimal(value, #[inline(always)] |digits| self.put(digits))),
+                _ => self.bare(itoa::Buffer::new().format(value), exact),
+            }
         })*
 
         $(fn $float_method(self, value: $float) -> Result<(), Error> {
@@ -130,14 +157,7 @@ impl<'a> ser::Serializer for &'a mut Writer {
 
     #[inline]
     fn serialize_str(self, value: &str) -> Result<(), Error> {
-        let is_key = self.at_key();
-        self.put(b"\"");
-        if is_key {
-            escape_key(value, |part| self.put(part))
-        } else {
-            escape(value, |part| self.put(part))
-        }
-        self.put(b"\"");
+        self.string(value, self.at_key());
         Ok(())
     }
 

@@ -5,14 +5,15 @@ use alloc::collections::BTreeMap;
 use core::fmt;
 
 use crate::text::{Text, excerpt};
-use crate::word::{equal, find};
+use crate::word::{HIGH_BITS, equal, find, load};
 
 const ASSIGN: u8 = 1;
 const END: u8 = 2;
 
 /// A message's properties, kept as their wire text and searched on demand.
 ///
-/// As in Java, an item without a key or a value is skipped, and of a repeated key the last counts.
+/// As in Java, an item without a key or a value is skipped, and of a repeated key the last counts. Equality is that
+/// of the wire text.
 ///
 /// ```
 /// use rocketmq_wire::message::Properties;
@@ -57,11 +58,11 @@ impl<'a> Properties<'a> {
             self.0.get(from..to).filter(|value| !value.is_empty())
         };
         // From the back, eight starts at a time, look for the key's first byte with a separator at the right distance.
-        let word = |at: usize| Some(u64::from_le_bytes(*text.get(at..)?.first_chunk()?));
         let mut starts = text.len().checked_sub(key.len())?;
         while starts >= 8 {
             starts -= 8;
-            let mut marks = equal(word(starts)?, first) & equal(word(starts + key.len())?, ASSIGN);
+            let mut marks = equal(load(text, starts)? & !HIGH_BITS, first & 0x7F)
+                & equal(load(text, starts + key.len())?, ASSIGN);
             while marks != 0 {
                 let bit = marks.ilog2();
                 if let Some(value) = value_at(starts + bit as usize / 8) {
@@ -84,7 +85,7 @@ impl<'a> Properties<'a> {
         self.iter().collect()
     }
 
-    /// Sets a property, in place of any earlier value. Readers take an empty value as none.
+    /// Sets a property, in place of any earlier value. An empty value removes it.
     ///
     /// # Errors
     ///
@@ -120,7 +121,9 @@ impl<'a> Properties<'a> {
     /// Sets a property that is known to hold no separator.
     pub(crate) fn set_plain(&mut self, key: &str, value: &str) {
         self.remove(key);
-        self.append(key, value);
+        if !key.is_empty() && !value.is_empty() {
+            self.append(key, value);
+        }
     }
 
     fn append(&mut self, key: &str, value: &str) {

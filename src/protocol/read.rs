@@ -23,7 +23,7 @@ impl<'a, R: Request> Received<'a, R> {
     /// # Errors
     ///
     /// If it is another request, or a reply, or its fields do not make the header.
-    #[inline]
+    #[inline(always)]
     pub fn read(frame: &'a Frame) -> Result<Self, ReadError> {
         if frame.request_code() != Some(R::CODE) {
             return Err(ReadError::NotTheRequest { expected: R::CODE, code: frame.code() });
@@ -88,7 +88,7 @@ impl<'a, R: Request> Reply<'a, R> {
     ///
     /// [`ReadError::Failed`] if the server says that the request failed. Others if the frame is a request, or its
     /// fields do not make the header.
-    #[inline]
+    #[inline(always)]
     pub fn read(frame: &'a Frame) -> Result<Self, ReadError> {
         match frame.response_code() {
             Some(code) if R::accepts(code) => Ok(Self { code, header: frame.header()?, frame }),

@@ -98,17 +98,17 @@ fn ordered_queues(topic: &Text, conf: &str) -> Result<Vec<MessageQueue>, RouteEr
 }
 
 fn writable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
-    // Both sorts are stable, so of a repeated name the first broker entry counts, as in Java.
-    let mut brokers =
-        Vec::from_iter(route.brokers.iter().map(|broker| (broker.broker_name.as_str(), broker)));
-    brokers.sort_by(|a, b| java_order(a.0, b.0));
     let mut groups = Vec::from_iter(route.queues.iter().map(|data| (data.broker_name.as_str(), data)));
     groups.sort_by(|a, b| java_order(a.0, b.0));
+    let mut brokers =
+        Vec::from_iter(route.brokers.iter().map(|broker| (broker.broker_name.as_str(), broker)));
+    // The sort is stable, so of a repeated name the first broker entry counts, as in Java.
+    brokers.sort_by(|a, b| java_order(a.0, b.0));
 
-    let mut brokers = brokers.into_iter().peekable();
+    let mut rest = &brokers[..];
     groups.retain(|&(name, data)| {
-        while brokers.next_if(|broker| java_order(broker.0, name).is_lt()).is_some() {}
-        let broker = brokers.peek().filter(|broker| broker.0 == name);
+        rest = &rest[rest.iter().take_while(|broker| java_order(broker.0, name).is_lt()).count()..];
+        let broker = rest.first().filter(|broker| broker.0 == name);
         data.perm.contains(Perm::WRITE)
             && broker.is_some_and(|broker| broker.1.addresses.contains_key(&BrokerId::MASTER))
     });
@@ -124,13 +124,16 @@ pub(super) fn expand<'a>(
     if total > MAX_QUEUES {
         return Err(RouteError::TooManyQueues);
     }
-    let mut queues = Vec::with_capacity(total);
+    // Filling in blanks is twice as fast as pushing queues, which would be put together on the stack first.
+    let mut queues = Vec::new();
+    queues.resize_with(total, MessageQueue::default);
+    let mut blanks = queues.iter_mut();
     for (name, count) in groups {
-        queues.extend((0..count).map(|queue_id| MessageQueue {
-            topic: topic.clone(),
-            broker_name: name.clone(),
-            queue_id,
-        }));
+        for (id, queue) in (0..count).zip(&mut blanks) {
+            queue.topic.clone_from(topic);
+            queue.broker_name.clone_from(name);
+            queue.queue_id = id;
+        }
     }
     Ok(queues)
 }

@@ -1,4 +1,6 @@
-use serde::de::{DeserializeSeed, Deserializer};
+use core::marker::PhantomData;
+
+use serde::de::{Deserialize, DeserializeSeed, Deserializer};
 
 /// Declares JSON bodies. List members in Java's order, which is by key; `"key" | "other"` also reads `other`.
 ///
@@ -60,7 +62,7 @@ macro_rules! bodies {
                         };
                         while let Some(slot) = map.next_key_seed($crate::protocol::table::Member(slot_of))? {
                             match slot {
-                                $(Some(Slot::$field) => body.$field = map.next_value()?,)*
+                                $(Some(Slot::$field) => body.$field = map.next_value_seed($crate::protocol::table::Inline::<$type>(core::marker::PhantomData))?,)*
                                 None => _ = map.next_value::<serde::de::IgnoredAny>()?,
                             }
                         }
@@ -84,5 +86,17 @@ impl<'de, T, F: FnOnce(&str) -> T> DeserializeSeed<'de> for Member<F> {
     #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
         deserializer.deserialize_identifier(crate::text::FromText(self.0))
+    }
+}
+
+/// Reads a `T`, inlined: a `Text` that is returned through a call is copied piecemeal, which stalls the CPU.
+pub(crate) struct Inline<T>(pub PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Inline<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+        T::deserialize(deserializer)
     }
 }

@@ -2,9 +2,8 @@
 
 use alloc::borrow::Cow;
 
-use crate::frame::{FieldWriter, HeaderError, Value};
+use crate::frame::{FieldWriter, Frame, Header, HeaderError, Value};
 use crate::message::Properties;
-use crate::text::parse_integer;
 
 pub(crate) trait Field<'a>: Sized {
     type Owned;
@@ -24,21 +23,49 @@ pub(crate) trait Field<'a>: Sized {
     }
 }
 
-#[inline(always)]
-pub(crate) fn read_field<'a, T: Field<'a>>(
-    key: &'static str,
-    value: Option<Value<'a>>,
-    default: impl FnOnce() -> Option<T>,
-) -> Result<T, HeaderError> {
-    match value {
-        Some(value) => T::read(value).ok_or_else(|| invalid(key, value, T::EXPECTED)),
-        None => default().or_else(T::absent).ok_or_else(|| HeaderError::missing(key)),
+/// What a header has for a key so far. Only the last value of a key counts, so a bad one is no error yet.
+pub(crate) enum Found<T> {
+    Absent,
+    Invalid,
+    Valid(T),
+}
+
+impl<'a, T: Field<'a>> Found<T> {
+    #[inline(always)]
+    pub fn read(value: Option<Value<'a>>, is_valid: impl FnOnce(&T) -> bool) -> Self {
+        let Some(value) = value else { return Self::Absent };
+        match T::read(value) {
+            Some(value) if is_valid(&value) => Self::Valid(value),
+            _ => Self::Invalid,
+        }
     }
 }
 
+#[inline(always)]
+pub(crate) fn read_field<'a, T: Field<'a>>(
+    frame: &Frame,
+    key: &'static str,
+    found: Found<T>,
+    default: impl FnOnce() -> Option<T>,
+    expected: &'static str,
+) -> Result<T, HeaderError> {
+    let value = match found {
+        Found::Valid(value) => Some(value),
+        Found::Absent => default().or_else(T::absent),
+        Found::Invalid => None,
+    };
+    value.ok_or_else(|| fault(frame, key, expected))
+}
+
 #[cold]
-fn invalid(key: &'static str, value: Value<'_>, expected: &'static str) -> HeaderError {
-    HeaderError::invalid(key, &value.lossy(), expected)
+fn fault(frame: &Frame, key: &'static str, expected: &'static str) -> HeaderError {
+    frame.field(key).map_or(HeaderError::missing(key), |value| HeaderError::invalid(key, &value, expected))
+}
+
+/// Reads a header through a call, so that its code is not copied into every header that inherits it.
+#[inline(never)]
+pub(crate) fn read_apart<'a, H: Header<'a>>(frame: &'a Frame) -> Result<H, HeaderError> {
+    H::read(frame)
 }
 
 impl<'a, T: Field<'a>> Field<'a> for Option<T> {
@@ -94,7 +121,7 @@ macro_rules! integers {
 
             #[inline(always)]
             fn read(value: Value<'_>) -> Option<Self> {
-                value.parse(parse_integer)?.try_into().ok()
+                value.integer()?.try_into().ok()
             }
 
             #[inline(always)]
@@ -118,10 +145,9 @@ impl Field<'_> for bool {
     type Owned = Self;
     const EXPECTED: &'static str = "a boolean";
 
-    /// As in Java, any text but `true` is false.
     #[inline(always)]
     fn read(value: Value<'_>) -> Option<Self> {
-        value.parse(|text| Some(text.eq_ignore_ascii_case(b"true")))
+        Some(value.boolean())
     }
 
     #[inline(always)]

@@ -37,24 +37,24 @@ macro_rules! headers {
                 [$($key),*].into_iter()$(.chain(<$parent<'a> as $crate::frame::Header<'a>>::keys()))?
             }
 
-            #[inline]
+            #[inline(always)]
             fn read(frame: &'a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
-                #[allow(non_camel_case_types)]
-                enum Slot { $($field),* }
-                let ([$($field),*], _others) = frame.find(|key| match key {
-                    $(_ if key == $key.as_bytes() => Some(Slot::$field as usize),)*
-                    _ => None,
-                });
-                $(
-                    let $field: $type = $crate::protocol::table::read_field($key, $field, || None$(.or(Some($default)))?)?;
-                    $(if !($valid)($field) {
-                        return Err($crate::frame::HeaderError::invalid($key, &frame.field($key).unwrap_or_default(), $rule));
-                    })?
-                )*
-                Ok(Self { $($field,)* $(rpc: if _others { frame.header()? } else { $parent::default() },)? })
+                use $crate::protocol::table::{Field, Found, read_field};
+                $(let mut $field = Found::<$type>::Absent;)*
+                let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
+                while let Some((key, value)) = walk.next(&mut spare) {
+                    match key {
+                        $(_ if key == $key.as_bytes() => $field = Found::read(value, |_value| true $(&& ($valid)(*_value))?),)*
+                        _ => _others = true,
+                    }
+                }
+                Ok(Self {
+                    $($field: read_field(frame, $key, $field, || None$(.or(Some($default)))?, [$($rule,)? <$type>::EXPECTED][0])?,)*
+                    $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
+                })
             }
 
-            #[inline]
+            #[inline(always)]
             fn write(&self, out: &mut impl $crate::frame::FieldWriter) {
                 $($crate::protocol::table::Field::write(&self.$field, $key, out);)*
                 $(<$parent<'a> as $crate::frame::Header<'a>>::write(&self.rpc, out);)?

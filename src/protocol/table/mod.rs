@@ -11,8 +11,8 @@ mod field;
 mod header;
 mod request;
 
-pub(super) use body::{Member, bodies};
-pub(super) use field::{Field, read_field};
+pub(super) use body::{Inline, Member, bodies};
+pub(super) use field::{Field, Found, read_apart, read_field};
 pub(super) use header::headers;
 pub(super) use request::requests;
 
