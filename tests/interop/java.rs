@@ -29,6 +29,9 @@ fn java_consumes_what_java_produced() {
     assert_eq!(queues, BTreeSet::from([0, 1, 2]));
 
     let log = fs::read(broker.dir().join("store/commitlog/00000000000000000000")).unwrap();
-    let stored_plain = |n| memchr::memmem::find(&log, &java_body(n)).is_some();
+    let stored_plain = |n| {
+        let body = java_body(n);
+        log.windows(body.len()).any(|bytes| bytes == body)
+    };
     assert!(stored_plain(9) && !stored_plain(10), "only the long bodies should be compressed");
 }
