@@ -22,7 +22,8 @@ settings! {
         max_connections: usize = 10_000,
         /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Default: 65,535.
         max_requests: usize = 65_535,
-        /// From how many unwritten bytes a connection takes no more frames. Default: 32 MiB.
+        /// From how many unwritten bytes a connection takes no more frames. An accepted one also holds back its
+        /// peer's requests. Default: 32 MiB.
         max_backlog: usize = 2 * MAX_FRAME_LEN,
         /// From how many unpolled requests of the peer a connection is no longer read. Default: 64.
         max_inbound: usize = 64,

@@ -111,7 +111,7 @@ pub enum FailureKind {
     /// Its connection ended, or never opened.
     #[error(transparent)]
     Closed(CloseReason),
-    /// The server is stopping: it said `GO_AWAY` on a new connection too.
+    /// The server is stopping: it said `GO_AWAY`, and a new connection got the same or could not be had.
     #[error("the server is stopping")]
     GoingAway,
     /// The caller cancelled it, or shut the machine down.

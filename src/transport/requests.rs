@@ -262,6 +262,7 @@ impl Pool {
             connection.requests.remove(&pending.opaque);
             if !pending.sent {
                 connection.withdraw(id);
+                self.readable.extend(connection.inbound.front().map(|_| pending.conn));
             }
             if connection.state == State::Draining && connection.requests.is_empty() {
                 self.hang_up(pending.conn, CloseReason::Replaced);
