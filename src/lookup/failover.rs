@@ -104,6 +104,9 @@ impl Lookup {
 
     pub(super) fn on_timer(&mut self, id: RequestId) {
         let Some(question) = self.questions.get(&id) else { return };
+        if question.deadline <= self.pool.now() {
+            return self.give_up(id);
+        }
         let Some(&latest) = question.open.last() else { return self.try_next(id) };
         if let Some((_, server)) = self.tries.get(&latest) {
             self.servers.note_unhelpful(server);
@@ -131,10 +134,17 @@ impl Lookup {
         match outcome {
             Ok(frame) if question.read_only && is_excuse(&frame) => question.excuse = Some(frame),
             Ok(frame) => return self.end(id, Ok(frame)),
-            Err(failure) => {
-                // The connection may have been a stale one to a server that has restarted since.
-                let was_lost = matches!(failure.kind, FailureKind::Closed(CloseReason::Lost(_)));
-                if was_lost && question.failures.iter().all(|earlier| earlier.peer != server) {
+            Err(mut failure) => {
+                // Short of a shutdown, a try is cancelled only for taking too long.
+                if failure.kind == FailureKind::Cancelled && !self.pool.is_shut_down() {
+                    failure.kind = FailureKind::TimedOut;
+                }
+                // The server may have restarted since the connection was made, or may come back to the list.
+                let was_cut = matches!(
+                    failure.kind,
+                    FailureKind::Closed(CloseReason::Lost(_) | CloseReason::Requested)
+                );
+                if was_cut && question.failures.iter().all(|earlier| earlier.peer != server) {
                     question.tried.remove(&server);
                 }
                 let may_have_run = failure.sent && !question.read_only;

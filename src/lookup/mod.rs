@@ -66,6 +66,9 @@ settings! {
 /// [some silence](Config::patience). Earlier tries stay open, and the first answer wins. "No such topic" is an
 /// answer. So while any listed server is healthy, no lookup fails.
 ///
+/// Each server is asked once, or twice if its connection is cut. "Busy" or "not ready" is the outcome only if
+/// nothing better comes.
+///
 /// Any other request moves on only while no server can have run it.
 #[derive(Debug)]
 pub struct Lookup {
@@ -146,6 +149,9 @@ impl Lookup {
         self.pool.handle_timeout(now);
         let change = self.servers.update(list);
         change.removed.iter().for_each(|gone| self.pool.disconnect(now, gone));
+        for server in change.added.iter().filter(|server| self.pool.connection_to(server).is_some()) {
+            self.servers.note_connected(server);
+        }
         if !change.added.is_empty() {
             self.next_scan = self.next_scan.map(|_| self.pool.now());
             self.reconsider_all();
@@ -164,11 +170,13 @@ impl Lookup {
     }
 
     /// The connections, to talk to brokers through the same driver. Outcomes come as [`Event::Transport`].
+    ///
+    /// Poll the lookup, never its pool.
     pub fn pool_mut(&mut self) -> &mut Pool {
         &mut self.pool
     }
 
-    /// How often a request has been sent to another server than its first.
+    /// How often a request has moved on to a further try.
     pub fn failovers(&self) -> u64 {
         self.failovers
     }
