@@ -121,9 +121,11 @@ impl<M: Networked + 'static> Driver<M> {
         thread::spawn(move || {
             let stream = (to.host(), to.port()).to_socket_addrs().and_then(|targets| {
                 let attempt = |target| TcpStream::connect_timeout(&target, Duration::from_secs(10));
-                targets.fold(Err(ErrorKind::NotFound.into()), |stream, target| {
-                    stream.or_else(|_| attempt(target))
-                })
+                let mut stream = Err(ErrorKind::NotFound.into());
+                for target in targets {
+                    stream = stream.or_else(|_| attempt(target));
+                }
+                stream
             });
             remote(Box::new(move |driver| {
                 if driver.connecting.remove(&conn) {
