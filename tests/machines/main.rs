@@ -1,0 +1,13 @@
+//! The state machines, on a virtual clock and a scripted network.
+
+mod caps;
+mod connections;
+mod convention;
+mod discovery;
+mod failover;
+mod fixtures;
+mod inbound;
+mod random;
+mod requests;
+mod rig;
+mod servers;
