@@ -13,3 +13,4 @@
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
+mod route;
