@@ -17,7 +17,11 @@ pub fn decode_sends(stream: &mut BytesMut, sink: &mut Sink) {
     while let Some(frame) = &decoder.decode(stream).unwrap() {
         let h = &Received::<SendMessage>::read(frame).unwrap().header;
         sink.num(frame.code()).num(frame.opaque()).num(frame.flags().0);
-        sink.text(&h.producer_group).text(&h.topic).text(&h.default_topic).num(h.default_queues).num(h.queue_id);
+        sink.text(&h.producer_group)
+            .text(&h.topic)
+            .text(&h.default_topic)
+            .num(h.default_queues)
+            .num(h.queue_id);
         sink.num(h.sys_flags.0).num(h.born_at.0).num(h.flag).text(h.properties.as_ref().unwrap().as_str());
         sink.num(h.reconsume_times.unwrap()).num(h.unit_mode.unwrap()).num(h.max_reconsume_times.unwrap());
         sink.num(h.batch.unwrap()).text(h.broker_name.as_ref().unwrap()).bytes(frame.body());
@@ -58,4 +62,11 @@ pub fn route_publish(body: &[u8], sink: &mut Sink) {
     for queue in PublishInfo::new("T", &json::from_slice(body).unwrap()).unwrap().queues() {
         sink.text(&queue.broker_name).num(queue.queue_id);
     }
+}
+
+/// Frames as they would come off a socket.
+pub fn join(frames: &[impl AsRef<[u8]>]) -> BytesMut {
+    let mut stream = BytesMut::with_capacity(frames.iter().map(|frame| frame.as_ref().len()).sum());
+    frames.iter().for_each(|frame| stream.extend_from_slice(frame.as_ref()));
+    stream
 }

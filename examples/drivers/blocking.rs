@@ -120,7 +120,7 @@ impl<M: Networked + 'static> Driver<M> {
         let remote = self.remote();
         thread::spawn(move || {
             let stream = (to.host(), to.port()).to_socket_addrs().and_then(|targets| {
-                let attempt = |target| TcpStream::connect_timeout(&target, Duration::from_secs(10));
+                let attempt = |target| TcpStream::connect_timeout(&target, Duration::from_secs(2));
                 let mut stream = Err(ErrorKind::NotFound.into());
                 for target in targets {
                     stream = stream.or_else(|_| attempt(target));

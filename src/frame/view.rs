@@ -13,7 +13,6 @@ use super::{
     EncodeError, Encoding, Envelope, Flags, Format, Header, HeaderError, PREFIX_LEN, binary, encode, json,
 };
 use crate::code::{Language, RequestCode, ResponseCode, Version};
-use crate::text::Text;
 
 /// One request or reply: its bytes exactly as they came, and notes on where its parts are.
 ///
@@ -122,10 +121,10 @@ impl Frame {
 
     /// All fields.
     #[doc(alias = "extFields")]
-    pub fn fields(&self) -> BTreeMap<Text, Cow<'_, str>> {
+    pub fn fields(&self) -> BTreeMap<Cow<'_, str>, Cow<'_, str>> {
         let (mut walk, mut spare, mut fields) = (self.walk(), Vec::new(), BTreeMap::new());
         while let Some((key, value)) = walk.next(&mut spare) {
-            let key = Text::from(String::from_utf8_lossy(key));
+            let key = Cow::Owned(String::from_utf8_lossy(key).into_owned());
             match value {
                 Some(value) => fields.insert(key, value.lossy()),
                 None => fields.remove(&key),
@@ -160,10 +159,7 @@ impl Frame {
         H::keys().for_each(|key| _ = fields.remove(key));
         let format =
             Format::default().encoding(self.encoding()).language(self.language()).version(self.version());
-        let (remark, extra) = (
-            self.text(self.parts.remark),
-            fields.into_iter().map(|(key, value)| (String::from(key).into(), value)).collect(),
-        );
+        let (remark, extra) = (self.text(self.parts.remark), fields.into_iter().collect());
         Envelope { code: self.code(), format, opaque: self.opaque(), flags: self.flags(), remark, extra }
     }
 

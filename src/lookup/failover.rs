@@ -157,6 +157,19 @@ impl Lookup {
         self.try_next(id);
     }
 
+    pub(super) fn abandon(&mut self, id: RequestId) {
+        let Some(question) = self.questions.get_mut(&id) else { return };
+        for attempt in core::mem::take(&mut question.open) {
+            if let Some((_, server)) = self.tries.get(&attempt) {
+                let sent = !self.pool.is_unsent(attempt);
+                question.failures.push(Failure { peer: server.clone(), kind: FailureKind::Cancelled, sent });
+            }
+            self.pool.cancel(self.pool.now(), attempt);
+        }
+        question.excuse = None;
+        self.give_up(id);
+    }
+
     fn give_up(&mut self, id: RequestId) {
         let Some(question) = self.questions.get_mut(&id) else { return };
         let outcome =

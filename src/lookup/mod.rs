@@ -39,7 +39,7 @@ use crate::machine::{
     ConfigError, Machine, Step, Time, Timers, earliest, networked_by, refuse_zero, settings,
 };
 use crate::protocol::{Call, Request};
-use crate::transport::{self, Pool, Refused, RequestId, Ticket};
+use crate::transport::{self, CloseReason, Pool, Refused, RequestId, Ticket};
 
 settings! {
     /// The settings of a [`Lookup`]. No period or cap may be zero.
@@ -142,6 +142,12 @@ impl Lookup {
         Ok(Ticket::new(self.ask(frame, R::READ_ONLY, timeout)))
     }
 
+    /// Ends a request as cancelled, unless it has ended.
+    pub fn cancel(&mut self, now: Time, id: RequestId) {
+        self.pool.handle_timeout(now);
+        self.abandon(id);
+    }
+
     /// Replaces the list of name servers, unless the new one is empty or differs only in order.
     ///
     /// Servers that have left are closed, and what they were asked goes to others.
@@ -215,9 +221,16 @@ impl Lookup {
                 if self.pool.connection_to(peer).is_none() =>
             {
                 if reason.is_fault() {
-                    self.servers.note_unreachable(peer)
+                    self.servers.note_unreachable(peer);
                 } else {
-                    self.servers.note_closed(peer)
+                    self.servers.note_closed(peer);
+                    // A server that did no wrong need not wait for the next scan to count as available again.
+                    if *reason != CloseReason::Requested
+                        && self.next_scan.is_some()
+                        && self.servers.contains(peer)
+                    {
+                        _ = self.pool.connect(self.pool.now(), peer);
+                    }
                 }
             }
             _ => {}

@@ -132,7 +132,7 @@ impl<R: Request> fmt::Debug for Reply<'_, R> {
 #[non_exhaustive]
 pub enum ReadError {
     /// The server says that the request failed.
-    #[error("the server answered {code}{}{remark}", if remark.is_empty() { "" } else { ": " })]
+    #[error("the server answered {code}{}{}", if remark.is_empty() { "" } else { ": " }, remark.escape_debug())]
     #[non_exhaustive]
     Failed {
         /// The reply's code.

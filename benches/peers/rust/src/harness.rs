@@ -1,34 +1,11 @@
-//! Corpus loading, the timer and the allocation counter.
+//! Corpus loading and the timer.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use crate::allocations::allocations;
 pub use crate::workloads::Sink;
-
-thread_local!(static ALLOCS: Cell<u64> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every call goes to the system allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCS.set(ALLOCS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-    unsafe fn realloc(&self, ptr: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        ALLOCS.set(ALLOCS.get() + 1);
-        unsafe { System.realloc(ptr, layout, size) }
-    }
-    unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(ptr, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 pub struct Harness {
     pub peer: String,
@@ -113,10 +90,10 @@ impl Harness {
                     order.swap(i, (seed >> 33) as usize % (i + 1));
                 }
                 let mut input = prepare(&order);
-                let (before, start) = (ALLOCS.get(), Instant::now());
+                let (before, start) = (allocations(), Instant::now());
                 timed(&mut input);
                 took += start.elapsed();
-                allocs = ALLOCS.get() - before;
+                allocs = allocations() - before;
                 done += ops;
             }
             best = best.min(took.as_nanos() as f64 / done as f64);

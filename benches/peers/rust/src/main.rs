@@ -1,6 +1,8 @@
 //! Usage: `peers PEER CORPUS [odd | list | WORKLOAD [count]]`, or `peers table FILE`.
 //! README.md defines the workloads.
 
+#[path = "../../../workloads/allocations.rs"]
+mod allocations;
 mod floor;
 mod harness;
 mod protocol;

@@ -12,26 +12,26 @@ use crate::workloads::{self, Outgoing};
 
 pub fn run(h: &Harness) {
     let stream = |workload, file, pass: fn(&mut BytesMut, &mut Sink)| {
-        let join = |frames: &[&Vec<u8>]| {
-            let mut stream = BytesMut::with_capacity(frames.iter().map(|f| f.len()).sum());
-            frames.iter().for_each(|f| stream.extend_from_slice(f));
-            stream
-        };
-        h.bench(workload, &h.records(file), join, pass);
+        h.bench(workload, &h.records(file), |frames| workloads::join(frames), pass);
     };
     stream("send-decode-json", "send-json.bin", workloads::decode_sends);
     stream("send-decode-binary", "send-binary.bin", workloads::decode_sends);
 
-    let given = Vec::from_iter(h.records("send-binary.bin").iter().map(|record| Outgoing::from_record(record)));
+    let given =
+        Vec::from_iter(h.records("send-binary.bin").iter().map(|record| Outgoing::from_record(record)));
     let mut out = BytesMut::new();
-    for (workload, encoding) in [("send-encode-json", Encoding::Json), ("send-encode-binary", Encoding::Binary)] {
+    for (workload, encoding) in
+        [("send-encode-json", Encoding::Json), ("send-encode-binary", Encoding::Binary)]
+    {
         let format = Format::default().encoding(encoding);
         h.each(workload, &given, |send, sink| send.encode(&format, &mut out, sink));
     }
 
     stream("reply-decode-json", "reply-json.bin", workloads::decode_replies);
     stream("reply-decode-binary", "reply-binary.bin", workloads::decode_replies);
-    h.each("route-publish", &h.records("route.bin"), |record, sink| workloads::route_publish(&record[4..], sink));
+    h.each("route-publish", &h.records("route.bin"), |record, sink| {
+        workloads::route_publish(&record[4..], sink)
+    });
 }
 
 pub fn read(kind: &str, input: &[u8]) -> Option<String> {
@@ -49,7 +49,10 @@ pub fn read(kind: &str, input: &[u8]) -> Option<String> {
             let route: TopicRouteData = json::from_slice(input).ok()?;
             let master = |name: &str| &route.broker(name).unwrap().addresses[&BrokerId::MASTER];
             let publish = PublishInfo::new("T", &route).ok()?;
-            let queues = publish.queues().iter().map(|q| format!("{}/{}@{}", q.broker_name, q.queue_id, master(&q.broker_name)));
+            let queues = publish
+                .queues()
+                .iter()
+                .map(|q| format!("{}/{}@{}", q.broker_name, q.queue_id, master(&q.broker_name)));
             Vec::from_iter(queues).join(" ")
         }
         _ => "no API".into(),
