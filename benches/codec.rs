@@ -51,6 +51,12 @@ fn bodies(c: &mut Criterion) {
     each(c, "route-publish", &corpus::records("route.bin"), |record, sink| {
         workloads::route_publish(&record[4..], sink)
     });
+    each(c, "pull-decode", &corpus::records("pull.bin"), |record, sink| {
+        workloads::pull_decode(&record[4..], sink)
+    });
+    let big = corpus::registration();
+    each(c, "register-encode", &[rocketmq_wire::json::from_slice(&big).unwrap()], workloads::register_encode);
+    each(c, "register-decode", &[big], |bytes, sink| workloads::register_decode(bytes, sink));
 }
 
 criterion_group!(benches, frames, bodies);

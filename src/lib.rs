@@ -10,9 +10,11 @@
 //! | [`json`] | fastjson's dialect, for serde types |
 //! | [`code`] | request codes, response codes, languages and versions |
 //! | [`frame`] | byte streams to frames and back |
-//! | [`message`] | messages and their properties |
+//! | [`compress`] | the codecs of message bodies |
+//! | [`message`] | messages, stored records, batches, properties and ids |
 //! | [`protocol`] | typed requests and replies |
-//! | [`route`] | from a topic's route to its queues |
+//! | `acl` | signing and verifying requests (feature `acl`) |
+//! | [`route`] | from a topic's route to its queues; picking and sharing queues |
 //! | [`discovery`] | which name servers there are, and which to ask |
 //! | [`transport`] | connections, deadlines, and matching replies to requests |
 //! | [`lookup`] | asking any name server, with failover |
@@ -26,11 +28,15 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+#[cfg(feature = "acl")]
+pub mod acl;
 pub mod address;
 pub mod code;
+pub mod compress;
 mod cursor;
 pub mod discovery;
 pub mod frame;
+mod hash;
 pub mod json;
 pub mod lookup;
 pub mod machine;
@@ -39,6 +45,8 @@ mod number;
 pub mod protocol;
 pub mod route;
 mod text;
+#[cfg(feature = "tokio-codec")]
+pub mod tokio_codec;
 pub mod transport;
 mod word;
 

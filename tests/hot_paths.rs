@@ -64,3 +64,23 @@ fn a_route_allocates_by_broker_and_not_by_queue() {
     // Each of the 8 routes has 16 groups of brokers, and 128 queues.
     assert!(allocations_of("route-publish", || corpus::records("route.bin"), pass) <= 8 * 2 * 16);
 }
+
+#[test]
+fn reading_a_pull_allocates_nothing() {
+    let pass = |bodies: &mut Vec<Vec<u8>>, sink: &mut Sink| {
+        bodies.iter().for_each(|body| workloads::pull_decode(&body[4..], sink))
+    };
+    assert_eq!(allocations_of("pull-decode", || corpus::records("pull.bin"), pass), 0);
+}
+
+#[test]
+fn a_registration_allocates_about_once_for_a_topic_when_read_and_hardly_when_written() {
+    let bytes = corpus::registration();
+    let read = allocations_of("register-decode", || (), |(), sink| workloads::register_decode(&bytes, sink));
+    assert!(read <= 10_000, "{read}");
+    let body = rocketmq_wire::json::from_slice(&bytes).unwrap();
+    // A buffer that doubles reaches 2 MiB in at most 21 steps.
+    assert!(
+        allocations_of("register-encode", || (), |(), sink| workloads::register_encode(&body, sink)) <= 21
+    );
+}

@@ -15,3 +15,8 @@ pub fn records(name: &str) -> Vec<Vec<u8>> {
     }
     all
 }
+
+/// The body that registers 10,000 topics.
+pub fn registration() -> Vec<u8> {
+    std::io::read_to_string(flate2::read::GzDecoder::new(&file("register.json.gz")[..])).unwrap().into()
+}

@@ -7,6 +7,8 @@ mod sink;
 use bytes::{Bytes, BytesMut};
 use rocketmq_wire::frame::{Decoder, Format, Frame};
 use rocketmq_wire::json;
+use rocketmq_wire::message::StoredMessage;
+use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::send::{SendHeader, SendMessage};
 use rocketmq_wire::protocol::{Call, Received, Reply};
 use rocketmq_wire::route::PublishInfo;
@@ -69,4 +71,33 @@ pub fn join(frames: &[impl AsRef<[u8]>]) -> BytesMut {
     let mut stream = BytesMut::with_capacity(frames.iter().map(|frame| frame.as_ref().len()).sum());
     frames.iter().for_each(|frame| stream.extend_from_slice(frame.as_ref()));
     stream
+}
+
+pub fn pull_decode(body: &[u8], sink: &mut Sink) {
+    for message in StoredMessage::read_all(body) {
+        let m = message.unwrap();
+        sink.text(&m.topic).num(m.queue_id).num(m.queue_offset).num(m.commit_log_offset);
+        sink.text(m.properties.tags().unwrap()).text(m.properties.keys().unwrap()).bytes(&m.body);
+    }
+}
+
+pub fn register_encode(body: &RegisterBrokerBody, sink: &mut Sink) {
+    let out = json::to_vec(body).unwrap();
+    if sink.check { register_decode(&out, sink) } else { _ = sink.bytes(&out) }
+}
+
+pub fn register_decode(bytes: &[u8], sink: &mut Sink) {
+    let (body, mut sum) = (json::from_slice::<RegisterBrokerBody>(bytes).unwrap(), 0u64);
+    for (_, t) in body.configs.topics.iter() {
+        sink.digest = 0;
+        sink.text(&t.name)
+            .num(t.read_queues)
+            .num(t.write_queues)
+            .num(t.perm.0)
+            .num(t.sys_flags.0)
+            .num(t.ordered);
+        sum = sum.wrapping_add(sink.num(t.attributes.len() as i64).digest);
+    }
+    sink.digest = sum;
+    sink.num(body.configs.data_version.counter);
 }

@@ -1,7 +1,42 @@
-//! Messages and their properties.
+//! Messages: as they are sent, in batches, and as brokers store and return them.
+//!
+//! Reading borrows from the frame. It copies nothing and builds no map of properties.
+//!
+//! ```
+//! use rocketmq_wire::message::{Records, StoredMessage};
+//!
+//! let mut stored = StoredMessage::new("orders");
+//! stored.properties.set_tags("paid")?;
+//! stored.set_body(b"hello")?;
+//! let records = Records::new([&stored])?; // the body of a pull's reply
+//!
+//! for message in &records {
+//!     let message = message?;
+//!     assert_eq!(message.properties.tags(), Some("paid"));
+//!     assert_eq!(*message.plain_body()?, *b"hello");
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod batch;
+mod id;
+mod layout;
+mod named;
 mod properties;
+mod stored;
 mod sys_flags;
 
+pub use batch::{Batch, Message};
+pub use id::{OffsetId, OffsetIdError, UniqueIds};
+pub use layout::{Messages, RecordError, TooLong};
 pub use properties::{Properties, PropertyError};
+pub use stored::{Records, StoredMessage};
 pub use sys_flags::SysFlags;
+
+/// The most bytes that a message's properties may have.
+pub const MAX_PROPERTIES_LEN: usize = i16::MAX as usize;
+
+/// RocketMQ's checksum of a stored body or a registration: CRC-32 with the top bit cleared.
+pub fn checksum(bytes: &[u8]) -> i32 {
+    (crc32fast::hash(bytes) & 0x7FFF_FFFF) as i32
+}

@@ -1,3 +1,4 @@
+use crate::compress::{CompressError, Compression};
 use crate::number::flags;
 
 flags! {
@@ -20,5 +21,35 @@ flags! {
         INNER_BATCH = 0x80,
         /// The three bits that name the codec. They mean nothing without [`COMPRESSED`](Self::COMPRESSED).
         CODEC = 0x700,
+    }
+}
+
+impl SysFlags {
+    /// The codec of the body, if it is compressed.
+    ///
+    /// # Errors
+    ///
+    /// If the bits name no known codec.
+    pub fn compression(self) -> Result<Option<Compression>, CompressError> {
+        Ok(Some(match (self & Self::CODEC).0 >> 8 {
+            _ if !self.contains(Self::COMPRESSED) => return Ok(None),
+            // Before there was a choice, these bits were 0.
+            0 | 3 => Compression::Zlib,
+            1 => Compression::Lz4,
+            2 => Compression::Zstd,
+            id => return Err(CompressError::UnknownCodec { id }),
+        }))
+    }
+
+    /// These flags, saying that the body is compressed with `codec`, or is not compressed.
+    #[must_use]
+    pub fn with_compression(self, codec: Option<Compression>) -> Self {
+        let bits = match codec {
+            None => 0,
+            Some(Compression::Lz4) => 0x101,
+            Some(Compression::Zstd) => 0x201,
+            Some(Compression::Zlib) => 0x301,
+        };
+        self.without(Self::COMPRESSED | Self::CODEC) | Self(bits)
     }
 }

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::ReadError;
 use crate::frame::{EncodeError, Frame};
 use crate::json;
+use crate::message::{Batch, Records};
 
 /// A type that a frame's body can be read as and written from.
 ///
@@ -65,14 +66,19 @@ impl Body for () {
     }
 }
 
-impl Body for Bytes {
-    #[inline]
-    fn read(frame: &Frame) -> Result<Self, ReadError> {
-        Ok(frame.body_bytes())
-    }
+macro_rules! byte_bodies {
+    ($($type:ty),*) => {$(
+        impl Body for $type {
+            #[inline]
+            fn read(frame: &Frame) -> Result<Self, ReadError> {
+                Ok(frame.body_bytes().into())
+            }
 
-    #[inline]
-    fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {
-        Ok(Cow::Borrowed(self))
-    }
+            #[inline]
+            fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {
+                Ok(Cow::Borrowed(self.as_ref()))
+            }
+        }
+    )*};
 }
+byte_bodies!(Bytes, Records, Batch);

@@ -28,15 +28,22 @@ mod body;
 mod call;
 mod common;
 mod read;
+mod register;
 mod table;
+mod topic_config;
+mod version;
 
+pub mod kv;
+pub mod registration;
 pub mod routes;
 pub mod send;
+pub mod topics;
 
 pub use body::{Body, JsonBody};
 pub use call::{Call, Request};
 pub use common::{BrokerId, MessageQueue, Perm, Rpc, TopicRpc, TopicSysFlags};
 pub use read::{ReadError, Received, Reply};
+pub use version::DataVersion;
 
 /// What every table needs.
 mod prelude {
@@ -44,6 +51,7 @@ mod prelude {
     pub(super) use alloc::collections::BTreeMap;
     pub(super) use alloc::vec::Vec;
 
+    pub(super) use super::DataVersion;
     pub(super) use super::common::*;
     pub(super) use super::table::{bodies, headers, requests};
     pub(super) use crate::machine::UnixMillis;

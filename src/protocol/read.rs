@@ -158,6 +158,16 @@ pub enum ReadError {
     /// A JSON body does not parse.
     #[error("bad body: {0}")]
     Json(#[from] json::Error),
+    /// A compressed body does not inflate.
+    #[error("bad body: {0}")]
+    Compressed(#[from] crate::compress::CompressError),
+    /// A body that is not JSON does not parse.
+    #[error("bad body: expected {expected}")]
+    #[non_exhaustive]
+    Malformed {
+        /// What should have been there.
+        expected: &'static str,
+    },
 }
 
 impl ReadError {

@@ -1,4 +1,5 @@
-//! From a topic's route to its queues, exactly as Java's client works them out.
+//! From a topic's route to its queues, to one of them by a key, and to each consumer's share: all exactly as
+//! Java's client works them out.
 //!
 //! ```
 //! use rocketmq_wire::json;
@@ -14,14 +15,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allocate;
 mod change;
 mod queues;
 mod static_topic;
 
+pub use allocate::{AllocateError, Strategy};
 pub use change::has_changed;
 pub use queues::{PublishInfo, SubscribeInfo};
 pub use static_topic::static_owners;
 
+pub use crate::hash::JavaHash;
 use crate::text::Text;
 
 /// The most queues that a route may have for sending, and for reading.

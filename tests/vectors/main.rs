@@ -19,3 +19,27 @@ fn routes() {
 fn addresses() {
     assert_eq!(judge::run("addresses.", testee::answer), 27);
 }
+
+#[test]
+#[cfg_attr(not(feature = "zlib"), ignore = "needs --all-features")]
+fn registrations() {
+    assert_eq!(judge::run("register.", testee::answer), 27);
+}
+
+#[test]
+#[cfg_attr(not(all(feature = "zlib", feature = "lz4", feature = "zstd")), ignore = "needs --all-features")]
+fn messages() {
+    assert_eq!(["message", "batch.", "properties."].map(|ops| judge::run(ops, testee::answer)), [85, 25, 15]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "acl"), ignore = "needs --all-features")]
+fn signatures() {
+    assert_eq!(judge::run("acl.", testee::answer), 27);
+}
+
+#[test]
+#[cfg_attr(not(feature = "consistent-hash"), ignore = "needs --all-features")]
+fn sharing_and_picking_queues() {
+    assert_eq!(["allocate", "queue."].map(|ops| judge::run(ops, testee::answer)), [44, 32]);
+}

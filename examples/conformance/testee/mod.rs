@@ -1,6 +1,11 @@
 //! Converts the values of a vector, and calls the library's public API with them.
 
+#[cfg(feature = "acl")]
+mod acl;
+mod allocation;
 mod frames;
+mod messages;
+mod register;
 mod routes;
 
 use serde::Deserialize;
@@ -12,6 +17,20 @@ pub fn answer(op: &str, input: &Value) -> std::result::Result<Value, String> {
     let answer = match op {
         "frames.decode" => frames::decode(input),
         "frame.encode" => frames::encode(input),
+        "register.decode" => register::decode(input),
+        "register.encode" => register::encode(input),
+        "messages.decode" => messages::decode(input),
+        "messages.encode" => messages::encode(input),
+        "batch.decode" => messages::decode_batch(input),
+        "batch.encode" => messages::encode_batch(input),
+        "properties.decode" => messages::properties(input),
+        "message_id.decode" => messages::offset_id(input),
+        #[cfg(feature = "acl")]
+        "acl.sign" => acl::sign(input),
+        #[cfg(feature = "acl")]
+        "acl.verify" => acl::verify(input),
+        "allocate" => allocation::allocate(input),
+        "queue.by_hash" => allocation::by_hash(input),
         "route.queues" => routes::queues(input),
         "addresses.parse" => routes::parse_addresses(input),
         "addresses.update" => routes::update_addresses(input),

@@ -3,7 +3,9 @@
 use bytes::BytesMut;
 use rocketmq_wire::frame::{Decoder, Encoding, Format};
 use rocketmq_wire::json;
+use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::BrokerId;
+use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::routes::TopicRouteData;
 use rocketmq_wire::route::PublishInfo;
 
@@ -29,9 +31,16 @@ pub fn run(h: &Harness) {
 
     stream("reply-decode-json", "reply-json.bin", workloads::decode_replies);
     stream("reply-decode-binary", "reply-binary.bin", workloads::decode_replies);
+    h.each("pull-decode", &h.records("pull.bin"), |record, sink| workloads::pull_decode(&record[4..], sink));
     h.each("route-publish", &h.records("route.bin"), |record, sink| {
         workloads::route_publish(&record[4..], sink)
     });
+
+    let big = h.file("register.json");
+    if ["", "list", "register-encode"].contains(&&*h.mode) {
+        h.each("register-encode", &[json::from_slice(&big).unwrap()], workloads::register_encode);
+    }
+    h.each("register-decode", &[big], |bytes, sink| workloads::register_decode(bytes, sink));
 }
 
 pub fn read(kind: &str, input: &[u8]) -> Option<String> {
@@ -55,6 +64,14 @@ pub fn read(kind: &str, input: &[u8]) -> Option<String> {
                 .map(|q| format!("{}/{}@{}", q.broker_name, q.queue_id, master(&q.broker_name)));
             Vec::from_iter(queues).join(" ")
         }
-        _ => "no API".into(),
+        "register" => {
+            let body: RegisterBrokerBody = json::from_slice(input).ok()?;
+            format!("[{}]", body.configs.topics.iter().next()?.0)
+        }
+        "offsets" => "no API".into(),
+        _ => {
+            let m = StoredMessage::read_all(input).next()?.ok()?;
+            format!("{}/{}/{}/{}", m.topic, m.queue_offset, m.properties.tags().unwrap_or(""), m.body.len())
+        }
     })
 }

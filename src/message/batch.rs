@@ -1,0 +1,70 @@
+//! A message as it is sent, and a batch of them.
+//!
+//! A batch item is `i32 size | i32 0 | i32 0 | i32 flag | i32 n, body | i16 n, properties`.
+
+use alloc::borrow::Cow;
+use alloc::vec::Vec;
+
+use super::layout::{Expected, Parts, put_record, sequence, short_len};
+use super::{Messages, Properties, RecordError, TooLong};
+
+/// A message as a producer makes it. Its topic and queue are given when it is sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message<'a> {
+    /// A number that is the application's own.
+    pub flag: i32,
+    /// Tags, keys, a delay, and whatever the application adds.
+    pub properties: Properties<'a>,
+    /// The content.
+    pub body: Cow<'a, [u8]>,
+}
+
+sequence! {
+    /// Messages for one queue, as the body of one request.
+    #[doc(alias = "MessageBatch", alias = "encodeMessages")]
+    Batch of Message
+}
+
+impl<'a> Message<'a> {
+    /// A message without properties.
+    pub fn new(body: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self { body: body.into(), ..Self::default() }
+    }
+
+    /// Copies what is borrowed.
+    pub fn into_owned(self) -> Message<'static> {
+        Message {
+            flag: self.flag,
+            properties: self.properties.into_owned(),
+            body: self.body.into_owned().into(),
+        }
+    }
+
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) -> Result<(), TooLong> {
+        let properties = self.properties.as_str();
+        let (body_len, properties_len) =
+            ((self.body.len() as u32).to_be_bytes(), short_len("a list of properties", properties)?);
+        put_record(
+            &[
+                &[0; 8],
+                &self.flag.to_be_bytes(),
+                &body_len,
+                &self.body,
+                &properties_len,
+                properties.as_bytes(),
+            ],
+            out,
+        )
+    }
+
+    #[inline(always)]
+    fn read(mut parts: Parts<'a>) -> Result<Self, Expected> {
+        let (_unused, flag, body) = (parts.i64()?, parts.i32()?, parts.body()?.into());
+        Ok(Self {
+            flag,
+            body,
+            properties: Properties::from_wire(parts.text(true, "properties that fit their item")?),
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The two kinds of message id. Both are 32 or 56 hexadecimal digits, and nothing tells one from the other.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+use core::net::{IpAddr, SocketAddr};
+use core::ops::Deref;
+use core::str::FromStr;
+
+use crate::machine::UnixMillis;
+use crate::text::{Text, excerpt};
+
+/// Where a message is stored: the id that a broker gives it.
+///
+/// ```
+/// use rocketmq_wire::message::OffsetId;
+///
+/// let id: OffsetId = "C000020100002A9F0000000000000400".parse()?;
+/// assert_eq!((id.host.to_string().as_str(), id.offset), ("192.0.2.1:10911", 1024));
+/// # Ok::<(), rocketmq_wire::message::OffsetIdError>(())
+/// ```
+#[doc(alias = "MessageId", alias = "offsetMsgId")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct OffsetId {
+    /// The broker.
+    pub host: SocketAddr,
+    /// The position in its log.
+    pub offset: i64,
+}
+
+impl fmt::Display for OffsetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&String::from_iter(hex(&HostBytes::new(self.host)).chain(hex(&self.offset.to_be_bytes()))))
+    }
+}
+
+impl FromStr for OffsetId {
+    type Err = OffsetIdError;
+
+    fn from_str(text: &str) -> Result<Self, OffsetIdError> {
+        let parse = || {
+            let digit = |byte: u8| char::from(byte).to_digit(16);
+            let pairs = matches!(text.len(), 32 | 56).then(|| text.as_bytes().chunks(2))?;
+            let bytes: Vec<u8> = pairs
+                .map(|pair| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8))
+                .collect::<Option<_>>()?;
+            let (host, offset) = bytes.split_last_chunk()?;
+            let (ip, port) = host.split_last_chunk()?;
+            let ip = <[u8; 4]>::try_from(ip)
+                .map(IpAddr::from)
+                .or(<[u8; 16]>::try_from(ip).map(IpAddr::from))
+                .ok()?;
+            let host = SocketAddr::new(ip, i32::from_be_bytes(*port).try_into().ok()?);
+            Some(Self { host, offset: i64::from_be_bytes(*offset) })
+        };
+        parse().ok_or_else(|| OffsetIdError { text: excerpt(text) })
+    }
+}
+
+/// Text that is no [`OffsetId`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{text:?} is no offset id, which is 32 or 56 hexadecimal digits with a port up to 65535 in them")]
+#[non_exhaustive]
+pub struct OffsetIdError {
+    /// The text, shortened if it is long.
+    pub text: Text,
+}
+
+/// Makes the ids that a producer gives its messages, in Java's format: an address, a process id, a number of the
+/// generator's own, the milliseconds since the month began (in UTC), and a counter.
+///
+/// One generator repeats no id within a month, even if the clock stands still or steps back.
+#[doc(alias = "MessageClientIDSetter", alias = "UNIQ_KEY")]
+#[derive(Clone, Debug)]
+pub struct UniqueIds {
+    prefix: String,
+    time: UnixMillis,
+    counter: u16,
+}
+
+impl UniqueIds {
+    /// Only the low 16 bits of `process_id` are used. `salt` sets generators in one process apart: make it random.
+    pub fn new(ip: IpAddr, process_id: u32, salt: u32) -> Self {
+        let host = HostBytes::new(SocketAddr::new(ip, 0));
+        let parts = [&host[..host.len() - 4], &(process_id as u16).to_be_bytes(), &salt.to_be_bytes()];
+        Self { prefix: parts.into_iter().flat_map(hex).collect(), time: UnixMillis(i64::MIN), counter: 0 }
+    }
+
+    /// The next id.
+    pub fn next(&mut self, now: UnixMillis) -> String {
+        self.time = self.time.max(now);
+        let tail = u64::from(millis_into_month(self.time)) << 16 | u64::from(self.counter);
+        self.counter = self.counter.wrapping_add(1);
+        if self.counter == 0 {
+            self.time.0 = self.time.0.saturating_add(1);
+        }
+        let mut id = String::with_capacity(self.prefix.len() + 12);
+        id.push_str(&self.prefix);
+        id.extend(hex(&tail.to_be_bytes()[2..]));
+        id
+    }
+}
+
+fn millis_into_month(time: UnixMillis) -> u32 {
+    const DAY: i64 = 86_400_000;
+    // The calendar repeats every 400 years. Counted from a 1 March, leap days come last in their years.
+    let of_era = (time.0.div_euclid(DAY) + 719_468).rem_euclid(146_097);
+    let years = (of_era - of_era / 1460 + of_era / 36_524 - of_era / 146_096) / 365;
+    let of_year = of_era - (365 * years + years / 4 - years / 100);
+    let of_month = of_year - (153 * ((5 * of_year + 2) / 153) + 2) / 5;
+    (of_month * DAY + time.0.rem_euclid(DAY)) as u32
+}
+
+fn hex(bytes: &[u8]) -> impl Iterator<Item = char> {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| b"0123456789ABCDEF"[usize::from(digit)].into())
+}
+
+/// A host as records and ids have it: 4 or 16 bytes of address, and 4 of port.
+pub(super) struct HostBytes([u8; 20], usize);
+
+impl HostBytes {
+    pub fn new(host: SocketAddr) -> Self {
+        let (ip, start) = match host.ip() {
+            IpAddr::V4(ip) => (ip.to_ipv6_compatible(), 12),
+            IpAddr::V6(ip) => (ip, 0),
+        };
+        let mut bytes = [0; 20];
+        bytes[..16].copy_from_slice(&ip.octets());
+        bytes[18..].copy_from_slice(&host.port().to_be_bytes());
+        Self(bytes, start)
+    }
+}
+
+impl Deref for HostBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[self.1..]
+    }
+}

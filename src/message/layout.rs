@@ -1,0 +1,206 @@
+//! What stored records and batch items share: each starts with its size, and has parts with lengths in front.
+
+use alloc::borrow::Cow;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+
+/// Reads the records or items in some bytes, one at a time.
+///
+/// A bad one gives an error, and the next follows. Only a bad size ends the reading, since it hides where that is.
+#[derive(Clone, Debug)]
+pub struct Messages<'a, T> {
+    rest: &'a [u8],
+    offset: usize,
+    item: PhantomData<T>,
+}
+
+impl<'a, T> Messages<'a, T> {
+    #[inline]
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, offset: 0, item: PhantomData }
+    }
+
+    /// Gives the next record, after its size, to `read`.
+    #[inline(always)]
+    pub(super) fn next_with(
+        &mut self,
+        read: impl FnOnce(Parts<'a>) -> Result<T, Expected>,
+    ) -> Option<Result<T, RecordError>> {
+        if self.rest.is_empty() {
+            return None;
+        }
+        let (rest, offset) = (core::mem::take(&mut self.rest), self.offset);
+        let size = rest.first_chunk().map_or(0, |size| u32::from_be_bytes(*size) as usize);
+        let Some((record, rest)) = rest.split_at_checked(size).filter(|_| size >= SMALLEST) else {
+            return Some(Err(RecordError { offset, expected: "a size that fits the data", is_last: true }));
+        };
+        (self.rest, self.offset) = (rest, offset + size);
+        Some(read(Parts(&record[4..])).map_err(|expected| RecordError { offset, expected, is_last: false }))
+    }
+}
+
+/// The size of a batch item with nothing in it.
+const SMALLEST: usize = 22;
+
+pub(super) type Expected = &'static str;
+
+/// The unread part of one record.
+pub(super) struct Parts<'a>(&'a [u8]);
+
+impl<'a> Parts<'a> {
+    #[inline(always)]
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Expected> {
+        let array;
+        (array, self.0) = self.0.split_first_chunk().ok_or("a size that covers all fields")?;
+        Ok(*array)
+    }
+
+    #[inline(always)]
+    pub fn i32(&mut self) -> Result<i32, Expected> {
+        self.array().map(i32::from_be_bytes)
+    }
+
+    #[inline(always)]
+    pub fn i64(&mut self) -> Result<i64, Expected> {
+        self.array().map(i64::from_be_bytes)
+    }
+
+    #[inline(always)]
+    pub fn body(&mut self) -> Result<&'a [u8], Expected> {
+        let len = self.i32()?;
+        self.bytes(len, "a body that fits its record")
+    }
+
+    /// Text after a length of two bytes, or of one. As in Java, what is not UTF-8 becomes U+FFFD.
+    #[inline(always)]
+    pub fn text(&mut self, wide: bool, expected: Expected) -> Result<Cow<'a, str>, Expected> {
+        let len =
+            if wide { i16::from_be_bytes(self.array()?) } else { i8::from_be_bytes(self.array()?).into() };
+        let bytes = self.bytes(len.into(), expected)?;
+        Ok(simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, len: i32, expected: Expected) -> Result<&'a [u8], Expected> {
+        usize::try_from(len).ok().and_then(|len| self.0.split_off(..len)).ok_or(expected)
+    }
+}
+
+/// Appends a record: its size, and then the parts.
+pub(super) fn put_record(parts: &[&[u8]], out: &mut Vec<u8>) -> Result<(), TooLong> {
+    let len = parts.iter().fold(4, |len: usize, part| len.saturating_add(part.len()));
+    TooLong::check("a record", len, i32::MAX as usize)?;
+    out.reserve(len);
+    out.extend_from_slice(&(len as u32).to_be_bytes());
+    parts.iter().for_each(|part| out.extend_from_slice(part));
+    Ok(())
+}
+
+/// The two bytes of length in front of some text.
+pub(super) fn short_len(what: &'static str, text: &str) -> Result<[u8; 2], TooLong> {
+    TooLong::check(what, text.len(), i16::MAX as usize).map(|()| (text.len() as u16).to_be_bytes())
+}
+
+/// A stored record or a batch item that cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("bad message at byte {offset}: expected {expected}")]
+#[non_exhaustive]
+pub struct RecordError {
+    /// Where it starts.
+    pub offset: usize,
+    /// What should have been there.
+    pub expected: &'static str,
+    /// Whether all that follows it is lost too.
+    pub is_last: bool,
+}
+
+/// A part of a message is longer than the format, or a setting, allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{what} of {len} bytes is over the limit of {limit}")]
+#[non_exhaustive]
+pub struct TooLong {
+    /// The part.
+    pub what: &'static str,
+    /// Its size.
+    pub len: usize,
+    /// The limit.
+    pub limit: usize,
+}
+
+impl TooLong {
+    pub(crate) fn check(what: &'static str, len: usize, limit: usize) -> Result<(), Self> {
+        if len <= limit { Ok(()) } else { Err(Self { what, len, limit }) }
+    }
+}
+
+/// Declares a body that is messages back to back.
+macro_rules! sequence {
+    ($(#[$doc:meta])* $name:ident of $item:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Default, PartialEq, Eq)]
+        pub struct $name(bytes::Bytes);
+
+        impl $name {
+            /// Writes messages.
+            ///
+            /// # Errors
+            ///
+            /// If a part of one is too long for the format.
+            pub fn new<'a, 'm: 'a>(messages: impl IntoIterator<Item = &'a $item<'m>>) -> Result<Self, TooLong> {
+                let mut out = Vec::new();
+                messages.into_iter().try_for_each(|message| message.encode(&mut out))?;
+                Ok(Self(out.into()))
+            }
+
+            /// Reads the messages, one at a time.
+            #[inline]
+            pub fn iter(&self) -> Messages<'_, $item<'_>> {
+                Messages::new(&self.0)
+            }
+
+            /// The bytes. `slice_ref` on them gives a message's body an owner without copying it.
+            pub fn as_bytes(&self) -> &bytes::Bytes {
+                &self.0
+            }
+        }
+
+        /// Nothing is checked until the messages are read.
+        impl From<bytes::Bytes> for $name {
+            fn from(bytes: bytes::Bytes) -> Self {
+                Self(bytes)
+            }
+        }
+
+        impl AsRef<[u8]> for $name {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        impl<'a> IntoIterator for &'a $name {
+            type Item = Result<$item<'a>, RecordError>;
+            type IntoIter = Messages<'a, $item<'a>>;
+
+            fn into_iter(self) -> Self::IntoIter {
+                self.iter()
+            }
+        }
+
+        impl<'a> Iterator for Messages<'a, $item<'a>> {
+            type Item = Result<$item<'a>, RecordError>;
+
+            #[inline(always)]
+            fn next(&mut self) -> Option<Self::Item> {
+                self.next_with($item::read)
+            }
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_list().entries(self).finish()
+            }
+        }
+    };
+}
+pub(super) use sequence;

@@ -1,0 +1,108 @@
+//! The properties that RocketMQ itself gives a meaning.
+
+use super::{Properties, PropertyError};
+use crate::machine::UnixMillis;
+
+macro_rules! texts {
+    ($($(#[$doc:meta])* $get:ident $(, $set:ident)? = $key:literal;)*) => {
+        impl Properties<'_> {$(
+            $(#[$doc])*
+            #[doc = concat!("Property `", $key, "`.")]
+            #[inline]
+            pub fn $get(&self) -> Option<&str> {
+                self.get($key)
+            }
+
+            $(
+                #[doc = concat!("Sets [`", stringify!($get), "`](Self::", stringify!($get), ").")]
+                ///
+                /// # Errors
+                ///
+                /// If the value holds U+0002.
+                pub fn $set(&mut self, value: &str) -> Result<(), PropertyError> {
+                    self.set($key, value)
+                }
+            )?
+        )*}
+    };
+}
+
+macro_rules! parsed {
+    ($($(#[$doc:meta])* $get:ident $(, $set:ident)?: $type:ty = $key:literal;)*) => {
+        impl Properties<'_> {$(
+            $(#[$doc])*
+            #[doc = concat!("Property `", $key, "`, if it is there and parses.")]
+            pub fn $get(&self) -> Option<$type> {
+                self.get($key)?.parse().ok()
+            }
+
+            $(
+                #[doc = concat!("Sets [`", stringify!($get), "`](Self::", stringify!($get), ").")]
+                pub fn $set(&mut self, value: $type) {
+                    self.set_plain($key, &alloc::format!("{value}"));
+                }
+            )?
+        )*}
+    };
+}
+
+texts! {
+    /// The one tag that subscriptions filter by.
+    tags, set_tags = "TAGS";
+    /// The keys that the broker indexes the message by, with spaces between them.
+    keys, set_keys = "KEYS";
+    /// The id that the producer gave the message.
+    unique_id, set_unique_id = "UNIQ_KEY";
+    /// The key that decides the queue of an ordered message.
+    sharding_key, set_sharding_key = "__SHARDINGKEY";
+    /// The group whose producers can tell how the message's transaction ended.
+    producer_group, set_producer_group = "PGROUP";
+    /// What pairs a reply message with its request.
+    correlation_id, set_correlation_id = "CORRELATION_ID";
+    /// The client that waits for a reply to this message.
+    reply_to, set_reply_to = "REPLY_TO_CLIENT";
+    /// The topic that a message in a retry topic came from.
+    retry_topic = "RETRY_TOPIC";
+    /// The topic that a delayed or prepared message is bound for.
+    real_topic = "REAL_TOPIC";
+    /// The id of the message that this one is a retry of.
+    origin_id = "ORIGIN_MESSAGE_ID";
+    /// The cluster that stored it.
+    cluster = "CLUSTER";
+    /// The region of the broker that stored it.
+    region = "MSG_REGION";
+    /// The handle that acknowledges a popped message.
+    pop_handle = "POP_CK";
+}
+
+parsed! {
+    /// Delays delivery by one of the broker's fixed steps: by default from 1, a second, to 18, two hours.
+    delay_level, set_delay_level: i32 = "DELAY";
+    /// Delays delivery by so many milliseconds. From 5.0.
+    delay_millis, set_delay_millis: i64 = "TIMER_DELAY_MS";
+    /// Whether the broker answers only when the message is as safe as its settings ask. Absent means yes.
+    waits_for_store, set_waits_for_store: bool = "WAIT";
+    /// Whether the message is hidden until its transaction is committed.
+    is_prepared, set_prepared: bool = "TRAN_MSG";
+    /// The queue that a delayed or prepared message is bound for.
+    real_queue_id: i32 = "REAL_QID";
+}
+
+const DELIVER_AT: &str = "TIMER_DELIVER_MS";
+
+impl Properties<'_> {
+    /// Each of the [`keys`](Self::keys).
+    pub fn each_key(&self) -> impl Iterator<Item = &str> {
+        self.keys().unwrap_or_default().split(' ').filter(|key| !key.is_empty())
+    }
+
+    /// When the message is to be delivered. From 5.0. Property `TIMER_DELIVER_MS`, if it is there and parses.
+    pub fn deliver_at(&self) -> Option<UnixMillis> {
+        self.get(DELIVER_AT)?.parse().ok().map(UnixMillis)
+    }
+
+    /// Sets [`deliver_at`](Self::deliver_at).
+    pub fn set_deliver_at(&mut self, time: UnixMillis) {
+        self.set_plain(DELIVER_AT, itoa::Buffer::new().format(time.0));
+    }
+}

@@ -1,0 +1,234 @@
+//! The registration of a broker, and the two forms of its body.
+
+use alloc::format;
+
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::kv::KvTable;
+use super::prelude::*;
+use super::routes::TopicQueueMappingInfo;
+use super::topics::{TopicConfig, TopicConfigs, TopicFilterType};
+use super::{Body, ReadError};
+use crate::code::Version;
+use crate::compress::{Compression, MAX_INFLATED_LEN};
+use crate::frame::{EncodeError, Frame};
+use crate::json;
+use crate::message::checksum;
+
+requests! {
+    /// Tells a name server of a broker and its topics. The reply's body has the settings of ordered topics.
+    RegisterBroker = REGISTER_BROKER:
+        (RegisterBrokerHeader<'a>, RegisterBrokerBody) -> (RegisterBrokerReplyHeader<'a>, Option<KvTable>);
+}
+
+headers! {
+    /// The fields of [`RegisterBroker`].
+    #[doc(alias = "RegisterBrokerRequestHeader")]
+    RegisterBrokerHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId, address: Str<'a>) {
+        /// The name that a master and its slaves share.
+        broker_name: Str<'a> = "brokerName";
+        /// Where clients reach the broker.
+        address: Str<'a> = "brokerAddr";
+        /// Its cluster.
+        cluster: Str<'a> = "clusterName";
+        /// Where slaves copy its log from.
+        ha_address: Str<'a> = "haServerAddr";
+        /// Its place in its group.
+        broker_id: BrokerId = "brokerId";
+        /// After how much silence the name server is to forget it, in place of 120 s.
+        expiry_millis: Option<i64> = "heartbeatTimeoutMillis";
+        /// Whether a slave stands in for a missing master. 4.9.7 does not send it.
+        enable_acting_master: Option<bool> = "enableActingMaster";
+        /// Whether the body is in its compressed form.
+        compressed: bool = "compressed" or(false);
+        /// The [`checksum`] of the body as sent, or 0 for no check.
+        body_checksum: i32 = "bodyCrc32" or(0);
+    }
+
+    /// What a slave learns by registering.
+    #[doc(alias = "RegisterBrokerResponseHeader")]
+    RegisterBrokerReplyHeader<'a> {
+        /// Where to copy the master's log from, if there is a live master.
+        master_ha_address: Option<Str<'a>> = "haServerAddr";
+        /// The master's address.
+        master_address: Option<Str<'a>> = "masterAddr";
+    }
+}
+
+impl RegisterBrokerHeader<'_> {
+    /// Sets `compressed` and `body_checksum` for the bytes that will be the body.
+    pub fn describe(&mut self, body: &[u8]) {
+        (self.compressed, self.body_checksum) = (is_compressed(body), checksum(body));
+    }
+
+    /// Whether a body passes the check that this header asks for.
+    pub fn vouches_for(&self, body: &[u8]) -> bool {
+        self.body_checksum == 0 || self.body_checksum == checksum(body)
+    }
+}
+
+/// The body of [`RegisterBroker`]. As a [`Body`] it is read in either form, and written in the plain one.
+/// For serde it has the plain form.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RegisterBrokerBody {
+    /// The filter servers beside the broker. Only old deployments have any.
+    pub filter_servers: Vec<Text>,
+    /// All topics, or those that have changed.
+    pub configs: TopicConfigs,
+}
+
+bodies! {
+    /// A table would make [`RegisterBrokerBody`] a `JsonBody`, which has no second form.
+    Plain {
+        filter_servers: Vec<Text> = "filterServerList";
+        configs: TopicConfigs = "topicConfigSerializeWrapper";
+    }
+}
+
+impl<'de> Deserialize<'de> for RegisterBrokerBody {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Plain::deserialize(deserializer)
+            .map(|Plain { filter_servers, configs }| Self { filter_servers, configs })
+    }
+}
+
+impl Serialize for RegisterBrokerBody {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut out = serializer.serialize_struct("RegisterBrokerBody", 2)?;
+        out.serialize_field("filterServerList", &self.filter_servers)?;
+        out.serialize_field("topicConfigSerializeWrapper", &self.configs)?;
+        out.end()
+    }
+}
+
+/// The first byte of a zlib stream is none that JSON starts with. The header's flag is no guide: 5.x leaves it false.
+fn is_compressed(body: &[u8]) -> bool {
+    body.first() == Some(&0x78)
+}
+
+impl Body for RegisterBrokerBody {
+    fn read(frame: &Frame) -> Result<Self, ReadError> {
+        Ok(match frame.body() {
+            [] => Self::default(),
+            body if is_compressed(body) => Self::from_compressed(body, frame.version())?,
+            body if frame.version() < Version::V3_0_11 => Self::new(json::from_slice::<TopicConfigs>(body)?),
+            body => json::from_slice(body)?,
+        })
+    }
+
+    fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {
+        Ok(json::to_vec(self)?.into())
+    }
+}
+
+impl RegisterBrokerBody {
+    /// A body with these topics.
+    pub fn new(configs: TopicConfigs) -> Self {
+        Self { filter_servers: Vec::new(), configs }
+    }
+
+    /// Reads the compressed form that a broker of this version writes.
+    ///
+    /// # Errors
+    ///
+    /// If it does not inflate within [`MAX_INFLATED_LEN`], or a section is short or bad.
+    pub fn from_compressed(bytes: &[u8], sender: Version) -> Result<Self, ReadError> {
+        let inflated = Compression::Zlib.decompress(bytes, MAX_INFLATED_LEN)?;
+        let (rest, mut body) = (&mut &inflated[..], Self::default());
+        body.configs.data_version = json::from_slice(take_block(rest)?)?;
+        body.configs.topics =
+            (0..take_count(rest)?).map(|_| read_topic(take_block(rest)?)).collect::<Result<_, _>>()?;
+        body.filter_servers = json::from_slice::<Option<_>>(take_block(rest)?)?.unwrap_or_default();
+        if sender >= Version::V5_0_0 {
+            for _ in 0..take_count(rest)? {
+                let mapping: TopicQueueMappingInfo = json::from_slice(take_block(rest)?)?;
+                body.configs.mappings.insert(mapping.topic.clone(), mapping);
+            }
+        }
+        Ok(body)
+    }
+
+    /// Writes the compressed form that a broker of this version writes.
+    ///
+    /// No such form suits every name server: 4.9.7 reads only the one before 5.0.0, and 5.0.0 only the one since.
+    /// Neither carries a topic's `ordered` and `sys_flags`, and the older one has no attributes or mappings.
+    ///
+    /// # Errors
+    ///
+    /// If a topic's name has a space in it, or the feature `zlib` is off.
+    pub fn to_compressed(&self, sender: Version) -> Result<Vec<u8>, EncodeError> {
+        let (TopicConfigs { data_version, topics, mappings, .. }, mut out) = (&self.configs, Vec::new());
+        put_block(&json::to_vec(data_version)?, &mut out);
+        put_count(topics.len(), &mut out);
+        for (_, TopicConfig { name, read_queues, write_queues, perm, filter_type, attributes, .. }) in
+            topics.iter()
+        {
+            if name.contains(' ') {
+                return Err(
+                    json::Error::new(format_args!("the topic {name:?} has a space in its name")).into()
+                );
+            }
+            let mut line =
+                format!("{name} {read_queues} {write_queues} {} {}", perm.0, filter_type.name()).into_bytes();
+            if sender >= Version::V5_0_0 {
+                line.push(b' ');
+                line.append(&mut json::to_vec(attributes)?);
+            }
+            put_block(&line, &mut out);
+        }
+        put_block(&json::to_vec(&self.filter_servers)?, &mut out);
+        if sender >= Version::V5_0_0 {
+            put_count(mappings.len(), &mut out);
+            for mapping in mappings.values() {
+                put_block(&json::to_vec(mapping)?, &mut out);
+            }
+        }
+        Ok(Compression::Zlib.compress(&out).map_err(json::Error::new)?)
+    }
+}
+
+/// `name read write perm filterType`, and from 5.0.0 a space and the attributes.
+fn read_topic(line: &[u8]) -> Result<TopicConfig, ReadError> {
+    let mut words = core::str::from_utf8(line).unwrap_or_default().splitn(6, ' ');
+    let mut read_five = || {
+        Some(TopicConfig {
+            name: words.next()?.into(),
+            read_queues: words.next()?.parse().ok()?,
+            write_queues: words.next()?.parse().ok()?,
+            perm: Perm(words.next()?.parse().ok()?),
+            filter_type: TopicFilterType::from_name(words.next()?)?,
+            ..TopicConfig::default()
+        })
+    };
+    let mut config = read_five()
+        .ok_or(ReadError::Malformed { expected: "a topic as `name read write perm filterType`" })?;
+    if let Some(attributes) = words.next().filter(|text| !text.is_empty()) {
+        config.attributes = json::from_slice::<Option<_>>(attributes.as_bytes())?.unwrap_or_default();
+    }
+    Ok(config)
+}
+
+const SHORT: ReadError =
+    ReadError::Malformed { expected: "as many sections and bytes as the registration declares" };
+
+fn take_count(rest: &mut &[u8]) -> Result<usize, ReadError> {
+    let count;
+    (count, *rest) = rest.split_first_chunk().ok_or(SHORT)?;
+    usize::try_from(i32::from_be_bytes(*count)).map_err(|_| SHORT)
+}
+
+fn take_block<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], ReadError> {
+    let len = take_count(rest)?;
+    rest.split_off(..len).ok_or(SHORT)
+}
+
+fn put_count(count: usize, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(count as u32).to_be_bytes());
+}
+
+fn put_block(block: &[u8], out: &mut Vec<u8>) {
+    put_count(block.len(), out);
+    out.extend_from_slice(block);
+}

@@ -1,0 +1,265 @@
+//! A topic's settings, and the table of them.
+
+use alloc::string::String;
+use core::fmt;
+use core::hash::BuildHasher;
+
+use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::prelude::*;
+use super::table::Field;
+use crate::frame::{FieldWriter, Value};
+use crate::text::FromText;
+
+bodies! {
+    /// A topic's settings on one broker.
+    #[derive(Eq)]
+    TopicConfig, new(name: Text) {
+        /// Further settings, such as `message.type`. From 5.0.
+        attributes: BTreeMap<Text, Text> = "attributes";
+        /// Whether it is an ordered topic.
+        ordered: bool = "order";
+        /// What may be done with it.
+        perm: Perm = "perm" or(Perm::READ_WRITE);
+        /// How many queues consumers read.
+        read_queues: i32 = "readQueueNums" or(16);
+        /// How many tags a message has.
+        filter_type: TopicFilterType = "topicFilterType";
+        /// The topic.
+        name: Text = "topicName";
+        /// Its unit flags.
+        sys_flags: TopicSysFlags = "topicSysFlag";
+        /// How many queues producers write.
+        write_queues: i32 = "writeQueueNums" or(16);
+    }
+}
+
+/// How many tags a topic's messages have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TopicFilterType {
+    /// One. In a body, a name that is not known reads as this.
+    #[default]
+    SingleTag,
+    /// Several. No release filters by them.
+    MultiTag,
+}
+
+impl TopicFilterType {
+    #[inline]
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::SingleTag => "SINGLE_TAG",
+            Self::MultiTag => "MULTI_TAG",
+        }
+    }
+
+    #[inline]
+    pub(super) fn from_name(name: &str) -> Option<Self> {
+        [Self::SingleTag, Self::MultiTag].into_iter().find(|known| known.name() == name)
+    }
+}
+
+impl<'a> Field<'a> for TopicFilterType {
+    type Owned = Self;
+    const EXPECTED: &'static str = "SINGLE_TAG or MULTI_TAG";
+
+    fn read(value: Value<'a>) -> Option<Self> {
+        Self::from_name(&value.text()?)
+    }
+
+    fn write(&self, key: &str, out: &mut impl FieldWriter) {
+        out.text(key, self.name());
+    }
+
+    fn into_owned(self) -> Self {
+        self
+    }
+}
+
+impl Serialize for TopicFilterType {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for TopicFilterType {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(FromText(|name: &str| Self::from_name(name).unwrap_or_default()))
+    }
+}
+
+/// Topics by name. The order is fixed by the changes made, and plays no part in equality.
+///
+/// Brokers have tens of thousands, which a `BTreeMap` takes four times as long to read. Looking one up is
+/// logarithmic even if a peer chooses the names; adding one moves a part of an index, so `collect` many at once.
+#[derive(Clone, Default)]
+pub struct TopicTable {
+    entries: Vec<Entry>,
+    /// Each entry's hash, and in the low half its position. Sorted by hash, then by key.
+    index: Vec<u64>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    config: TopicConfig,
+    /// The key on the wire, in the rare case that it is not the topic's name.
+    other_key: Option<alloc::boxed::Box<Text>>,
+}
+
+impl Entry {
+    #[inline]
+    fn key(&self) -> &Text {
+        self.other_key.as_deref().unwrap_or(&self.config.name)
+    }
+}
+
+fn hash(key: &str) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(key) << 32
+}
+
+fn position(slot: u64) -> usize {
+    slot as u32 as usize
+}
+
+impl TopicTable {
+    /// How many topics there are.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The settings of a topic.
+    pub fn get(&self, name: &str) -> Option<&TopicConfig> {
+        self.search(name).ok().map(|at| &self.entries[position(self.index[at])].config)
+    }
+
+    /// Adds a topic under its name, or replaces it and gives the old settings.
+    pub fn insert(&mut self, config: TopicConfig) -> Option<TopicConfig> {
+        let entry = Entry { config, other_key: None };
+        match self.search(entry.key()) {
+            Ok(at) => Some(core::mem::replace(&mut self.entries[position(self.index[at])], entry).config),
+            Err(at) => {
+                self.index.insert(at, hash(entry.key()) | self.entries.len() as u64);
+                self.entries.push(entry);
+                None
+            }
+        }
+    }
+
+    /// Removes a topic.
+    pub fn remove(&mut self, name: &str) -> Option<TopicConfig> {
+        let (at, last) = (self.search(name).ok()?, self.search(self.entries.last()?.key()).ok()?);
+        let gap = position(self.index[at]);
+        self.index[last] = self.index[last] >> 32 << 32 | gap as u64;
+        self.index.remove(at);
+        Some(self.entries.swap_remove(gap).config)
+    }
+
+    /// The names and settings.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Text, &TopicConfig)> + Clone {
+        self.entries.iter().map(|entry| (entry.key(), &entry.config))
+    }
+
+    fn search(&self, key: &str) -> Result<usize, usize> {
+        let hash = hash(key) >> 32;
+        let key_of = |slot: u64| self.entries[position(slot)].key().as_str();
+        self.index.binary_search_by(|&slot| (slot >> 32).cmp(&hash).then_with(|| key_of(slot).cmp(key)))
+    }
+
+    /// Of a repeated key the last counts.
+    fn from_entries(mut entries: Vec<Entry>) -> Self {
+        let mut index = Vec::from_iter(entries.iter().zip(0..).map(|(entry, at)| hash(entry.key()) | at));
+        index.sort_unstable();
+        let (key_of, mut stale) = (|slot: &u64| entries[position(*slot)].key(), Vec::new());
+        for run in index.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1) {
+            run.sort_by_key(key_of);
+            stale.extend(
+                run.windows(2)
+                    .filter(|pair| key_of(&pair[0]) == key_of(&pair[1]))
+                    .map(|pair| position(pair[0])),
+            );
+        }
+        if stale.is_empty() {
+            return Self { entries, index };
+        }
+        stale.sort_unstable();
+        stale.into_iter().rev().for_each(|at| _ = entries.swap_remove(at));
+        Self::from_entries(entries)
+    }
+}
+
+impl FromIterator<TopicConfig> for TopicTable {
+    fn from_iter<I: IntoIterator<Item = TopicConfig>>(configs: I) -> Self {
+        Self::from_entries(configs.into_iter().map(|config| Entry { config, other_key: None }).collect())
+    }
+}
+
+impl PartialEq for TopicTable {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.iter().all(|(name, config)| other.get(name) == Some(config))
+    }
+}
+
+impl Eq for TopicTable {}
+
+impl fmt::Debug for TopicTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for TopicTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for TopicTable {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Entries).map(Self::from_entries)
+    }
+}
+
+struct Entries;
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Vec<Entry>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("topics by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Entry>, A::Error> {
+        let (mut entries, mut key) = (Vec::new(), String::new());
+        while map.next_key_seed(KeyInto(&mut key))?.is_some() {
+            let config: TopicConfig = map.next_value()?;
+            let other_key = (config.name != key).then(|| Text::from(&key).into());
+            entries.push(Entry { config, other_key });
+        }
+        Ok(entries)
+    }
+}
+
+/// Reads a key into a buffer that is used again.
+struct KeyInto<'a>(&'a mut String);
+
+impl<'de> DeserializeSeed<'de> for KeyInto<'_> {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_str(FromText(|key: &str| {
+            self.0.clear();
+            self.0.push_str(key);
+        }))
+    }
+}
