@@ -10,7 +10,7 @@ use core::ops::Deref;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use smol_str::SmolStr;
 
-use crate::word::load;
+use crate::word::{HIGH_BITS, load};
 
 /// An immutable string that is cheap to clone, and needs no allocation up to 23 bytes.
 ///
@@ -61,7 +61,7 @@ impl Borrow<str> for Text {
 }
 
 impl From<&str> for Text {
-    #[inline]
+    #[inline(always)]
     fn from(text: &str) -> Self {
         Self(SmolStr::new(text))
     }
@@ -163,8 +163,6 @@ impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for FromText<F> {
 /// Compares as Java does, by UTF-16 unit.
 #[inline(always)]
 pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
-    // The orders differ only in that surrogates (lead bytes from F0) sort before U+E000..=U+FFFF (EE, EF).
-    let rank = |byte: u8| if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte };
     let (a, b, mut same) = (a.as_bytes(), b.as_bytes(), 0);
     while let Some((x, y)) = load(a, same).zip(load(b, same)) {
         same += (x ^ y).trailing_zeros() as usize / 8;
@@ -176,6 +174,22 @@ pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
         Some((a, b)) => rank(*a).cmp(&rank(*b)),
         None => a.len().cmp(&b.len()),
     }
+}
+
+/// The first eight bytes as a number. Where those of two texts differ, they are in [`java_order`].
+#[inline]
+pub(crate) fn java_prefix(text: &str) -> u64 {
+    match load(text.as_bytes(), 0) {
+        Some(word) if word & HIGH_BITS == 0 => word.swap_bytes(),
+        _ => (0..8)
+            .fold(0, |prefix, at| prefix << 8 | text.as_bytes().get(at).map_or(0, |&byte| rank(byte).into())),
+    }
+}
+
+/// UTF-16 differs from UTF-8 only in that surrogates (lead bytes from F0) sort before U+E000..=U+FFFF (EE, EF).
+#[inline(always)]
+fn rank(byte: u8) -> u8 {
+    if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte }
 }
 
 /// The start of a peer's text, short enough to quote in an error.
@@ -218,6 +232,7 @@ mod tests {
             ["", "a", "ab", "b", "é", "\u{D7FF}", "\u{E000}", "\u{FFFD}", "😀", "\u{10FFFF}", "a😀", "a￥"];
         for (a, b) in samples.iter().flat_map(|a| samples.iter().map(move |b| (a, b))) {
             assert_eq!(java_order(a, b), a.encode_utf16().cmp(b.encode_utf16()), "{a:?} and {b:?}");
+            assert_eq!(java_prefix(a).cmp(&java_prefix(b)), java_order(a, b), "{a:?} and {b:?}");
             let [a, b] = [a, b].map(|text| alloc::format!("long-name-{text}-and-more"));
             assert_eq!(java_order(&a, &b), a.encode_utf16().cmp(b.encode_utf16()), "{a:?} and {b:?}");
         }

@@ -2,6 +2,8 @@
 //!
 //! Most text here ends within a few words, sooner than a call to a vectorised search pays.
 
+use core::ops::Range;
+
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 pub(crate) const HIGH_BITS: u64 = ONES << 7;
 
@@ -64,9 +66,34 @@ pub(crate) fn find_in_words(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u
     }
 }
 
+/// The position of the first marked byte of the word from `at`.
 #[inline(always)]
-fn first(at: usize, marks: u64) -> Option<usize> {
+pub(crate) fn first(at: usize, marks: u64) -> Option<usize> {
     (marks != 0).then(|| at + marks.trailing_zeros() as usize / 8)
+}
+
+/// The number that up to 16 digits spell, without a branch for each. Gives up on any in the first word of `bytes`.
+#[inline(always)]
+pub(crate) fn digits(bytes: &[u8], range: Range<usize>) -> Option<i64> {
+    let before = |end: usize, count| last_digits(load(bytes, end.checked_sub(8)?)?, count);
+    match range.end - range.start {
+        count @ 1..=8 => before(range.end, count),
+        count @ 9..=16 => Some(before(range.end - 8, count - 8)? * 100_000_000 + before(range.end, 8)?),
+        _ => None,
+    }
+}
+
+/// The number in the last `count` bytes of a word, if they are digits.
+#[inline(always)]
+fn last_digits(word: u64, count: usize) -> Option<i64> {
+    let ones = (word ^ (ONES * b'0' as u64)) & u64::MAX << (64 - 8 * count);
+    if (ones | ones.wrapping_add(ONES * (0x80 - 10))) & HIGH_BITS != 0 {
+        return None;
+    }
+    // Each step joins neighbours into a number of twice as many digits.
+    let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
 /// Copies between slices of the same length. Up to 32 bytes this needs no call.

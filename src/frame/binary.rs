@@ -4,7 +4,8 @@
 
 use bytes::BytesMut;
 
-use super::fields::{Field, Note};
+use super::fields::Field;
+use super::value::Place;
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
 use crate::cursor::{Cursor, with_decimal};
@@ -29,26 +30,18 @@ pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fa
     }
     scanner.at = fields.start;
     if fields.start < fields.end {
-        parts.notes.fill(scanner, |early, at| note_field(early, at, fields.end), read_field)?;
+        parts.notes.fill(scanner, note_field, read_field)?;
     }
     Ok(())
 }
 
 #[inline(always)]
-fn note_field(early: &[u8], at: usize, end: usize) -> Option<(Note, usize, bool)> {
-    let &[0, key_len] = early.get(at..at + 2)? else { return None };
-    let value_start = at + 2 + usize::from(key_len) + 4;
-    let &[0, 0, high, low] = early.get(value_start - 4..value_start)? else { return None };
-    let value_len = u16::from_be_bytes([high, low]);
-    let next = value_start + usize::from(value_len);
-    let note = Note {
-        key_start: at as u16 + 2,
-        key_len,
-        escaped: false,
-        value_start: value_start as u16,
-        value_len,
-    };
-    (next <= early.len()).then_some((note, next, next < end))
+fn note_field(head: &[u8], at: usize) -> Option<(Place, usize, bool)> {
+    let key_len = u8::try_from(u16::from_be_bytes(*head.get(at..at + 2)?.first_chunk()?)).ok()?;
+    let start = at + 2 + usize::from(key_len) + 4;
+    let len = u32::from_be_bytes(*head.get(start - 4..start)?.first_chunk()?);
+    let end = start.checked_add(len as usize).filter(|&end| end <= head.len())?;
+    Some((Place::from(Span::plain(start..end)).after_key(key_len), end, end < head.len()))
 }
 
 /// Reads a field, and says whether another follows.

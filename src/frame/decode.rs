@@ -49,9 +49,9 @@ impl Decoder {
             Ok(_) => return Ok(None),
             Err(error) => return Err(self.failure.insert(error).clone()),
         };
-        let mut frame = Frame { bytes: buffer.split_to(len).freeze(), parts: Parts::default() };
-        match read_parts(&frame.bytes, &mut frame.parts) {
-            Ok(()) => Ok(Some(frame)),
+        let mut parts = Parts::default();
+        match read_parts(&buffer[..len], &mut parts) {
+            Ok(()) => Ok(Some(Frame { bytes: buffer.split_to(len).freeze(), parts })),
             Err(error) => Err(self.failure.insert(error).clone()),
         }
     }

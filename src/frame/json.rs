@@ -1,11 +1,12 @@
 //! The JSON header:
 //! `{"code":10,"extFields":{"a":"1"},"flag":0,"language":"JAVA","opaque":2,"remark":"x","version":479}`.
 
-use super::fields::{Field, Note, Notes, Value};
+use super::fields::{Field, Notes};
+use super::value::Place;
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
-use crate::cursor::Cursor;
-use crate::json::escape::{next_delimiter, read_escape, read_low_escape};
+use crate::cursor::{Cursor, with_decimal};
+use crate::json::escape::{is_plain, next_delimiter, read_escape, read_low_escape};
 use crate::json::scan::{Fault, Scanner, Span};
 use crate::word::{load, starts_with};
 
@@ -16,7 +17,7 @@ pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fa
     while scanner.next_item(b'}', core::mem::take(&mut first))? {
         scanner.at = read_member(scanner, parts)?;
     }
-    if parts.opaque_text.value(scanner.input).is_none() {
+    if parts.opaque_text.is_none() {
         parts.opaque_text = Span::plain(scanner.at - 1..scanner.at - 1).into();
     }
     scanner.expect_end()
@@ -52,9 +53,9 @@ fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bo
 #[inline(never)]
 fn read_member(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fault> {
     let scanner = &mut scanner;
-    let name = Value::new(scanner.input, scanner.string()?);
+    let name = scanner.string()?;
     scanner.expect(b':', "a colon")?;
-    match &*name.lossy() {
+    match &*Place::from(name).lossy(scanner.input) {
         "code" => parts.code = read_number(scanner)?,
         "extFields" => read_fields(scanner, parts)?,
         "flag" => parts.flags = read_number(scanner)?,
@@ -117,30 +118,29 @@ fn note_fields(scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> 
 
 /// Takes `"key":"value"` without spaces, and the comma or the brace after it.
 #[inline(always)]
-fn note_field(early: &[u8], at: usize) -> Option<(Note, usize, bool)> {
-    let front = load(early, at).filter(|&word| starts_with(word, b"\""))?;
+fn note_field(head: &[u8], at: usize) -> Option<(Place, usize, bool)> {
+    let front = load(head, at).filter(|&word| starts_with(word, b"\""))?;
     // The keys of the most common request have one letter.
     let is_letter = (front >> 8) as u8 >= b'a' && starts_with(front >> 16, b"\":\"");
     let key_end = if is_letter {
         at + 2
     } else {
-        next_delimiter(early, at + 1)
-            .filter(|&end| load(early, end).is_some_and(|word| starts_with(word, b"\":\"")))?
+        next_delimiter(head, at + 1)
+            .filter(|&end| load(head, end).is_some_and(|word| starts_with(word, b"\":\"")))?
     };
-    let (key_len, value_start) = (u8::try_from(key_end - at - 1).ok()?, key_end + 3);
-    let (mut end, mut escaped) = (value_start, false);
-    let (next, more) = loop {
-        end = next_delimiter(early, end)?;
-        match load(early, end)? {
-            word if starts_with(word, b"\",") => break (end + 2, true),
-            word if starts_with(word, b"\"}") => break (end + 1, false),
+    let (key_len, start) = (u8::try_from(key_end - at - 1).ok()?, key_end + 3);
+    let (mut end, mut escaped) = (start, false);
+    loop {
+        end = next_delimiter(head, end)?;
+        let note = Place::from(Span { start, end, escaped }).after_key(key_len);
+        match load(head, end)? {
+            word if starts_with(word, b"\",") => return Some((note, end + 2, true)),
+            word if starts_with(word, b"\"}") => return Some((note, end + 1, false)),
             word if read_low_escape(word).is_some() => end += 6,
-            _ => end += read_escape(&early[end..])?.1,
+            _ => end += read_escape(&head[end..])?.1,
         }
         escaped = true;
-    };
-    let (key_start, value_len) = (at as u16 + 1, (end - value_start) as u16);
-    Some((Note { key_start, key_len, escaped, value_start: value_start as u16, value_len }, next, more))
+    }
 }
 
 /// Reads a field, and says whether another follows.
@@ -184,15 +184,37 @@ pub(super) fn write<'h>(
 
 struct Writer<'a>(Cursor<'a>);
 
+impl Writer<'_> {
+    /// Writes a field that needs no escapes. Taking the room for all five parts at once spares four checks.
+    #[inline(always)]
+    fn plain(&mut self, key: &str, value: &[u8]) {
+        if let Some(buffer) = self.0.advance(key.len() + value.len() + 6) {
+            Cursor { buffer, at: 0 }.put(b"\"").put(key.as_bytes()).put(b"\":\"").put(value).put(b"\",");
+        }
+    }
+}
+
 impl FieldWriter for Writer<'_> {
     #[inline(always)]
     fn text(&mut self, key: &str, value: &str) {
-        self.0.put(b"\"").put_key(key).put(b"\":\"").put_escaped(value).put(b"\",");
+        if is_plain(key) && is_plain(value) {
+            self.plain(key, value.as_bytes());
+        } else {
+            self.0.put(b"\"").put_key(key).put(b"\":\"").put_with_escapes(value).put(b"\",");
+        }
     }
 
     #[inline(always)]
     fn integer(&mut self, key: &str, value: i64) {
-        self.0.put(b"\"").put_key(key).put(b"\":\"").put_integer(value).put(b"\",");
+        if is_plain(key) {
+            with_decimal(
+                value,
+                #[inline(always)]
+                |digits| self.plain(key, digits),
+            );
+        } else {
+            self.text(key, itoa::Buffer::new().format(value));
+        }
     }
 }
 

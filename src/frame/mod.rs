@@ -27,13 +27,14 @@ mod encode;
 mod fields;
 mod header;
 mod json;
+mod value;
 mod view;
 
 pub(crate) use decode::frame_len;
 pub use decode::{DecodeError, Decoder};
 pub use encode::{EncodeError, Envelope, Format};
-pub(crate) use fields::Value;
 pub use header::{FieldWriter, Header, HeaderError};
+pub(crate) use value::Value;
 pub use view::Frame;
 
 /// The size of the largest frame that RocketMQ takes by default, its four length bytes included.

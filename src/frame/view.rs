@@ -8,7 +8,8 @@ use core::fmt;
 
 use bytes::{BufMut, Bytes, BytesMut};
 
-use super::fields::{Notes, Place, Value, Walk};
+use super::fields::{Notes, Walk};
+use super::value::{Place, Values};
 use super::{
     EncodeError, Encoding, Envelope, Flags, Format, Header, HeaderError, PREFIX_LEN, binary, encode, json,
 };
@@ -70,8 +71,8 @@ impl Frame {
 
     /// The sender's language.
     pub fn language(&self) -> Language {
-        let name = self.parts.language_name.value(self.head());
-        name.map_or(Language::from_code(self.parts.language_code), |name| Language::from_name(&name.lossy()))
+        let name = self.text(self.parts.language_name).map(|name| Language::from_name(&name));
+        name.unwrap_or(Language::from_code(self.parts.language_code))
     }
 
     /// The sender's version.
@@ -94,7 +95,7 @@ impl Frame {
 
     /// A note for people, mostly on a failure. An empty one is none.
     pub fn remark(&self) -> Option<Cow<'_, str>> {
-        Some(self.text(self.parts.remark)).filter(|remark| !remark.is_empty())
+        self.text(self.parts.remark).filter(|remark| !remark.is_empty())
     }
 
     /// The fields as a typed header. This builds no map, and allocates only to undo JSON escapes.
@@ -110,13 +111,13 @@ impl Frame {
 
     /// One field. Of a repeated key the last counts.
     pub fn field(&self, key: &str) -> Option<Cow<'_, str>> {
-        let (mut walk, mut spare, mut last) = (self.walk(), Vec::new(), None);
+        let (mut walk, mut spare, mut last) = (self.walk(), Vec::new(), Place::default());
         while let Some((found, value)) = walk.next(&mut spare) {
             if found == key.as_bytes() {
                 last = value;
             }
         }
-        last.map(Value::lossy)
+        self.text(last)
     }
 
     /// All fields.
@@ -125,8 +126,8 @@ impl Frame {
         let (mut walk, mut spare, mut fields) = (self.walk(), Vec::new(), BTreeMap::new());
         while let Some((key, value)) = walk.next(&mut spare) {
             let key = Cow::Owned(String::from_utf8_lossy(key).into_owned());
-            match value {
-                Some(value) => fields.insert(key, value.lossy()),
+            match self.text(value) {
+                Some(value) => fields.insert(key, value),
                 None => fields.remove(&key),
             };
         }
@@ -159,7 +160,7 @@ impl Frame {
         H::keys().for_each(|key| _ = fields.remove(key));
         let format =
             Format::default().encoding(self.encoding()).language(self.language()).version(self.version());
-        let (remark, extra) = (self.text(self.parts.remark), fields.into_iter().collect());
+        let (remark, extra) = (self.remark().unwrap_or_default(), fields.into_iter().collect());
         Envelope { code: self.code(), format, opaque: self.opaque(), flags: self.flags(), remark, extra }
     }
 
@@ -202,14 +203,19 @@ impl Frame {
         self.parts.notes.walk(self.head(), self.encoding())
     }
 
+    #[inline(always)]
+    pub(crate) fn values(&self) -> Values<'_> {
+        Values::new(self.head(), self.parts.notes.likely_text(self.head(), self.encoding()))
+    }
+
     /// The frame up to its body.
     #[inline(always)]
     fn head(&self) -> &[u8] {
         &self.bytes[..self.parts.body_start as usize]
     }
 
-    fn text(&self, place: Place) -> Cow<'_, str> {
-        Value::new(&self.bytes, place.span()).lossy()
+    fn text(&self, place: Place) -> Option<Cow<'_, str>> {
+        (!place.is_none()).then(|| place.lossy(&self.bytes))
     }
 }
 

@@ -332,7 +332,7 @@ impl<'de> Items<'_, 'de> {
     }
 }
 
-impl<'de> de::SeqAccess<'de> for Items<'_, 'de> {
+impl<'de> de::SeqAccess<'de> for &mut Items<'_, 'de> {
     type Error = Error;
 
     #[inline]
@@ -341,7 +341,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_, 'de> {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
+impl<'de> de::MapAccess<'de> for &mut Items<'_, 'de> {
     type Error = Error;
 
     #[inline(always)]
@@ -354,7 +354,11 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
             self.closed = true;
             Ok(None)
         } else {
-            self.unusual_key(seed)
+            // Working on a copy lets the callers keep their items in registers.
+            let mut copy = Items { reader: self.reader, ..**self };
+            let key = copy.unusual_key(seed);
+            (self.first, self.closed, self.key) = (copy.first, copy.closed, copy.key);
+            key
         }
     }
 

@@ -1,10 +1,9 @@
 //! Escapes in strings: finding, undoing and writing them.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use crate::cursor::Cursor;
-use crate::word::{below, equal, find, find_in_words, load, starts_with};
+use crate::word::{below, equal, find, find_in_words, first, load, starts_with};
 
 #[inline(always)]
 fn delimiter(word: u64) -> u64 {
@@ -30,7 +29,7 @@ fn special(word: u64) -> u64 {
 }
 
 #[inline(always)]
-pub(super) fn is_plain(text: &str) -> bool {
+pub(crate) fn is_plain(text: &str) -> bool {
     find(text.as_bytes(), 0, special).is_none()
 }
 
@@ -76,48 +75,20 @@ pub(crate) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
 ///
 /// Half a surrogate pair, which Java's strings can hold and Rust's cannot, becomes U+FFFD.
 pub(crate) fn unescape(escaped: &str) -> String {
-    String::from_utf8(unescape_bytes(escaped.as_bytes())).unwrap_or_default()
-}
-
-pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
-    // No escape is shorter than what it stands for, so a copy has room for the result.
-    let mut text = escaped.to_vec();
-    let (mut from, mut to) = (0, 0);
-    // Copies a whole word, and then moves only past the part before an escape.
-    while let Some(word) = load(escaped, from) {
-        text[to..][..8].copy_from_slice(&word.to_le_bytes());
-        let marks = equal(word, b'\\');
-        if marks == 0 {
-            (from, to) = (from + 8, to + 8);
-            continue;
+    let (bytes, mut text, mut from) = (escaped.as_bytes(), String::with_capacity(escaped.len()), 0);
+    while let Some(at) = find(bytes, from, |word| equal(word, b'\\')) {
+        text.push_str(&escaped[from..at]);
+        if let Some(low) = load(bytes, at).and_then(read_low_escape) {
+            text.push(low.into());
+            from = at + 6;
+        } else {
+            let (character, len) = read_character(&bytes[at..]).unwrap_or(('\\', 1));
+            text.push(character);
+            from = at + len;
         }
-        let plain = marks.trailing_zeros() as usize / 8;
-        (from, to) = (from + plain, to + plain);
-        (from, to) = match load(escaped, from).and_then(read_low_escape) {
-            Some(low) => {
-                text[to] = low;
-                (from + 6, to + 1)
-            }
-            None => move_one(escaped, from, &mut text, to),
-        };
     }
-    while from < escaped.len() {
-        (from, to) = move_one(escaped, from, &mut text, to);
-    }
-    text.truncate(to);
+    text.push_str(&escaped[from..]);
     text
-}
-
-/// Moves one byte or one escape, and gives the new positions.
-#[inline(always)]
-fn move_one(escaped: &[u8], from: usize, text: &mut [u8], to: usize) -> (usize, usize) {
-    match (escaped[from] == b'\\').then(|| read_character(&escaped[from..])).flatten() {
-        Some((character, len)) => (from + len, to + character.encode_utf8(&mut text[to..]).len()),
-        None => {
-            text[to] = escaped[from];
-            (from + 1, to + 1)
-        }
-    }
 }
 
 #[inline(never)]
@@ -142,6 +113,12 @@ impl Cursor<'_> {
         if is_plain(text) {
             return self.put(text.as_bytes());
         }
+        self.put_with_escapes(text)
+    }
+
+    /// Like [`put_escaped`](Self::put_escaped), for text that is not likely to be plain.
+    #[inline(always)]
+    pub fn put_with_escapes(&mut self, text: &str) -> &mut Self {
         self.at = escape(Cursor { buffer: self.buffer, at: self.at }, text.as_bytes());
         self
     }
@@ -158,22 +135,22 @@ impl Cursor<'_> {
 }
 
 /// Takes the cursor by value and gives back its position, so that callers can keep theirs in registers.
-fn escape(mut out: Cursor<'_>, bytes: &[u8]) -> usize {
+fn escape(out: Cursor<'_>, bytes: &[u8]) -> usize {
     let mut from = 0;
+    let mut at = out.at;
     // Copies a whole word, and then moves only past the part that needs no escape.
     while let Some(word) = load(bytes, from)
-        && let Some(room) = out.buffer.get_mut(out.at..).and_then(<[u8]>::first_chunk_mut::<16>)
+        && let Some(room) = out.buffer.get_mut(at..).and_then(<[u8]>::first_chunk_mut::<16>)
     {
         room[..8].copy_from_slice(&word.to_le_bytes());
-        let marks = special(word);
-        if marks == 0 {
-            (from, out.at) = (from + 8, out.at + 8);
-        } else {
-            let plain = marks.trailing_zeros() as usize / 8;
-            let len = Cursor { buffer: room, at: plain }.put_escape((word >> (8 * plain)) as u8).at;
-            (from, out.at) = (from + plain + 1, out.at + len);
-        }
+        (from, at) = match first(0, special(word)) {
+            Some(plain) => {
+                (from + plain + 1, at + Cursor { buffer: room, at: plain }.put_escape(bytes[from + plain]).at)
+            }
+            None => (from + 8, at + 8),
+        };
     }
+    let mut out = Cursor { buffer: out.buffer, at };
     for &byte in &bytes[from..] {
         _ = if special(byte.into()) & 0x80 == 0 { out.put(&[byte]) } else { out.put_escape(byte) };
     }

@@ -69,7 +69,10 @@ impl Scanner<'_> {
     /// Moves past `literal` if it starts right here.
     #[inline(always)]
     pub fn eat_literal(&mut self, literal: &[u8]) -> bool {
-        let found = self.input.get(self.at..).is_some_and(|rest| rest.starts_with(literal));
+        // Up to 32 bytes are compared without a call.
+        let (front, back) = literal.split_at(literal.len().min(32));
+        let here = self.input.get(self.at..self.at + literal.len());
+        let found = here.is_some_and(|here| here.starts_with(front) && here.ends_with(back));
         if found {
             self.at += literal.len();
         }
@@ -142,6 +145,12 @@ impl Scanner<'_> {
     /// Reads an integer, bare or quoted.
     #[inline(always)]
     pub fn integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
+        if let Some(&[digit @ b'0'..=b'9', b',' | b'}']) = self.input.get(self.at..self.at + 2)
+            && let Ok(value) = T::try_from((digit - b'0').into())
+        {
+            self.at += 1;
+            return Ok(value);
+        }
         let (start, mut at, mut value) = (self.at, self.at, 0i64);
         while let Some(digit @ 0..=9) = self.input.get(at).map(|byte| byte.wrapping_sub(b'0')) {
             value = value.wrapping_mul(10).wrapping_add(digit.into());

@@ -1,11 +1,12 @@
 //! The queues to send to, and the queues to read.
 
 use alloc::vec::Vec;
+use core::cmp::Ordering;
 
 use super::{MAX_QUEUES, RouteError, static_owners};
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue, Perm};
-use crate::text::{Text, excerpt, java_order};
+use crate::text::{Text, excerpt, java_order, java_prefix};
 
 /// The queues that a producer sends to, in the order that Java's producers have them.
 #[doc(alias = "TopicPublishInfo", alias = "topicRouteData2TopicPublishInfo")]
@@ -98,21 +99,42 @@ fn ordered_queues(topic: &Text, conf: &str) -> Result<Vec<MessageQueue>, RouteEr
 }
 
 fn writable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
-    let mut groups = Vec::from_iter(route.queues.iter().map(|data| (data.broker_name.as_str(), data)));
-    groups.sort_by(|a, b| java_order(a.0, b.0));
-    let mut brokers =
-        Vec::from_iter(route.brokers.iter().map(|broker| (broker.broker_name.as_str(), broker)));
+    let mut groups = Vec::from_iter(route.queues.iter().map(|data| (Name::new(&data.broker_name), data)));
+    groups.sort_by(|a, b| a.0.order(b.0));
+    let mut brokers = Vec::from_iter(route.brokers.iter().map(|data| (Name::new(&data.broker_name), data)));
     // The sort is stable, so of a repeated name the first broker entry counts, as in Java.
-    brokers.sort_by(|a, b| java_order(a.0, b.0));
+    brokers.sort_by(|a, b| a.0.order(b.0));
 
     let mut rest = &brokers[..];
     groups.retain(|&(name, data)| {
-        rest = &rest[rest.iter().take_while(|broker| java_order(broker.0, name).is_lt()).count()..];
-        let broker = rest.first().filter(|broker| broker.0 == name);
+        rest = &rest[rest.iter().take_while(|broker| broker.0.order(name).is_lt()).count()..];
+        let broker = rest.first().filter(|broker| broker.0.text == name.text);
         data.perm.contains(Perm::WRITE)
             && broker.is_some_and(|broker| broker.1.addresses.contains_key(&BrokerId::MASTER))
     });
     expand(topic, groups.iter().map(|(_, data)| (&data.broker_name, data.write_queues)))
+}
+
+/// A broker name that is quick to compare.
+#[derive(Clone, Copy)]
+struct Name<'a> {
+    prefix: u64,
+    text: &'a Text,
+}
+
+impl<'a> Name<'a> {
+    fn new(text: &'a Text) -> Self {
+        Self { prefix: java_prefix(text), text }
+    }
+
+    #[inline(always)]
+    fn order(self, other: Self) -> Ordering {
+        if self.prefix == other.prefix {
+            java_order(self.text, other.text)
+        } else {
+            self.prefix.cmp(&other.prefix)
+        }
+    }
 }
 
 /// The queues `0..count` of each broker name.

@@ -23,36 +23,18 @@ pub(crate) trait Field<'a>: Sized {
     }
 }
 
-/// What a header has for a key so far. Only the last value of a key counts, so a bad one is no error yet.
-pub(crate) enum Found<T> {
-    Absent,
-    Invalid,
-    Valid(T),
-}
-
-impl<'a, T: Field<'a>> Found<T> {
-    #[inline(always)]
-    pub fn read(value: Option<Value<'a>>, is_valid: impl FnOnce(&T) -> bool) -> Self {
-        let Some(value) = value else { return Self::Absent };
-        match T::read(value) {
-            Some(value) if is_valid(&value) => Self::Valid(value),
-            _ => Self::Invalid,
-        }
-    }
-}
-
 #[inline(always)]
 pub(crate) fn read_field<'a, T: Field<'a>>(
     frame: &Frame,
     key: &'static str,
-    found: Found<T>,
+    value: Option<Value<'a>>,
     default: impl FnOnce() -> Option<T>,
+    is_valid: impl FnOnce(&T) -> bool,
     expected: &'static str,
 ) -> Result<T, HeaderError> {
-    let value = match found {
-        Found::Valid(value) => Some(value),
-        Found::Absent => default().or_else(T::absent),
-        Found::Invalid => None,
+    let value = match value {
+        Some(value) => T::read(value).filter(is_valid),
+        None => default().or_else(T::absent),
     };
     value.ok_or_else(|| fault(frame, key, expected))
 }

@@ -39,17 +39,25 @@ macro_rules! headers {
 
             #[inline(always)]
             fn read(frame: &'a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
-                use $crate::protocol::table::{Field, Found, read_field};
-                $(let mut $field = Found::<$type>::Absent;)*
+                use $crate::protocol::table::{Field, read_field};
+                let _values = frame.values();
                 let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
-                while let Some((key, value)) = walk.next(&mut spare) {
+                $(let mut $field = walk.take($key);)*
+                while let Some((key, _place)) = walk.next(&mut spare) {
                     match key {
-                        $(_ if key == $key.as_bytes() => $field = Found::read(value, |_value| true $(&& ($valid)(*_value))?),)*
+                        $(_ if key == $key.as_bytes() => $field = _place,)*
                         _ => _others = true,
                     }
                 }
                 Ok(Self {
-                    $($field: read_field(frame, $key, $field, || None$(.or(Some($default)))?, [$($rule,)? <$type>::EXPECTED][0])?,)*
+                    $($field: read_field(
+                        frame,
+                        $key,
+                        _values.get($field),
+                        || None$(.or(Some($default)))?,
+                        |_value: &$type| true $(&& ($valid)(*_value))?,
+                        [$($rule,)? <$type>::EXPECTED][0],
+                    )?,)*
                     $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
                 })
             }

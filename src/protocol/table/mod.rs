@@ -12,7 +12,7 @@ mod header;
 mod request;
 
 pub(super) use body::{Inline, Member, bodies};
-pub(super) use field::{Field, Found, read_apart, read_field};
+pub(super) use field::{Field, read_apart, read_field};
 pub(super) use header::headers;
 pub(super) use request::requests;
 
@@ -71,7 +71,7 @@ macro_rules! wire_integers {
         }
 
         impl<'de> serde::Deserialize<'de> for $type {
-            #[inline]
+            #[inline(always)]
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 <$inner>::deserialize(deserializer).map(Self)
             }
