@@ -63,7 +63,8 @@ impl Borrow<str> for Text {
 impl From<&str> for Text {
     #[inline(always)]
     fn from(text: &str) -> Self {
-        Self(SmolStr::new(text))
+        // Unlike `new`, `new_inline` is inlined, which spares a copy that stalls the CPU.
+        Self(if text.len() <= 23 { SmolStr::new_inline(text) } else { SmolStr::new(text) })
     }
 }
 
@@ -136,6 +137,11 @@ impl<'de> Deserialize<'de> for Text {
     #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_str(FromText(|text: &str| Text::from(text)))
+    }
+
+    #[inline(always)]
+    fn deserialize_in_place<D: Deserializer<'de>>(deserializer: D, place: &mut Self) -> Result<(), D::Error> {
+        deserializer.deserialize_str(FromText(|text: &str| *place = Text::from(text)))
     }
 }
 

@@ -96,6 +96,21 @@ fn last_digits(word: u64, count: usize) -> Option<i64> {
     Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
+/// Compares slices of the same length. From 4 to 32 bytes this needs no call.
+#[inline(always)]
+pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    match b.len() {
+        8..=16 => ends::<8>(a, b),
+        4..8 => ends::<4>(a, b),
+        17..=32 => ends::<16>(a, b),
+        _ => a == b,
+    }
+}
+
 /// Copies between slices of the same length. Up to 32 bytes this needs no call.
 #[inline(always)]
 pub(crate) fn copy(to: &mut [u8], from: &[u8]) {

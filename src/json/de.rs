@@ -11,7 +11,7 @@ use super::key::Key;
 use super::reference::References;
 use super::scan::{BYTE_ORDER_MARK, Scanner, Span, TOO_DEEP};
 use super::{Error, MAX_DEPTH};
-use crate::word::{load, starts_with};
+use crate::word::{load, same, starts_with};
 
 /// Reads one value from text in the dialect, of which standard JSON is a part.
 ///
@@ -87,7 +87,7 @@ impl<'de> Reader<'de> {
         }
         self.scanner.expect(open, if open == b'{' { "an object" } else { "a list" })?;
         self.depth += 1;
-        let mut items = Items { reader: self, first: true, closed: false, key: Span::default() };
+        let mut items = Items { reader: self, first: true, closed: false, key: Span::default(), names: &[] };
         let value = visit(&mut items)?;
         if !items.closed {
             self.scanner.expect(close, "no more items")?;
@@ -229,8 +229,16 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     }
 
     #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
-        self.deserialize_map(visitor)
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.container(*b"{}", |items| {
+            items.names = names;
+            visitor.visit_map(items)
+        })
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -260,6 +268,8 @@ struct Items<'a, 'de> {
     first: bool,
     closed: bool,
     key: Span,
+    /// The members of a struct that may still come, if they come in order.
+    names: &'static [&'static str],
 }
 
 impl<'de> Items<'_, 'de> {
@@ -294,12 +304,27 @@ impl<'de> Items<'_, 'de> {
             word if starts_with(word, b"\"") && self.first => at + 1,
             _ => return None,
         };
-        let end = next_delimiter(text.as_bytes(), start)?;
-        let after = load(text.as_bytes(), end).filter(|&word| starts_with(word, b"\":"))?;
-        let key =
-            text.get(start..end).filter(|_| (after >> 16) as u8 > b' ' && (after >> 16) as u8 != b'n')?;
+        let key = match self.expected_name(&text.as_bytes()[start..]) {
+            Some(name) => name,
+            None => text.get(start..next_delimiter(text.as_bytes(), start)?)?,
+        };
+        let end = start + key.len();
+        let &[b'"', b':', b'!'..=b'm' | b'o'..] = text.as_bytes().get(end..end + 3)? else { return None };
         (self.reader.scanner.at, self.first, self.key) = (end + 2, false, Span::plain(start..end));
         Some(key)
+    }
+
+    /// The name of a later member, if `rest` starts with it and a quote. Comparing is quicker than searching.
+    #[inline(always)]
+    fn expected_name(&mut self, rest: &[u8]) -> Option<&'static str> {
+        let mut names = self.names;
+        loop {
+            let name = names.split_off_first()?;
+            if rest.get(name.len()) == Some(&b'"') && same(&rest[..name.len()], name.as_bytes()) {
+                self.names = names;
+                return Some(name);
+            }
+        }
     }
 
     /// Another shortcut for [`any_key`](Self::any_key): takes `,12:` in the same way.
@@ -335,9 +360,9 @@ impl<'de> Items<'_, 'de> {
 impl<'de> de::SeqAccess<'de> for &mut Items<'_, 'de> {
     type Error = Error;
 
-    #[inline]
+    #[inline(always)]
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        self.advance(b']')?.then(|| seed.deserialize(&mut *self.reader)).transpose()
+        if self.advance(b']')? { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
     }
 }
 

@@ -145,7 +145,7 @@ impl Scanner<'_> {
     /// Reads an integer, bare or quoted.
     #[inline(always)]
     pub fn integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
-        if let Some(&[digit @ b'0'..=b'9', b',' | b'}']) = self.input.get(self.at..self.at + 2)
+        if let Some(&[digit @ b'0'..=b'9', b',' | b'}' | b':']) = self.input.get(self.at..self.at + 2)
             && let Ok(value) = T::try_from((digit - b'0').into())
         {
             self.at += 1;

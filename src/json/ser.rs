@@ -90,8 +90,15 @@ impl Writer {
 
     #[inline(always)]
     fn name(&mut self, name: &str) {
-        self.string(name, true);
-        self.put(b":");
+        // The compiler knows the name, and makes this one check for room and a few stores.
+        if let Some(blank) = [0; 64].get(..name.len() + 3).filter(|_| is_plain(name) && name != "$ref") {
+            let at = self.out.len();
+            self.put(blank);
+            Cursor { buffer: &mut self.out[at..], at: 0 }.put(b"\"").put(name.as_bytes()).put(b"\":");
+        } else {
+            self.string(name, true);
+            self.put(b":");
+        }
     }
 
     #[inline(always)]

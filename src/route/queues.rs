@@ -129,11 +129,13 @@ impl<'a> Name<'a> {
 
     #[inline(always)]
     fn order(self, other: Self) -> Ordering {
-        if self.prefix == other.prefix {
-            java_order(self.text, other.text)
-        } else {
-            self.prefix.cmp(&other.prefix)
-        }
+        if self.prefix == other.prefix { self.full_order(other) } else { self.prefix.cmp(&other.prefix) }
+    }
+
+    /// Stands apart so that [`order`](Self::order) is small enough for a sort to inline.
+    #[inline(never)]
+    fn full_order(self, other: Self) -> Ordering {
+        java_order(self.text, other.text)
     }
 }
 

@@ -1,5 +1,3 @@
-use core::marker::PhantomData;
-
 use serde::de::{Deserialize, DeserializeSeed, Deserializer};
 
 /// Declares JSON bodies. List members in Java's order, which is by key; `"key" | "other"` also reads `other`.
@@ -62,7 +60,7 @@ macro_rules! bodies {
                         };
                         while let Some(slot) = map.next_key_seed($crate::protocol::table::Member(slot_of))? {
                             match slot {
-                                $(Some(Slot::$field) => body.$field = map.next_value_seed($crate::protocol::table::Inline::<$type>(core::marker::PhantomData))?,)*
+                                $(Some(Slot::$field) => map.next_value_seed($crate::protocol::table::InPlace(&mut body.$field))?,)*
                                 None => _ = map.next_value::<serde::de::IgnoredAny>()?,
                             }
                         }
@@ -89,14 +87,14 @@ impl<'de, T, F: FnOnce(&str) -> T> DeserializeSeed<'de> for Member<F> {
     }
 }
 
-/// Reads a `T`, inlined: a `Text` that is returned through a call is copied piecemeal, which stalls the CPU.
-pub(crate) struct Inline<T>(pub PhantomData<T>);
+/// Reads a `T` into its place: a `Text` that is returned is copied piecemeal, which stalls the CPU.
+pub(crate) struct InPlace<'a, T>(pub &'a mut T);
 
-impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Inline<T> {
-    type Value = T;
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for InPlace<'_, T> {
+    type Value = ();
 
     #[inline(always)]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
-        T::deserialize(deserializer)
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        T::deserialize_in_place(deserializer, self.0)
     }
 }

@@ -11,7 +11,7 @@ mod field;
 mod header;
 mod request;
 
-pub(super) use body::{Inline, Member, bodies};
+pub(super) use body::{InPlace, Member, bodies};
 pub(super) use field::{Field, read_apart, read_field};
 pub(super) use header::headers;
 pub(super) use request::requests;
