@@ -127,3 +127,32 @@ pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
         _ => to.copy_from_slice(from),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_are_read_as_the_standard_library_reads_them() {
+        let text = "99999999_9081726354091827_99";
+        for range in (8..text.len()).flat_map(|start| (start..text.len()).map(move |end| start..end)) {
+            assert_eq!(digits(text.as_bytes(), range.clone()), text[range].parse().ok());
+        }
+        for byte in 0..=u8::MAX {
+            let bytes = [b'1', b'1', b'1', b'1', b'1', b'1', byte, b'1'];
+            assert_eq!(digits(&bytes, 5..8).is_some(), byte.is_ascii_digit());
+        }
+    }
+
+    #[test]
+    fn same_sees_a_difference_at_any_place() {
+        for len in 0..40 {
+            assert!(same(&[0; 40][..len], &[0; 40][..len]));
+            for at in 0..len {
+                let mut other = [0; 40];
+                other[at] = 1;
+                assert!(!same(&[0; 40][..len], &other[..len]), "{at} of {len}");
+            }
+        }
+    }
+}

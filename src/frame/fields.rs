@@ -14,7 +14,7 @@ pub(super) struct Field {
     pub value: Option<Span>,
 }
 
-/// The first fields of a header, noted inline. Whatever follows is scanned again when it is needed, so a header
+/// The first fields of a header, noted inline as the places of their values. Whatever follows is scanned again when it is needed, so a header
 /// of any size costs no allocation.
 #[derive(Clone, Default)]
 pub(super) struct Notes {

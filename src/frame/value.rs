@@ -120,10 +120,14 @@ impl<'a> Value<'a> {
 
 // These take the parts of a value: with it whole, every caller would have to keep it in memory.
 
-#[cold]
+#[inline(never)]
 fn unusual_integer(head: &[u8], place: Place) -> Option<i64> {
-    let (span, bytes) = (place.span(), &head[place.span().range()]);
-    if span.escaped { parse_integer(place.lossy(head).as_bytes()) } else { parse_integer(bytes) }
+    let span = place.span();
+    if span.escaped {
+        parse_integer(place.lossy(head).as_bytes())
+    } else {
+        parse_integer(&head[span.range()])
+    }
 }
 
 #[cold]

@@ -315,6 +315,8 @@ impl<'de> Items<'_, 'de> {
     }
 
     /// The name of a later member, if `rest` starts with it and a quote. Comparing is quicker than searching.
+    ///
+    /// The name is taken as it is spelt, so one that has a quote or a backslash is also known without its escapes.
     #[inline(always)]
     fn expected_name(&mut self, rest: &[u8]) -> Option<&'static str> {
         let mut names = self.names;
