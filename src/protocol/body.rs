@@ -11,10 +11,11 @@ use super::ReadError;
 use crate::frame::{EncodeError, Frame};
 use crate::json;
 use crate::message::{Batch, Records};
+use crate::text::Text;
 
 /// A type that a frame's body can be read as and written from.
 ///
-/// `()` is no body, [`Bytes`] is any, and a [`JsonBody`] is JSON. `Option` of that may also be empty.
+/// `()` is no body, [`Bytes`] is any, [`Text`] is UTF-8, and a [`JsonBody`] is JSON. `Option` of that may also be empty.
 pub trait Body: Sized {
     /// Reads the body of a frame.
     ///
@@ -82,3 +83,17 @@ macro_rules! byte_bodies {
     )*};
 }
 byte_bodies!(Bytes, Records, Batch);
+
+impl Body for Text {
+    fn read(frame: &Frame) -> Result<Self, ReadError> {
+        utf8(frame).map(Self::from)
+    }
+
+    fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {
+        Ok(self.as_bytes().into())
+    }
+}
+
+pub(super) fn utf8(frame: &Frame) -> Result<&str, ReadError> {
+    simdutf8::basic::from_utf8(frame.body()).map_err(|_| ReadError::Malformed { expected: "UTF-8" })
+}

@@ -2,8 +2,7 @@
 
 use core::cmp::Ordering;
 
-use super::prelude::{Str, Text, UnixMillis, bodies, headers};
-use super::table::wire_integers;
+use super::prelude::{Str, Text, UnixMillis, bodies, headers, wire_integers};
 use crate::code::Version;
 use crate::message::SysFlags;
 use crate::number::{flags, named};

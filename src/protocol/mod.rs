@@ -23,38 +23,72 @@
 //!
 //! Headers borrow their text from the frame or from the caller. Headers and bodies may gain fields, so make them
 //! with `new` or `default` and then set what you need.
+//!
+//! A server or a proxy starts from [`AnyRequest`] and [`AnyReply`], and code that is generic over requests from
+//! [`visit`]. Searching these pages for the name of a Java class finds its counterpart.
+//!
+//! | Who asks whom | Modules |
+//! |---|---|
+//! | anyone, a name server | [`routes`], [`kv`] |
+//! | a broker, a name server | [`registration`] |
+//! | a producer, a broker | [`send`], [`transaction`] |
+//! | a consumer, a broker | [`clients`], [`assignment`], [`pull`], [`offsets`], [`pop`], [`lite`] |
+//! | a tool, a broker | [`topics`], [`groups`], [`query`], [`stats`], [`auth`], [`admin`] |
+//! | a broker, its peers | [`replication`], [`controller`] |
 
 mod body;
 mod call;
 mod common;
+mod config_text;
+mod dispatch;
 mod read;
 mod register;
+mod secret;
 mod table;
 mod topic_config;
 mod version;
 
+pub mod admin;
+pub mod assignment;
+pub mod auth;
+pub mod clients;
+pub mod controller;
+pub mod groups;
 pub mod kv;
+pub mod lite;
+pub mod offsets;
+pub mod pop;
+pub mod pull;
+pub mod query;
 pub mod registration;
+pub mod replication;
 pub mod routes;
 pub mod send;
+pub mod stats;
 pub mod topics;
+pub mod transaction;
 
 pub use body::{Body, JsonBody};
 pub use call::{Call, Request};
 pub use common::{BrokerId, MessageQueue, Perm, Rpc, TopicRpc, TopicSysFlags};
+pub use config_text::{ConfigText, ConfigTextError};
+pub use dispatch::{AnyReply, AnyRequest, Visitor, visit};
 pub use read::{ReadError, Received, Reply};
+pub use secret::Secret;
 pub use version::DataVersion;
 
 /// What every table needs.
 mod prelude {
     pub(super) use alloc::borrow::Cow;
-    pub(super) use alloc::collections::BTreeMap;
+    pub(super) use alloc::collections::{BTreeMap, BTreeSet};
     pub(super) use alloc::vec::Vec;
 
-    pub(super) use super::DataVersion;
     pub(super) use super::common::*;
-    pub(super) use super::table::{bodies, headers, requests};
+    pub(super) use super::table::{bodies, enums, headers, requests, wire_integers};
+    pub(super) use super::{ConfigText, DataVersion, Secret};
     pub(super) use crate::machine::UnixMillis;
+    pub(super) use crate::message::Records;
+    pub(super) use crate::number::{flags, named};
     pub(super) use crate::text::Text;
 
     pub(super) type Str<'a> = Cow<'a, str>;

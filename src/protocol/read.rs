@@ -149,6 +149,16 @@ pub enum ReadError {
         /// The frame's code.
         code: i32,
     },
+    /// The request has no typed form: its code is a vendor's, or one that no client sends to a server.
+    #[error("the request {code} has no typed form")]
+    #[non_exhaustive]
+    UnknownRequest {
+        /// The request's code.
+        code: RequestCode,
+    },
+    /// The frame is a reply, and any request was asked for.
+    #[error("the frame is a reply, not a request")]
+    NotARequest,
     /// The frame is a request, and a reply was asked for.
     #[error("the frame is a request, not a reply")]
     NotAReply,
@@ -180,7 +190,7 @@ impl ReadError {
     }
 
     #[cold]
-    fn no_result(frame: &Frame) -> Self {
+    pub(super) fn no_result(frame: &Frame) -> Self {
         let remark = frame.remark().unwrap_or_default().into();
         frame.response_code().map_or(Self::NotAReply, |code| Self::Failed { code, remark })
     }

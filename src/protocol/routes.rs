@@ -6,6 +6,21 @@ use crate::address::{Address, AddressError};
 requests! {
     /// Asks which brokers hold a topic. An unknown one gets `TOPIC_NOT_EXIST`.
     GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData), read_only;
+    /// Asks for all brokers and their clusters.
+    GetClusterInfo = GET_BROKER_CLUSTER_INFO: ((), ()) -> ((), ClusterInfo), read_only;
+    /// Asks for the names of all topics.
+    GetTopics = GET_ALL_TOPIC_LIST_FROM_NAMESERVER: ((), ()) -> ((), TopicList), read_only;
+    /// Asks for the names of the topics on one cluster.
+    GetClusterTopics = GET_TOPICS_BY_CLUSTER: (GetClusterTopicsHeader<'a>, ()) -> ((), TopicList), read_only;
+    /// Asks for the names of clusters and brokers, which are topics too, and for one broker's address.
+    GetSystemTopics = GET_SYSTEM_TOPIC_LIST_FROM_NS: ((), ()) -> ((), TopicList), read_only;
+    /// Asks for the topics that belong to a unit.
+    GetUnitTopics = GET_UNIT_TOPIC_LIST: ((), ()) -> ((), TopicList), read_only;
+    /// Asks for the topics that a consumer in a unit subscribes to.
+    GetUnitSubscribedTopics = GET_HAS_UNIT_SUB_TOPIC_LIST: ((), ()) -> ((), TopicList), read_only;
+    /// Like [`GetUnitSubscribedTopics`], without those that belong to a unit.
+    GetUnitSubscribedNonUnitTopics = GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST:
+        ((), ()) -> ((), TopicList), read_only;
 }
 
 headers! {
@@ -16,6 +31,13 @@ headers! {
         topic: Str<'a> = "topic";
         /// Asks for standard JSON even though the sender's version is before 4.9.4.
         standard_json_only: Option<bool> = "acceptStandardJsonOnly";
+    }
+
+    /// The fields of [`GetClusterTopics`].
+    #[doc(alias = "GetTopicsByClusterRequestHeader")]
+    GetClusterTopicsHeader<'a>, new(cluster: Str<'a>) {
+        /// The cluster.
+        cluster: Str<'a> = "cluster";
     }
 }
 
@@ -82,6 +104,24 @@ bodies! {
         topic: Text = "topic";
         /// How many logical queues the topic has on all brokers together.
         total_queues: i32 = "totalQueues";
+    }
+
+    /// All brokers that a name server knows.
+    #[derive(Eq)]
+    ClusterInfo {
+        /// Each group of brokers, by its name.
+        brokers: BTreeMap<Text, BrokerData> = "brokerAddrTable";
+        /// The broker names in each cluster.
+        clusters: BTreeMap<Text, BTreeSet<Text>> = "clusterAddrTable";
+    }
+
+    /// Names of topics.
+    #[derive(Eq)]
+    TopicList {
+        /// In the reply to [`GetSystemTopics`], a broker that can name more of them.
+        address: Option<Text> = "brokerAddr";
+        /// The names.
+        topics: BTreeSet<Text> = "topicList";
     }
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::prelude::*;
-use crate::message::{Properties, SysFlags};
+use crate::message::{Batch, Properties, SysFlags};
 
 /// The topic that brokers create new topics from, if they are allowed to.
 #[doc(alias = "TBW102")]
@@ -16,6 +16,19 @@ requests! {
     /// Like [`SendMessage`], with long keys. Go's client sends this.
     SendMessageV1 = SEND_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+    /// Stores several messages in one queue. Set the header's `batch`.
+    SendBatch = SEND_BATCH_MESSAGE: (SendHeader<'a>, Batch) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+    /// Like [`SendReply`], with long keys.
+    SendReplyV1 = SEND_REPLY_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+    /// Answers a message whose producer waits for that. The broker passes it on as a [`PushReply`].
+    SendReply = SEND_REPLY_MESSAGE_V2: (SendHeader<'a>, Bytes) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
+    /// A broker hands a waiting producer the answer to its message.
+    PushReply = PUSH_REPLY_MESSAGE_TO_CLIENT: (PushReplyHeader<'a>, Bytes) -> ((), ());
+    /// Withdraws a timed message before it is due.
+    RecallMessage = RECALL_MESSAGE: (RecallMessageHeader<'a>, ()) -> (RecallMessageReplyHeader<'a>, ());
 }
 
 headers! {
@@ -98,6 +111,57 @@ headers! {
         batch_unique_id: Option<Str<'a>> = "batchUniqId";
         /// The handle by which a timed message can be recalled.
         recall_handle: Option<Str<'a>> = "recallHandle";
+    }
+
+    /// The fields of [`PushReply`].
+    #[doc(alias = "ReplyMessageRequestHeader")]
+    PushReplyHeader<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>) {
+        /// The group of the producer that has answered.
+        producer_group: Str<'a> = "producerGroup";
+        /// The cluster's topic for replies.
+        topic: Str<'a> = "topic";
+        /// As the answer was sent.
+        default_topic: Str<'a> = "defaultTopic" start(DEFAULT_TOPIC.into());
+        /// As the answer was sent.
+        default_queues: i32 = "defaultTopicQueueNums" start(4);
+        /// The queue.
+        queue_id: i32 = "queueId";
+        /// Compression, mainly.
+        sys_flags: SysFlags = "sysFlag";
+        /// When the answer was made.
+        born_at: UnixMillis = "bornTimestamp";
+        /// A number that is the application's own.
+        flag: i32 = "flag";
+        /// The answer's properties. `CORRELATION_ID` pairs it with the question.
+        properties: Option<Properties<'a>> = "properties";
+        /// How often it has been consumed already.
+        reconsume_times: Option<i32> = "reconsumeTimes";
+        /// Whether its producer runs in unit mode.
+        unit_mode: bool = "unitMode" or(false);
+        /// The address that it came from.
+        born_host: Str<'a> = "bornHost";
+        /// The broker's address.
+        store_host: Str<'a> = "storeHost";
+        /// When the broker passed it on.
+        stored_at: UnixMillis = "storeTimestamp" or(UnixMillis(0));
+    }
+
+    /// The fields of [`RecallMessage`].
+    #[doc(alias = "RecallMessageRequestHeader")]
+    RecallMessageHeader<'a>: TopicRpc, new(topic: Str<'a>, handle: Str<'a>) {
+        /// The sender's group.
+        producer_group: Option<Str<'a>> = "producerGroup";
+        /// The topic.
+        topic: Str<'a> = "topic";
+        /// The `recall_handle` from the reply to the send.
+        handle: Str<'a> = "recallHandle";
+    }
+
+    /// Which message has been recalled.
+    #[doc(alias = "RecallMessageResponseHeader")]
+    RecallMessageReplyHeader<'a>, new(unique_id: Str<'a>) {
+        /// Its unique id.
+        unique_id: Str<'a> = "msgId";
     }
 }
 

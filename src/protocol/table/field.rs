@@ -165,5 +165,6 @@ macro_rules! text_fields {
         }
     )*};
 }
+pub(crate) use text_fields;
 
 text_fields!(Properties);

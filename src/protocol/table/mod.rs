@@ -3,23 +3,29 @@
 //! In all tables `name: Type = "key";` gives the Rust name, the type and the exact wire key.
 //!
 //! - `or(value)` after the key is what an absent one reads as.
-//! - `start(value)` is what `new` puts into a header field that is required on the wire.
-//! - `new(name: Type, …)` after a type's name lists the fields that its constructor takes.
+//! - `start(value)` is what `new` puts into a header field, where zero or the value of `or` is of no use.
+//! - `new(name: Type, …)` after a type's name lists the fields that its constructor takes. An optional one is
+//!   listed without its `Option`.
 
 mod body;
+mod enums;
 mod field;
 mod header;
 mod request;
 
 pub(super) use body::{InPlace, Member, bodies};
-pub(super) use field::{Field, read_apart, read_field};
+pub(super) use enums::enums;
+pub(super) use field::{Field, read_apart, read_field, text_fields};
 pub(super) use header::headers;
 pub(super) use request::requests;
 
-/// The given value, or else the type's default.
+/// The last of the given values, or else the type's default.
 macro_rules! initial {
     () => {
         Default::default()
+    };
+    ($absent:tt $start:tt) => {
+        $start
     };
     ($value:expr) => {
         $value
@@ -32,10 +38,10 @@ macro_rules! constructor {
     () => {};
     ($($field:ident: $type:ty),+) => {
         /// Takes the fields that identify it. The others are public, and start at their defaults.
-        #[allow(clippy::needless_update)]
+        #[allow(clippy::needless_update, clippy::useless_conversion)]
         #[inline]
         pub fn new($($field: impl Into<$type>),+) -> Self {
-            Self { $($field: $field.into(),)+ ..Self::default() }
+            Self { $($field: Into::<$type>::into($field).into(),)+ ..Self::default() }
         }
     };
 }
