@@ -2,11 +2,15 @@
 
 mod addresses;
 mod dialect;
+mod dispatch;
 mod forwarding;
 mod frames;
 mod headers;
 mod json_headers;
+mod plain_bodies;
+mod pop;
 mod properties;
 mod references;
 mod routes;
 mod support;
+mod values;

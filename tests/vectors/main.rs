@@ -2,12 +2,29 @@
 
 mod judge;
 mod oracle;
+mod schema;
 #[path = "../../examples/conformance/testee/mod.rs"]
 mod testee;
 
 #[test]
 fn frames() {
     assert_eq!(judge::run("frame", testee::answer), 146);
+}
+
+#[test]
+fn headers() {
+    assert_eq!(judge::run("header.", testee::answer), 464);
+}
+
+#[test]
+fn bodies() {
+    assert_eq!(judge::run("body.", testee::answer), 373);
+}
+
+#[test]
+#[cfg_attr(not(feature = "zlib"), ignore = "needs --all-features")]
+fn exchanges() {
+    assert_eq!(judge::run("exchange.", testee::answer), 2225);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 #[cfg(feature = "acl")]
 mod acl;
 mod allocation;
+pub mod classes;
 mod frames;
 mod messages;
 mod register;
 mod routes;
+mod typed;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +19,9 @@ pub fn answer(op: &str, input: &Value) -> std::result::Result<Value, String> {
     let answer = match op {
         "frames.decode" => frames::decode(input),
         "frame.encode" => frames::encode(input),
+        "header.roundtrip" => typed::header(input),
+        "body.roundtrip" => typed::body(input),
+        "exchange.roundtrip" => typed::exchange(input),
         "register.decode" => register::decode(input),
         "register.encode" => register::encode(input),
         "messages.decode" => messages::decode(input),
