@@ -1,6 +1,7 @@
 //! Clients as a broker knows them: heartbeats, subscriptions and connections, and looking into a consumer.
 
 mod inspect;
+mod subscription;
 
 pub use inspect::*;
 
