@@ -264,7 +264,7 @@ impl Field<'_> for Boundary {
 
     /// As in Java, any text but `upper` is the lower one, and case does not count.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(if value.lossy().eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
+        Some(if value.text()?.eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

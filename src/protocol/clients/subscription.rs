@@ -23,16 +23,24 @@ impl SubscriptionData {
         let mut subscription = Self { version: now, ..Self::new(topic, "*") };
         if !matches!(expression, "" | "*") {
             // Java's `trim` takes control characters and the space, but no other white space.
-            let tags = expression.split("||").map(|tag| tag.trim_matches(|c| c <= ' ')).filter(|tag| !tag.is_empty());
+            let tags = expression
+                .split("||")
+                .map(|tag| tag.trim_matches(|c| c <= ' '))
+                .filter(|tag| !tag.is_empty());
             subscription.tag_hashes = tags.clone().map(|tag| JavaHash::from(tag).0).collect();
-            (subscription.tags, subscription.expression) = (tags.map(Text::from).collect(), expression.into());
+            (subscription.tags, subscription.expression) =
+                (tags.map(Text::from).collect(), expression.into());
         }
         subscription
     }
 
     /// Subscribes to the messages whose properties meet an SQL92 condition. The broker must be set to allow that.
     pub fn by_sql(topic: impl Into<Text>, condition: &str, now: UnixMillis) -> Self {
-        Self { version: now, expression_type: Text::from_static(SQL_EXPRESSION), ..Self::new(topic, condition) }
+        Self {
+            version: now,
+            expression_type: Text::from_static(SQL_EXPRESSION),
+            ..Self::new(topic, condition)
+        }
     }
 
     /// Whether a message with this tag is wanted. A broker compares only hashes, so a consumer must ask this too.
