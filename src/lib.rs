@@ -18,6 +18,7 @@
 //! | [`discovery`] | which name servers there are, and which to ask |
 //! | [`transport`] | connections, deadlines, and matching replies to requests |
 //! | [`lookup`] | asking any name server, with failover |
+//! | [`client`] | routes, heartbeats and sending, wired into one machine |
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -31,6 +32,7 @@ extern crate std;
 #[cfg(feature = "acl")]
 pub mod acl;
 pub mod address;
+pub mod client;
 pub mod code;
 pub mod compress;
 mod cursor;

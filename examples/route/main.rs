@@ -5,25 +5,39 @@ mod drivers;
 mod print;
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::Parser;
-use drivers::Output;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use drivers::blocking::Driver;
+use drivers::{Output, Result, seconds};
+use rocketmq_wire::Text;
 use rocketmq_wire::address::AddressList;
-use rocketmq_wire::code::ResponseCode;
-use rocketmq_wire::lookup::{Config, Event, Lookup};
+use rocketmq_wire::client::routes::{self, NoRoute, Route};
+use rocketmq_wire::client::{Action, Client, Config, Event};
+use rocketmq_wire::discovery::AddressServerConfig;
 use rocketmq_wire::machine::Time;
-use rocketmq_wire::protocol::Call;
-use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader};
 
 /// Prints the queues of topics, as a name server knows them.
 #[derive(Parser)]
+#[command(name = "route")]
 struct Arguments {
-    /// The name servers, as in 'host-a:9876;host-b:9876'
-    #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
-    namesrv: AddressList,
+    /// The name servers, as in 'host-a:9876;host-b:9876' [default: $NAMESRV_ADDR]
+    #[arg(long, short, value_name = "LIST")]
+    namesrv: Option<AddressList>,
+    /// Learn the name servers from this http:// URL instead, unless --namesrv is given
+    #[arg(long, value_name = "URL")]
+    ws_addr: Option<String>,
+    /// How often to fetch that URL [default: after 10, then every 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    ws_interval: Option<Duration>,
+    /// Print the first result and then each change, and go on through failures
+    #[arg(long)]
+    watch: bool,
+    /// How often --watch looks each topic up
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "30")]
+    interval: Duration,
     /// Print a line of JSON for each topic
     #[arg(long)]
     json: bool,
@@ -32,37 +46,104 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).unwrap_or_else(|error| {
-        eprintln!("route: {error}");
-        ExitCode::FAILURE
+    let arguments = Arguments::parse();
+    let config = config(&arguments)
+        .unwrap_or_else(|error| Arguments::command().error(ErrorKind::InvalidValue, error).exit());
+    drivers::exit("route", run(&arguments, config))
+}
+
+fn config(arguments: &Arguments) -> Result<Config> {
+    let config = Config::default().routes(routes::Config::default().interval(arguments.interval));
+    Ok(match (&arguments.namesrv, &arguments.ws_addr, std::env::var("NAMESRV_ADDR")) {
+        (Some(list), ..) => config.name_servers(list.clone()),
+        (_, Some(url), _) if url.starts_with("http://") => {
+            let mut server = AddressServerConfig::default().url(url.into());
+            if let Some(interval) = arguments.ws_interval {
+                server = server.first_interval(interval.min(Duration::from_secs(10))).interval(interval);
+            }
+            config.address_server(Some(server))
+        }
+        (_, Some(url), _) => return Err(format!("--ws-addr {url:?} does not start with http://").into()),
+        (.., Ok(list)) if !list.trim().is_empty() => {
+            config.name_servers(list.parse().map_err(|error| format!("NAMESRV_ADDR: {error}"))?)
+        }
+        _ => return Err("no name server is given: use --namesrv, --ws-addr or NAMESRV_ADDR".into()),
     })
 }
 
-fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
-    let mut driver =
-        Driver::new(Lookup::new(Config::default(), arguments.namesrv, Time::ZERO, drivers::seed())?)?;
-    let mut tickets = Vec::new();
+fn run(arguments: &Arguments, config: Config) -> Result<bool> {
+    let mut driver = Driver::new(Client::new(config, Time::ZERO, drivers::seed())?)?;
     for topic in &arguments.topics {
-        tickets
-            .push(driver.machine.request(driver.now(), Call::<GetRoute>::new(&GetRouteHeader::new(topic)))?);
+        driver.machine.watch(driver.now(), topic)?;
     }
-    let mut outcomes = BTreeMap::new();
-    while outcomes.len() < tickets.len() {
-        if let Output::Event(Event::Ended { id, outcome, .. }) = driver.next()? {
-            outcomes.insert(id, outcome);
+    // Topics are answered in any order, and printed in the order given.
+    let (mut latest, mut all_found) = (BTreeMap::new(), true);
+    for topic in &arguments.topics {
+        while !latest.contains_key(topic.as_str()) {
+            latest.extend([next_result(&mut driver)?]);
+        }
+        all_found &= show(topic, &latest[topic.as_str()], arguments.json)?;
+    }
+    if !arguments.watch {
+        return Ok(all_found);
+    }
+    // What was printed last stays true while no name server answers, so only other failures make it stale.
+    let mut printed = BTreeMap::from_iter(
+        latest.iter().filter_map(|(topic, result)| Some((topic.clone(), result.clone().ok()?))),
+    );
+    loop {
+        let (topic, result) = next_result(&mut driver)?;
+        let before = latest.insert(topic.clone(), result.clone());
+        let is_news = match &result {
+            Ok(route) => printed
+                .insert(topic.clone(), route.clone())
+                .is_none_or(|old| print::differs(&old, route, arguments.json)),
+            Err(error) => {
+                printed.retain(|name, _| *name != topic || *error != NoRoute::NoSuchTopic);
+                !matches!(before, Some(Err(old)) if std::mem::discriminant(&old) == std::mem::discriminant(error))
+            }
+        };
+        if is_news {
+            show(&topic, &result, arguments.json)?;
         }
     }
+}
 
-    let mut status = ExitCode::SUCCESS;
-    for ((topic, ticket), outcome) in arguments.topics.iter().zip(tickets).zip(outcomes.into_values()) {
-        let printed = outcome.map_err(Box::from).and_then(|frame| match ticket.reply(&frame) {
-            Err(error) if error.code() == Some(ResponseCode::TOPIC_NOT_EXIST) => Err("no such topic".into()),
-            reply => print::route(topic, &reply?.body()?, arguments.json),
-        });
-        if let Err(error) = printed {
-            eprintln!("route: {topic}: {error}");
-            status = ExitCode::FAILURE;
+type Found = std::result::Result<std::sync::Arc<Route>, NoRoute>;
+
+/// Drives the client until a lookup has something to tell.
+fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
+    loop {
+        match driver.next()? {
+            Output::Action(Action::Fetch(fetch)) => {
+                let remote = driver.remote();
+                std::thread::spawn(move || {
+                    let answer = drivers::http::get(&fetch);
+                    remote(Box::new(move |driver| {
+                        let answer = answer
+                            .as_ref()
+                            .map(|(status, body)| (*status, &body[..]))
+                            .map_err(|cause| &cause[..]);
+                        driver.machine.handle_fetched(driver.now(), fetch.id, answer);
+                    }));
+                });
+            }
+            Output::Event(Event::NameServers(Err(error))) => eprintln!("route: {error}"),
+            Output::Event(Event::Route(event)) => match event {
+                routes::Event::Changed { topic, route, .. }
+                | routes::Event::Confirmed { topic, route, .. } => return Ok((topic, Ok(route))),
+                routes::Event::Failed { topic, error, .. } => return Ok((topic, Err(error))),
+                _ => {}
+            },
+            Output::Event(_) => {}
         }
     }
-    Ok(status)
+}
+
+fn show(topic: &str, result: &Found, as_json: bool) -> Result<bool> {
+    match result {
+        Ok(route) => print::route(topic, route, as_json)?,
+        Err(error) => eprintln!("route: {topic}: {error}"),
+    }
+    Ok(result.is_ok())
 }

@@ -1,39 +1,43 @@
 //! A route as a table, or as a line of JSON.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::io::{self, Write};
 
-use rocketmq_wire::protocol::routes::TopicRouteData;
+use rocketmq_wire::client::routes::Route;
 use rocketmq_wire::protocol::{BrokerId, MessageQueue};
-use rocketmq_wire::route::{PublishInfo, SubscribeInfo, static_owners};
 use serde_json::json;
 
-pub fn route(topic: &str, route: &TopicRouteData, as_json: bool) -> Result<(), Box<dyn Error>> {
-    let (publish, subscribe) = (PublishInfo::new(topic, route)?, SubscribeInfo::new(topic, route)?);
-    let mut out = io::stdout().lock();
-    if as_json {
-        let pairs = |queues: &[MessageQueue]| {
-            json!(Vec::from_iter(queues.iter().map(|q| (&q.broker_name, q.queue_id))))
-        };
-        let (topic, publish, subscribe) = (json!(topic), pairs(publish.queues()), pairs(subscribe.queues()));
-        return Ok(writeln!(out, r#"{{"topic":{topic},"publish":{publish},"subscribe":{subscribe}}}"#)?);
-    }
+pub fn route(topic: &str, route: &Route, as_json: bool) -> io::Result<()> {
+    io::stdout().write_all(if as_json { line(topic, route) } else { table(topic, route) }.as_bytes())
+}
 
-    // The logical queues of a static topic are listed under the brokers that hold them.
-    let owners = static_owners(topic, route)?;
+/// Whether two routes would look different. One with a new slave, say, does not.
+pub fn differs(old: &Route, new: &Route, as_json: bool) -> bool {
+    let render = if as_json { line } else { table };
+    render("", old) != render("", new)
+}
+
+fn line(topic: &str, route: &Route) -> String {
+    let pairs =
+        |queues: &[MessageQueue]| json!(Vec::from_iter(queues.iter().map(|q| (&q.broker_name, q.queue_id))));
+    let (topic, publish, subscribe) =
+        (json!(topic), pairs(route.publish().queues()), pairs(route.subscribe().queues()));
+    format!("{{\"topic\":{topic},\"publish\":{publish},\"subscribe\":{subscribe}}}\n")
+}
+
+fn table(topic: &str, route: &Route) -> String {
+    let (data, publish, subscribe) = (route.data(), route.publish().queues(), route.subscribe().queues());
     let mut ids = BTreeMap::<&str, [Vec<i32>; 2]>::from_iter(
-        route.brokers.iter().map(|b| (&*b.broker_name, Default::default())),
+        data.brokers.iter().map(|b| (&*b.broker_name, Default::default())),
     );
-    for (column, queues) in [publish.queues(), subscribe.queues()].into_iter().enumerate() {
+    for (column, queues) in [publish, subscribe].into_iter().enumerate() {
         for queue in queues {
-            ids.entry(owners.get(queue).unwrap_or(&queue.broker_name)).or_default()[column]
-                .push(queue.queue_id);
+            ids.entry(route.broker_of(queue)).or_default()[column].push(queue.queue_id);
         }
     }
     let mut rows = vec![["BROKER", "MASTER", "PUBLISH", "SUBSCRIBE"].map(String::from)];
     for (name, [publish, subscribe]) in ids {
-        let master = route.broker(name).and_then(|broker| broker.addresses.get(&BrokerId::MASTER));
+        let master = data.broker(name).and_then(|broker| broker.addresses.get(&BrokerId::MASTER));
         let master = master.map_or("-", |address| address);
         // Names come from the network, and must not steer the terminal.
         rows.push([
@@ -44,21 +48,25 @@ pub fn route(topic: &str, route: &TopicRouteData, as_json: bool) -> Result<(), B
         ]);
     }
 
-    let kind = if publish.is_ordered() {
+    let is_static = data.mappings.as_ref().is_some_and(|mappings| !mappings.is_empty());
+    let kind = if route.publish().is_ordered() {
         " (ordered)"
-    } else if owners.is_empty() {
-        ""
-    } else {
+    } else if is_static {
         " (static)"
+    } else {
+        ""
     };
-    let (writable, readable) = (publish.queues().len(), subscribe.queues().len());
-    writeln!(out, "{topic}{kind}: {writable} queues to publish to, {readable} to subscribe to")?;
+    let mut out = format!(
+        "{topic}{kind}: {} queues to publish to, {} to subscribe to\n",
+        publish.len(),
+        subscribe.len()
+    );
     let [a, b, c] =
-        [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60));
     for [name, master, publish, subscribe] in rows {
-        writeln!(out, "  {name:a$}  {master:b$}  {publish:c$}  {subscribe}")?;
+        out += &format!("  {name:a$}  {master:b$}  {publish:c$}  {subscribe}\n");
     }
-    Ok(())
+    out
 }
 
 /// `0-3,7`

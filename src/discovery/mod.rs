@@ -1,6 +1,7 @@
 //! Which name servers there are, which are up, and which one to ask.
 //!
-//! [`NameServers`] needs no transport: tell it what you have seen, and it chooses.
+//! [`NameServers`] needs no transport: tell it what you have seen, and it chooses. [`AddressServer`] learns the
+//! list over HTTP.
 //!
 //! ```
 //! use rocketmq_wire::discovery::NameServers;
@@ -14,6 +15,8 @@
 //! # Ok::<(), rocketmq_wire::address::AddressError>(())
 //! ```
 
+mod address_server;
 mod name_servers;
 
+pub use address_server::{AddressServer, AddressServerConfig, Fetch, FetchError, FetchId, MAX_ANSWER_LEN};
 pub use name_servers::NameServers;

@@ -32,7 +32,7 @@ use core::time::Duration;
 use failover::Question;
 pub use outcome::{Event, NoAnswer};
 
-use crate::address::{AddressList, ListChange};
+use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::NameServers;
 use crate::frame::{Flags, Frame};
 use crate::machine::{
@@ -77,7 +77,7 @@ pub struct Lookup {
     servers: NameServers,
     questions: BTreeMap<RequestId, Question>,
     /// The question that each of the pool's requests belongs to, and its server.
-    tries: BTreeMap<RequestId, (RequestId, crate::address::Address)>,
+    tries: BTreeMap<RequestId, (RequestId, Address)>,
     timers: Timers<RequestId>,
     next_scan: Option<Time>,
     ended: VecDeque<Event>,
@@ -142,9 +142,9 @@ impl Lookup {
         Ok(Ticket::new(self.ask(frame, R::READ_ONLY, timeout)))
     }
 
-    /// Ends a request as cancelled, unless it has ended.
+    /// Ends a request as cancelled, unless it has ended. It may also be one that was made through the pool.
     pub fn cancel(&mut self, now: Time, id: RequestId) {
-        self.pool.handle_timeout(now);
+        self.pool.cancel(now, id);
         self.abandon(id);
     }
 
@@ -168,6 +168,15 @@ impl Lookup {
     /// The list, and what is known of each server.
     pub fn servers(&self) -> &NameServers {
         &self.servers
+    }
+
+    /// The name server that a request would go to first.
+    pub fn choose(&mut self) -> Option<Address> {
+        self.servers.choose()
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.config.timeout
     }
 
     /// The connections.

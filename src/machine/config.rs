@@ -17,7 +17,7 @@ impl ConfigError {
 
 /// Declares settings: private fields, a setter for each, and their defaults.
 macro_rules! settings {
-    ($(#[$doc:meta])* $name:ident { $($(#[doc = $text:literal])* $(#[cfg($cfg:meta)])? $field:ident: $type:ty = $default:expr,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[doc $($text:tt)*])* $(#[cfg($cfg:meta)])? $field:ident: $type:ty = $default:expr,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         #[must_use]
@@ -33,7 +33,7 @@ macro_rules! settings {
 
         impl $name {
             $(
-                $(#[doc = $text])*
+                $(#[doc $($text)*])*
                 $(#[cfg($cfg)])?
                 pub fn $field(mut self, value: $type) -> Self {
                     self.$field = value;

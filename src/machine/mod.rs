@@ -26,6 +26,7 @@
 //! ```
 
 mod config;
+mod outbox;
 mod time;
 mod timers;
 
@@ -33,6 +34,7 @@ use bytes::Bytes;
 
 pub use config::ConfigError;
 pub(crate) use config::{refuse_zero, settings};
+pub(crate) use outbox::Outbox;
 pub use time::{Time, UnixMillis};
 pub(crate) use timers::{Clock, Timers, earliest};
 
@@ -160,3 +162,22 @@ macro_rules! networked_by {
     };
 }
 pub(crate) use networked_by;
+
+/// For the `poll` loop of a machine that wires parts: handles one step of a part and goes round again, or gives
+/// the part's `wake` if it is idle.
+macro_rules! poll_part {
+    ($part:expr, $($step:pat => $handle:expr),+ $(,)?) => {
+        match $part.poll() {
+            Step::Io(io) => return Step::Io(io),
+            Step::Idle { wake } => wake,
+            $(
+                #[allow(unreachable_code, reason = "some steps are returned to the caller")]
+                $step => {
+                    $handle;
+                    continue;
+                }
+            )+
+        }
+    };
+}
+pub(crate) use poll_part;

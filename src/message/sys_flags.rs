@@ -9,6 +9,8 @@ flags! {
         COMPRESSED = 0x1,
         /// The message has several tags.
         MULTI_TAGS = 0x2,
+        /// The message is hidden until its transaction is committed.
+        PREPARED = 0x4,
         /// The two bits that hold the state of a transaction: 4 prepared, 8 committed, 12 rolled back.
         TRANSACTION = 0xC,
         /// The born host of a stored record is IPv6.

@@ -1,7 +1,9 @@
+use alloc::vec::Vec;
 use core::time::Duration;
 
 use crate::frame::{Format, MAX_FRAME_LEN};
 use crate::machine::{ConfigError, refuse_zero, settings};
+use crate::text::Text;
 
 settings! {
     /// The settings of a [`Pool`](super::Pool). No period or cap may be zero.
@@ -11,6 +13,15 @@ settings! {
         ///
         /// A request whose code is too wide for a binary header goes out in JSON.
         format: Format = Format::default(),
+        /// Fields to add to every typed request, before it is signed. Those of a [`Call`](crate::protocol::Call) win.
+        #[doc(alias = "RPCHook")]
+        extra_fields: Vec<(Text, Text)> = Vec::new(),
+        /// What to sign every typed request with. Forwarded frames stay as they are. Needs the feature `acl`.
+        #[cfg(feature = "acl")]
+        credentials: Option<crate::acl::Credentials> = None,
+        /// Whether to report every reply as an [`Event::Reply`](super::Event::Reply), also those to a machine's own
+        /// requests. Default: no.
+        report_replies: bool = false,
         /// How long a connect may take. Default: 3 s.
         connect_timeout: Duration = Duration::from_secs(3),
         /// After how long without reading or writing a connection with no open request is closed. Default: 120 s.

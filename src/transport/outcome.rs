@@ -34,6 +34,14 @@ pub enum Event {
         /// The request.
         frame: Frame,
     },
+    /// A reply has come, and [`report_replies`](super::Config::report_replies) is set. Its request ends next.
+    #[non_exhaustive]
+    Reply {
+        /// Where it came from.
+        peer: Address,
+        /// The reply.
+        frame: Frame,
+    },
     /// A connect has succeeded.
     #[non_exhaustive]
     Connected {
@@ -73,7 +81,7 @@ pub enum CloseReason {
     /// Nothing was read or written for too long.
     #[error("the connection was idle")]
     Idle,
-    /// The peer was silent or said `GO_AWAY`, and the last request on this connection has ended.
+    /// It was being drained, as after silence or `GO_AWAY`, and its last request has ended.
     #[error("the connection was replaced")]
     Replaced,
     /// This side asked for it.
@@ -141,6 +149,16 @@ pub enum Refused {
     /// A reply was given where a request belongs, or the other way round.
     #[error("a reply was given as a request, or a request as a reply")]
     WrongDirection,
+    /// No route names this broker, or not with the member that was asked for.
+    #[error("no address is known for the broker {name:?}; is its topic watched, and its master up?")]
+    #[non_exhaustive]
+    UnknownBroker {
+        /// Its name.
+        name: Text,
+    },
+    /// The list of name servers is empty.
+    #[error("no name server is known")]
+    NoNameServer,
     /// The connection has ended.
     #[error("the connection is closed")]
     Closed,

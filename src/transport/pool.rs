@@ -103,6 +103,17 @@ impl Pool {
         self.input(now, |pool| pool.hang_up_all(|connection| connection.peer == *peer));
     }
 
+    /// Closes the connection to an address once its open requests have ended. A new request opens another.
+    pub fn drain(&mut self, now: Time, address: &Address) {
+        self.input(now, |pool| match pool.by_address.get(address).copied() {
+            Some(conn) if pool.connections.get(&conn).is_some_and(|it| !it.requests.is_empty()) => {
+                pool.retire(conn)
+            }
+            Some(conn) => pool.hang_up(conn, CloseReason::Requested),
+            None => {}
+        });
+    }
+
     /// Cancels every request and closes every connection. Poll to the end afterwards; new wishes are refused.
     pub fn shutdown(&mut self, now: Time) {
         self.input(now, |pool| {

@@ -1,5 +1,7 @@
 //! The life of a request in a pool, from acceptance to its one outcome.
 
+use alloc::string::ToString;
+use core::fmt::Display;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -9,7 +11,7 @@ use super::pool::Timer;
 use super::{CloseReason, Event, Failure, FailureKind, Pool, Refused, RequestId, Ticket};
 use crate::address::Address;
 use crate::code::ResponseCode;
-use crate::frame::{EncodeError, Encoding, Flags, Frame};
+use crate::frame::{EncodeError, Encoding, Envelope, Flags, Frame};
 use crate::machine::{ConnId, Time};
 use crate::protocol::{Call, Request};
 
@@ -121,6 +123,28 @@ impl Pool {
         })
     }
 
+    /// Answers an [`Event::Request`] with a failure, unless it is oneway or the connection can take no more.
+    pub fn refuse(
+        &mut self,
+        now: Time,
+        conn: ConnId,
+        request: &Frame,
+        code: ResponseCode,
+        remark: impl Display,
+    ) {
+        let mut envelope = Envelope::reply(request, code).remark(remark.to_string());
+        envelope.format = self.config.format.clone().encoding(request.encoding());
+        if let (Ok(frame), false) = (envelope.to_frame(&(), &[]), request.flags().is_oneway()) {
+            _ = self.reply(now, conn, &frame);
+        }
+    }
+
+    /// Refuses a request whose code this side does not serve, as Java does.
+    pub fn refuse_code(&mut self, now: Time, conn: ConnId, request: &Frame) {
+        let remark = alloc::format!("request type {} not supported", request.code());
+        self.refuse(now, conn, request, ResponseCode::REQUEST_CODE_NOT_SUPPORTED, remark);
+    }
+
     /// Ends a request as [`Cancelled`](FailureKind::Cancelled), unless it has ended. If the driver has not been
     /// given its frame, it never will be.
     pub fn cancel(&mut self, now: Time, id: RequestId) {
@@ -150,7 +174,15 @@ impl Pool {
         if i16::try_from(R::CODE.0).is_err() {
             envelope.format.encoding = Encoding::Json;
         }
-        envelope.to_bytes(call.header(), &call.body()?)
+        envelope
+            .extra
+            .splice(..0, self.config.extra_fields.iter().map(|(key, value)| (key.into(), value.into())));
+        let bytes = envelope.to_bytes(call.header(), &call.body()?)?;
+        #[cfg(feature = "acl")]
+        if let Some(credentials) = &self.config.credentials {
+            return Ok(credentials.sign(&Frame::from_encoded(bytes))?.as_bytes().clone());
+        }
+        Ok(bytes)
     }
 
     /// Like [`forward`](Self::forward), for a machine that has a cap of its own. The deadline must be ahead.
@@ -318,6 +350,9 @@ impl Pool {
             self.stats.stray_replies += 1;
             return;
         };
+        if let Some(peer) = self.peer(conn).filter(|_| self.config.report_replies) {
+            self.events.push_back(Event::Reply { peer: peer.clone(), frame: frame.clone() });
+        }
         let going_away = frame.response_code() == Some(ResponseCode::GO_AWAY);
         if going_away {
             self.retire(conn);

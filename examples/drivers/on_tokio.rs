@@ -1,0 +1,151 @@
+//! Runs any machine in one tokio task, with another for each socket. It knows nothing of the protocol.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use bytes::{Buf, Bytes, BytesMut};
+use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
+
+use super::Output;
+
+/// What a socket's task tells the driver.
+enum Fact {
+    Connected,
+    /// The task reads on when the sender is dropped, so a machine that is full slows its peer down.
+    Read(Bytes, oneshot::Sender<()>),
+    Written(usize),
+    Closed(io::Error),
+}
+
+type Facts = mpsc::UnboundedSender<(ConnId, Fact)>;
+
+pub struct Driver<M> {
+    pub machine: M,
+    origin: Instant,
+    sockets: BTreeMap<ConnId, Socket>,
+    untaken: BTreeMap<ConnId, (Bytes, oneshot::Sender<()>)>,
+    facts: (Facts, mpsc::UnboundedReceiver<(ConnId, Fact)>),
+}
+
+/// The machine caps what it hands out unwritten, so the channel needs no bound.
+struct Socket {
+    unwritten: mpsc::UnboundedSender<Bytes>,
+    task: AbortHandle,
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl<M: Networked> Driver<M> {
+    /// Takes over a machine that was made at [`Time::ZERO`].
+    pub fn new(machine: M) -> Self {
+        let (sockets, untaken) = Default::default();
+        Self { machine, origin: Instant::now(), sockets, untaken, facts: mpsc::unbounded_channel() }
+    }
+
+    pub fn now(&self) -> Time {
+        Time::ZERO + self.origin.elapsed()
+    }
+
+    /// Does the machine's IO until it has something else to say. Cancelling this loses nothing.
+    pub async fn next(&mut self) -> Output<M> {
+        loop {
+            match self.machine.poll() {
+                Step::Io(Io::Connect { conn, to }) => {
+                    self.start(conn, TcpStream::connect((to.host().to_owned(), to.port())))
+                }
+                Step::Io(Io::Send { conn, bytes }) => {
+                    _ = self.sockets.get(&conn).map(|socket| socket.unwritten.send(bytes))
+                }
+                Step::Io(Io::Close { conn }) => _ = self.sockets.remove(&conn),
+                Step::Do(action) => return Output::Action(action),
+                Step::Note(event) => return Output::Event(event),
+                Step::Idle { .. } if self.offer_untaken() => {}
+                Step::Idle { wake } => self.wait(wake).await,
+            }
+        }
+    }
+
+    fn start(&mut self, conn: ConnId, connect: impl Future<Output = io::Result<TcpStream>> + Send + 'static) {
+        let ((unwritten, queue), facts) = (mpsc::unbounded_channel(), self.facts.0.clone());
+        let task = tokio::spawn(async move {
+            let tell = |fact| _ = facts.send((conn, fact));
+            let Err(error) = async { serve(connect.await?, queue, &tell).await }.await;
+            tell(Fact::Closed(error));
+        });
+        self.sockets.insert(conn, Socket { unwritten, task: task.abort_handle() });
+    }
+
+    async fn wait(&mut self, wake: Option<Time>) {
+        let sleep = wake.map_or(Duration::MAX, |wake| wake - self.now());
+        let mut next = tokio::time::timeout(sleep, self.facts.1.recv()).await.ok().flatten();
+        while let Some((conn, fact)) = next {
+            let now = self.now();
+            match fact {
+                Fact::Connected => self.machine.handle_connected(now, conn),
+                Fact::Read(bytes, go_on) => _ = self.untaken.insert(conn, (bytes, go_on)),
+                Fact::Written(count) => self.machine.handle_written(now, conn, count),
+                Fact::Closed(error) => {
+                    self.sockets.remove(&conn);
+                    self.machine.handle_closed(now, conn, &error.to_string());
+                }
+            }
+            self.offer_untaken();
+            next = self.facts.1.try_recv().ok();
+        }
+        self.machine.handle_timeout(self.now());
+    }
+
+    /// Says whether the machine took anything.
+    fn offer_untaken(&mut self) -> bool {
+        let (now, mut took) = (self.now(), false);
+        self.untaken.retain(|&conn, (bytes, _)| {
+            if self.machine.wants_read(conn) {
+                bytes.advance(self.machine.handle_bytes(now, conn, bytes));
+                took = true;
+            }
+            !bytes.is_empty()
+        });
+        took
+    }
+}
+
+/// Reads and writes until either fails.
+async fn serve(
+    mut stream: TcpStream,
+    mut queue: mpsc::UnboundedReceiver<Bytes>,
+    tell: &impl Fn(Fact),
+) -> io::Result<std::convert::Infallible> {
+    stream.set_nodelay(true)?;
+    tell(Fact::Connected);
+    let (mut reader, mut writer) = stream.split();
+    let read = async {
+        let mut buffer = BytesMut::new();
+        loop {
+            buffer.reserve(64 << 10);
+            if reader.read_buf(&mut buffer).await? == 0 {
+                return Err(io::Error::other("closed by the peer"));
+            }
+            let (go_on, taken) = oneshot::channel();
+            tell(Fact::Read(buffer.split().freeze(), go_on));
+            _ = taken.await;
+        }
+    };
+    let write = async {
+        loop {
+            let mut bytes = queue.recv().await.ok_or(io::ErrorKind::BrokenPipe)?;
+            while !bytes.is_empty() {
+                tell(Fact::Written(writer.write_buf(&mut bytes).await?));
+            }
+        }
+    };
+    tokio::select! { end = read => end, end = write => end }
+}

@@ -1,0 +1,130 @@
+//! Sends numbered messages, many at a time, on tokio.
+
+mod drivers;
+
+use std::collections::BTreeSet;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use drivers::on_tokio::Driver;
+use drivers::{Output, Result};
+use rocketmq_wire::address::AddressList;
+use rocketmq_wire::client::send::{Outgoing, Status};
+use rocketmq_wire::client::{Client, Config, Event};
+use rocketmq_wire::machine::Time;
+use rocketmq_wire::message::Message;
+
+/// Sends numbered messages to a topic, many at a time.
+#[derive(Parser)]
+struct Arguments {
+    /// The name servers, as in 'host-a:9876;host-b:9876'
+    #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
+    namesrv: AddressList,
+    #[arg(long, short)]
+    topic: String,
+    /// How many messages to send
+    #[arg(long, short, value_name = "N")]
+    count: u64,
+    /// The size of each body: its number, filled up with dots
+    #[arg(long, short, value_name = "BYTES", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..=4 << 20))]
+    size: u32,
+    /// How many sends may be open at once. A broker refuses those that wait in its queue for 200 ms
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    in_flight: u64,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    drivers::exit("produce", run(Arguments::parse()).await)
+}
+
+async fn run(arguments: Arguments) -> Result<bool> {
+    let Arguments { namesrv, topic, count, size, in_flight } = arguments;
+    let mut driver =
+        Driver::new(Client::new(Config::default().name_servers(namesrv), Time::ZERO, drivers::seed())?);
+    let (mut tally, mut started, mut body) = (Tally::new(count), 0, vec![b'.'; size as usize]);
+    let in_flight = in_flight.min((16 << 20) / u64::from(size));
+
+    while tally.ended() < count {
+        // One send goes ahead alone: a broker that is cold, or must create the topic, would refuse a crowd.
+        let window = if tally.ended() == 0 { 1 } else { in_flight };
+        while started < count.min(tally.ended() + window) {
+            _ = write!(&mut body[..], "{started}");
+            driver.machine.send(
+                driver.now(),
+                drivers::wall_clock(),
+                Outgoing::message(&topic, &Message::new(&body)),
+            )?;
+            started += 1;
+        }
+        let Output::Event(Event::Sent { outcome, .. }) = driver.next().await else { continue };
+        match outcome {
+            Ok(receipt) => {
+                tally.sent += 1;
+                if receipt.status != Status::Stored {
+                    tally.warn(format!("a message is stored, but: {:?}", receipt.status));
+                }
+                if receipt.may_be_duplicated {
+                    tally.warn("a retry may have duplicated a message".into());
+                }
+            }
+            Err(error) => {
+                // Without a route the others would fare no better.
+                tally.failed += if error.tries == 0 && started == 1 { count } else { 1 };
+                tally.warn(format!("{topic}: {error}"));
+            }
+        }
+        tally.show_progress(&driver);
+    }
+
+    driver.machine.shutdown(driver.now());
+    while !matches!(driver.next().await, Output::Event(Event::Stopped)) {}
+    tally.clear_progress();
+    writeln!(std::io::stdout(), "sent {} failed {}", tally.sent, tally.failed)?;
+    Ok(tally.failed == 0)
+}
+
+struct Tally {
+    count: u64,
+    sent: u64,
+    failed: u64,
+    warnings: BTreeSet<String>,
+    /// When to draw the progress again, if stderr is a terminal.
+    next_drawing: Option<Time>,
+}
+
+impl Tally {
+    fn new(count: u64) -> Self {
+        let next_drawing = std::io::stderr().is_terminal().then_some(Time::ZERO);
+        Self { count, sent: 0, failed: 0, warnings: BTreeSet::new(), next_drawing }
+    }
+
+    fn ended(&self) -> u64 {
+        self.sent + self.failed
+    }
+
+    /// Says each of the first few things once.
+    fn warn(&mut self, warning: String) {
+        if self.warnings.len() < 10 && !self.warnings.contains(&warning) {
+            self.clear_progress();
+            eprintln!("produce: {warning}");
+            self.warnings.insert(warning);
+        }
+    }
+
+    fn show_progress(&mut self, driver: &Driver<Client>) {
+        if self.next_drawing.is_some_and(|at| at <= driver.now()) {
+            let rate = self.sent as f64 / (driver.now() - Time::ZERO).as_secs_f64();
+            eprint!("\r\x1b[K{} of {}, {} failed, {rate:.0} a second", self.ended(), self.count, self.failed);
+            self.next_drawing = Some(driver.now() + Duration::from_millis(100));
+        }
+    }
+
+    fn clear_progress(&self) {
+        if self.next_drawing.is_some() {
+            eprint!("\r\x1b[K");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Reads every queue of a topic from its start, with typed requests through a client.
+
+mod drivers;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use drivers::blocking::Driver;
+use drivers::{Output, Result};
+use rocketmq_wire::address::AddressList;
+use rocketmq_wire::client::routes::{self, Route};
+use rocketmq_wire::client::{Client, Config, Event, Target};
+use rocketmq_wire::code::ResponseCode;
+use rocketmq_wire::machine::Time;
+use rocketmq_wire::message::StoredMessage;
+use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader};
+use rocketmq_wire::protocol::{Call, MessageQueue};
+
+/// Prints a topic's messages, a line each: broker, queue, offset, tags and the start of the body. It commits no offsets.
+#[derive(Parser)]
+struct Arguments {
+    /// The name servers, as in 'host-a:9876;host-b:9876'
+    #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
+    namesrv: AddressList,
+    #[arg(long, short)]
+    topic: String,
+    /// The consumer group to read as. Every broker has the default one
+    #[arg(long, short, default_value = "TOOLS_CONSUMER")]
+    group: String,
+}
+
+fn main() -> ExitCode {
+    drivers::exit("pull", run(Arguments::parse()))
+}
+
+fn run(Arguments { namesrv, topic, group }: Arguments) -> Result<bool> {
+    let mut driver =
+        Driver::new(Client::new(Config::default().name_servers(namesrv), Time::ZERO, drivers::seed())?)?;
+    let route = find_route(&mut driver, &topic).map_err(|error| format!("{topic}: {error}"))?;
+    let mut reader =
+        Reader { driver, group, out: BufWriter::new(io::stdout().lock()), received: 0, is_complete: true };
+    for queue in route.subscribe().queues() {
+        match reader.read_queue(route.broker_of(queue), queue) {
+            Err(error) if !error.is::<io::Error>() => reader.warn(queue, &*error),
+            result => result?,
+        }
+    }
+    writeln!(reader.out, "received {}", reader.received).and(reader.out.flush())?;
+    Ok(reader.is_complete)
+}
+
+fn find_route(driver: &mut Driver<Client>, topic: &str) -> Result<Arc<Route>> {
+    driver.machine.watch(driver.now(), topic)?;
+    loop {
+        match driver.next()? {
+            Output::Event(Event::Route(routes::Event::Changed { route, .. })) => return Ok(route),
+            Output::Event(Event::Route(routes::Event::Failed { error, .. })) => return Err(error.into()),
+            _ => {}
+        }
+    }
+}
+
+struct Reader {
+    driver: Driver<Client>,
+    group: String,
+    out: BufWriter<io::StdoutLock<'static>>,
+    received: u64,
+    is_complete: bool,
+}
+
+impl Reader {
+    /// Reads up to where the queue ended when it was first asked, so a busy topic has an end too.
+    fn read_queue(&mut self, broker: &str, queue: &MessageQueue) -> Result {
+        let (mut header, mut end) =
+            (PullHeader::new(self.group.clone(), &queue.topic, queue.queue_id, 0), None);
+        (header.flags, header.expression) = (PullFlags::SUBSCRIPTION, Some("*".into()));
+        loop {
+            let ticket = self.driver.machine.request(
+                self.driver.now(),
+                Target::Reader(broker),
+                Call::<Pull>::new(&header),
+            )?;
+            let frame = loop {
+                if let Output::Event(Event::Ended { outcome, .. }) = self.driver.next()? {
+                    break outcome?;
+                }
+            };
+            let reply = ticket.reply(&frame)?;
+            for message in &reply.body()? {
+                match message.map_err(Box::from).and_then(|message| describe(&message)) {
+                    Ok(line) => {
+                        writeln!(self.out, "{}\t{}\t{line}", broker.escape_debug(), queue.queue_id)?;
+                        self.received += 1;
+                    }
+                    Err(error) => self.warn(queue, &*error),
+                }
+            }
+            // If the queue's start has been deleted, the broker says where it starts now.
+            let (next, end) = (reply.header.next_offset, *end.get_or_insert(reply.header.max_offset));
+            if reply.code == ResponseCode::PULL_NOT_FOUND || next >= end {
+                return Ok(());
+            }
+            if next <= header.offset {
+                return Err(format!("the broker stays at the offset {next}, short of {end}").into());
+            }
+            header.offset = next;
+        }
+    }
+
+    fn warn(&mut self, queue: &MessageQueue, error: &dyn std::error::Error) {
+        eprintln!("pull: queue {} of {}: {error}", queue.queue_id, queue.broker_name.escape_debug());
+        self.is_complete = false;
+    }
+}
+
+fn describe(message: &StoredMessage) -> Result<String> {
+    let body = message.plain_body()?;
+    let start = String::from_utf8_lossy(&body[..body.len().min(60)]);
+    let more = if body.len() > 60 { format!("… ({} bytes)", body.len()) } else { String::new() };
+    let tags = message.properties.tags().unwrap_or("-");
+    Ok(format!("{}\t{}\t{}{more}", message.queue_offset, tags.escape_debug(), start.escape_debug()))
+}

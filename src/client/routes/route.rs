@@ -1,0 +1,63 @@
+use alloc::collections::BTreeMap;
+
+use crate::protocol::MessageQueue;
+use crate::protocol::routes::TopicRouteData;
+use crate::route::{PublishInfo, RouteError, SubscribeInfo, static_owners};
+use crate::text::Text;
+
+/// A topic's route with its queues worked out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    data: TopicRouteData,
+    publish: PublishInfo,
+    subscribe: SubscribeInfo,
+    owners: BTreeMap<MessageQueue, Text>,
+    is_fallback: bool,
+}
+
+impl Route {
+    /// Works out the queues.
+    ///
+    /// # Errors
+    ///
+    /// If the ordered-topic setting does not parse, or there are too many queues.
+    pub fn new(topic: impl Into<Text>, data: TopicRouteData) -> Result<Self, RouteError> {
+        let topic = &topic.into();
+        let (publish, subscribe) = (PublishInfo::new(topic, &data)?, SubscribeInfo::new(topic, &data)?);
+        Ok(Self { publish, subscribe, owners: static_owners(topic, &data)?, data, is_fallback: false })
+    }
+
+    /// The route of a topic that brokers are yet to create, from that of `TBW102`.
+    pub(super) fn fallback(topic: &Text, mut data: TopicRouteData, queues: i32) -> Result<Self, RouteError> {
+        for entry in &mut data.queues {
+            entry.read_queues = entry.read_queues.min(queues);
+            entry.write_queues = entry.read_queues;
+        }
+        Ok(Self { is_fallback: true, ..Self::new(topic, data)? })
+    }
+
+    /// The route as the name server gave it.
+    pub fn data(&self) -> &TopicRouteData {
+        &self.data
+    }
+
+    /// The queues to send to.
+    pub fn publish(&self) -> &PublishInfo {
+        &self.publish
+    }
+
+    /// The queues to read.
+    pub fn subscribe(&self) -> &SubscribeInfo {
+        &self.subscribe
+    }
+
+    /// The name of the broker that holds a queue. Only for a static topic is that not the queue's own.
+    pub fn broker_of<'a>(&'a self, queue: &'a MessageQueue) -> &'a Text {
+        self.owners.get(queue).unwrap_or(&queue.broker_name)
+    }
+
+    /// Whether the topic does not exist yet, and these are the brokers that would create it on its first message.
+    pub fn is_fallback(&self) -> bool {
+        self.is_fallback
+    }
+}

@@ -1,0 +1,199 @@
+//! How a send ends.
+
+use alloc::sync::Arc;
+
+use super::outgoing::Content;
+use crate::client::routes::NoRoute;
+use crate::code::ResponseCode;
+use crate::frame::Frame;
+use crate::message::TooLong;
+use crate::protocol::send::{SendMessage, SendReplyHeader};
+use crate::protocol::{MessageQueue, ReadError, Reply};
+use crate::text::Text;
+use crate::transport::{Failure, FailureKind, Refused};
+
+/// A send that has succeeded.
+#[doc(alias = "SendResult")]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// How safely it is stored.
+    pub status: Status,
+    /// The queue that it went to.
+    pub queue: MessageQueue,
+    /// How many tries it took.
+    pub tries: u32,
+    /// Whether an earlier try may have been stored too. The copies have the same unique id.
+    pub may_be_duplicated: bool,
+    /// The broker's reply, unless the send was oneway.
+    pub reply: Option<Frame>,
+    pub(super) content: Arc<Content>,
+}
+
+impl Receipt {
+    /// The unique id of each message.
+    pub fn unique_ids(&self) -> &[Text] {
+        &self.content.unique_ids
+    }
+
+    /// Where the broker has put it, unless the send was oneway.
+    pub fn stored(&self) -> Option<SendReplyHeader<'_>> {
+        self.reply.as_ref()?.header().ok()
+    }
+}
+
+/// How safely a message is stored.
+#[doc(alias = "SendStatus")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// As safely as the broker's settings ask.
+    Stored,
+    /// Stored, but it did not reach the disk in time.
+    NotFlushed,
+    /// Stored, but no slave confirmed it in time.
+    NotReplicated,
+    /// Stored, but there is no slave to copy it.
+    NoSlave,
+    /// The send was oneway, and has been written to a socket.
+    Unconfirmed,
+}
+
+/// A send that has failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}{}", if *may_be_stored { " (the message may have been stored)" } else { "" })]
+#[non_exhaustive]
+pub struct SendError {
+    /// What ended it: after several tries, the fate of the last.
+    pub cause: Cause,
+    /// How many tries there were.
+    pub tries: u32,
+    /// Whether a broker may have stored it all the same, so that sending it again may duplicate it.
+    pub may_be_stored: bool,
+}
+
+/// Why a send, or one try of it, has failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The topic's route could not be had.
+    #[error(transparent)]
+    NoRoute(#[from] NoRoute),
+    /// The time ran out before a try could be made.
+    #[error("timed out before the topic's route was known")]
+    TimedOut,
+    /// No master takes messages for the topic.
+    #[error("the topic has no queue that can be written to")]
+    NoQueue,
+    /// The try could not be made.
+    #[error(transparent)]
+    Refused(#[from] Refused),
+    /// The broker did not answer.
+    #[error(transparent)]
+    NoReply(#[from] Failure),
+    /// The broker does not accept the signature, or the sender's rights. This is never retried.
+    #[error("the broker refuses the credentials: {0}")]
+    Denied(ReadError),
+    /// The broker answered with a failure, or with something that cannot be read.
+    #[error(transparent)]
+    Failed(ReadError),
+    /// The caller cancelled it, dropped its topic, or shut the machine down.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+/// What a failed try means for the next.
+pub(super) struct Verdict {
+    pub retry: bool,
+    pub may_be_stored: bool,
+    pub blames_broker: bool,
+}
+
+impl Cause {
+    pub(super) fn verdict(&self) -> Verdict {
+        use ResponseCode as Code;
+        let (retry, may_be_stored, blames_broker) = match self {
+            Self::NoReply(failure) if failure.kind == FailureKind::Cancelled => (false, failure.sent, false),
+            Self::NoReply(failure) => (true, failure.sent, true),
+            Self::Refused(refused) => {
+                (!matches!(refused, Refused::Encode(_) | Refused::ShutDown), false, false)
+            }
+            Self::Failed(error) => match error.code() {
+                // An exception can come after the message has been appended.
+                Some(Code::SYSTEM_ERROR) => (true, true, true),
+                Some(Code::SYSTEM_BUSY | Code::SERVICE_NOT_AVAILABLE) => (true, false, true),
+                Some(
+                    Code::NO_PERMISSION
+                    | Code::TOPIC_NOT_EXIST
+                    | Code::NO_BUYER_ID
+                    | Code::NOT_IN_CURRENT_UNIT,
+                ) => (true, false, false),
+                Some(_) => (false, false, false),
+                None => (false, true, true),
+            },
+            _ => (false, false, false),
+        };
+        Verdict { retry, may_be_stored, blames_broker }
+    }
+}
+
+pub(super) fn read_reply(reply: &Frame) -> Result<Status, Cause> {
+    match Reply::<SendMessage>::read(reply).map(|reply| reply.code) {
+        Ok(ResponseCode::FLUSH_DISK_TIMEOUT) => Ok(Status::NotFlushed),
+        Ok(ResponseCode::FLUSH_SLAVE_TIMEOUT) => Ok(Status::NotReplicated),
+        Ok(ResponseCode::SLAVE_NOT_AVAILABLE) => Ok(Status::NoSlave),
+        Ok(_) => Ok(Status::Stored),
+        Err(error) if is_denial(&error) => Err(Cause::Denied(error)),
+        Err(error) => Err(Cause::Failed(error)),
+    }
+}
+
+/// No code means "bad credentials" alone. Up to 5.0 that is a `SYSTEM_ERROR`, and later it shares `NO_PERMISSION`
+/// with "this broker or topic is read-only", where another broker may well take the message.
+fn is_denial(error: &ReadError) -> bool {
+    match error {
+        ReadError::Failed { code: ResponseCode::NO_PERMISSION, remark } => {
+            !remark.contains("sending message is forbidden")
+        }
+        ReadError::Failed { code: ResponseCode::SYSTEM_ERROR, remark } => {
+            ["AclException", "AuthenticationException", "AuthorizationException"]
+                .iter()
+                .any(|name| remark.contains(name))
+        }
+        _ => false,
+    }
+}
+
+/// Why a send is not accepted. Nothing has been sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotSent {
+    /// No broker would take the topic's name.
+    #[error("the topic {topic:?} {rule}")]
+    #[non_exhaustive]
+    BadTopic {
+        /// The name, shortened if it is long.
+        topic: Text,
+        /// The rule that it breaks.
+        rule: &'static str,
+    },
+    /// No broker would take the message or the batch.
+    #[error("{rule}")]
+    #[non_exhaustive]
+    BadMessage {
+        /// The rule that it breaks.
+        rule: &'static str,
+    },
+    /// A part is too large.
+    #[error(transparent)]
+    TooLong(#[from] TooLong),
+    /// A cap has been reached, or the machine is shut down.
+    #[error(transparent)]
+    Refused(#[from] Refused),
+}
+
+impl NotSent {
+    pub(super) fn unless(holds: bool, rule: &'static str) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::BadMessage { rule }) }
+    }
+}

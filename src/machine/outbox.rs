@@ -1,0 +1,37 @@
+use alloc::collections::VecDeque;
+
+use super::{Step, Time};
+
+/// What a machine has to say, in order.
+#[derive(Debug)]
+pub(crate) struct Outbox<A, E>(VecDeque<Step<A, E>>);
+
+impl<A, E> Default for Outbox<A, E> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<A, E> Outbox<A, E> {
+    pub fn act(&mut self, action: A) {
+        self.0.push_back(Step::Do(action));
+    }
+
+    pub fn note(&mut self, event: E) {
+        self.0.push_back(Step::Note(event));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Withdraws the actions that `keep` does not want.
+    pub fn retain_actions(&mut self, mut keep: impl FnMut(&A) -> bool) {
+        self.0.retain(|step| if let Step::Do(action) = step { keep(action) } else { true });
+    }
+
+    /// The next step, or else `Idle`.
+    pub fn poll(&mut self, wake: impl FnOnce() -> Option<Time>) -> Step<A, E> {
+        self.0.pop_front().unwrap_or_else(|| Step::Idle { wake: wake() })
+    }
+}
