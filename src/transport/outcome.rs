@@ -37,8 +37,8 @@ pub enum Event {
     /// A reply has come, and [`report_replies`](super::Config::report_replies) is set. Its request ends next.
     #[non_exhaustive]
     Reply {
-        /// Where it came from.
-        peer: Address,
+        /// Where it came in.
+        conn: ConnId,
         /// The reply.
         frame: Frame,
     },

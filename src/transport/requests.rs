@@ -350,8 +350,8 @@ impl Pool {
             self.stats.stray_replies += 1;
             return;
         };
-        if let Some(peer) = self.peer(conn).filter(|_| self.config.report_replies) {
-            self.events.push_back(Event::Reply { peer: peer.clone(), frame: frame.clone() });
+        if self.config.report_replies {
+            self.events.push_back(Event::Reply { conn, frame: frame.clone() });
         }
         let going_away = frame.response_code() == Some(ResponseCode::GO_AWAY);
         if going_away {
