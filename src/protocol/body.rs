@@ -15,7 +15,8 @@ use crate::text::Text;
 
 /// A type that a frame's body can be read as and written from.
 ///
-/// `()` is no body, [`Bytes`] is any, [`Text`] is UTF-8, and a [`JsonBody`] is JSON. `Option` of that may also be empty.
+/// `()` is no body, [`Bytes`] is any, [`Text`] is UTF-8, and a [`JsonBody`] is JSON. `Option` of that may
+/// also be empty.
 pub trait Body: Sized {
     /// Reads the body of a frame.
     ///

@@ -56,7 +56,7 @@ macro_rules! dispatch {
         #[non_exhaustive]
         pub enum AnyRequest<'a> {
             $($(
-                #[doc = concat!("See [`", stringify!($name), "`](super::", stringify!($module), "::", stringify!($name), ").")]
+                #[doc = concat!("See [`crate::protocol::", stringify!($module), "::", stringify!($name), "`].")]
                 $name(Received<'a, super::$module::$name>),
             )+)*
         }
@@ -66,7 +66,7 @@ macro_rules! dispatch {
         #[non_exhaustive]
         pub enum AnyReply<'a> {
             $($(
-                #[doc = concat!("See [`", stringify!($name), "`](super::", stringify!($module), "::", stringify!($name), ").")]
+                #[doc = concat!("See [`crate::protocol::", stringify!($module), "::", stringify!($name), "`].")]
                 $name(Reply<'a, super::$module::$name>),
             )+)*
         }

@@ -67,7 +67,7 @@ headers! {
         /// When the request was made. The wait counts from then, by the broker's clock.
         born_at: UnixMillis = "bornTime" or(UnixMillis(0));
         /// Where to start if the group has no offset.
-        init_mode: InitMode = "initMode" or(InitMode(0));
+        init_mode: InitMode = "initMode" or(InitMode::OLDEST);
         /// The filter's language: `TAG` or `SQL92`.
         expression_type: Option<Str<'a>> = "expType";
         /// The filter, such as `a || b`.
@@ -219,7 +219,7 @@ headers! {
         /// The topic.
         topic: Option<Str<'a>> = "topic";
         /// At which end.
-        init_mode: InitMode = "initMode" or(InitMode(0));
+        init_mode: InitMode = "initMode" or(InitMode::OLDEST);
     }
 }
 
