@@ -19,6 +19,8 @@
 //! | [`transport`] | connections, deadlines, and matching replies to requests |
 //! | [`lookup`] | asking any name server, with failover |
 //! | [`client`] | routes, heartbeats and sending, wired into one machine |
+//! | [`ha`] | copying a commit log, at both ends |
+//! | [`broker`] | registering with every name server; following a master; one machine for both |
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -32,12 +34,14 @@ extern crate std;
 #[cfg(feature = "acl")]
 pub mod acl;
 pub mod address;
+pub mod broker;
 pub mod client;
 pub mod code;
 pub mod compress;
 mod cursor;
 pub mod discovery;
 pub mod frame;
+pub mod ha;
 mod hash;
 pub mod json;
 pub mod lookup;

@@ -3,8 +3,10 @@
 #![allow(dead_code, reason = "each example uses a part")]
 
 pub mod blocking;
+pub mod files;
 pub mod http;
 pub mod on_tokio;
+mod serve;
 
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};

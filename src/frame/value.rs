@@ -97,6 +97,11 @@ impl<'a> Value<'a> {
         Some(if span.escaped { Cow::Owned(unescape(text)) } else { Cow::Borrowed(text) })
     }
 
+    /// The text, with U+FFFD for what is not UTF-8, as in Java.
+    pub fn lossy(self) -> Cow<'a, str> {
+        self.place.lossy(self.values.head)
+    }
+
     #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         let usual = match *self.bytes() {

@@ -23,12 +23,14 @@ mod de;
 mod error;
 pub(crate) mod escape;
 mod key;
+mod merge;
 mod reference;
 pub(crate) mod scan;
 mod ser;
 
 pub use de::from_slice;
 pub use error::Error;
+pub(crate) use merge::merge_pages;
 pub use ser::{to_vec, to_vec_standard};
 
 /// How deep objects and lists may nest.

@@ -135,6 +135,35 @@ impl ConnId {
     }
 }
 
+/// The machines that make [`ConnId`]s. Each has numbers of its own, so that a broker can run all three.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lane {
+    Pool,
+    Follower,
+    Leader,
+}
+
+impl Lane {
+    pub fn conn(self, number: u64) -> ConnId {
+        ConnId(3 * number + self as u64)
+    }
+
+    pub fn of(conn: ConnId) -> Self {
+        [Self::Pool, Self::Follower, Self::Leader][(conn.0 % 3) as usize]
+    }
+}
+
+/// How far a machine is with shutting down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Running,
+    /// Waiting for servers to confirm that it has left.
+    Leaving,
+    /// The connections have been told to close.
+    Closing,
+    Stopped,
+}
+
 /// Implements [`Networked`] for a machine that leaves its sockets to a field.
 macro_rules! networked_by {
     ($machine:ty, $field:ident) => {

@@ -1,6 +1,6 @@
 use alloc::collections::VecDeque;
 
-use super::{Step, Time};
+use super::{ConnId, Io, Step, Time};
 
 /// What a machine has to say, in order.
 #[derive(Debug)]
@@ -15,6 +15,15 @@ impl<A, E> Default for Outbox<A, E> {
 impl<A, E> Outbox<A, E> {
     pub fn act(&mut self, action: A) {
         self.0.push_back(Step::Do(action));
+    }
+
+    pub fn io(&mut self, io: Io) {
+        self.0.push_back(Step::Io(io));
+    }
+
+    /// Withdraws what was to be written to a connection that has ended.
+    pub fn forget_sends(&mut self, ended: ConnId) {
+        self.0.retain(|step| !matches!(step, Step::Io(Io::Send { conn, .. }) if *conn == ended));
     }
 
     pub fn note(&mut self, event: E) {

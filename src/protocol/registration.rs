@@ -7,6 +7,12 @@ pub use super::register::{
 use super::prelude::*;
 use super::routes::TopicRouteData;
 
+/// The extra field that names the zone of a broker that registers, or of a client that asks for a route.
+pub const ZONE_NAME: &str = "__ZONE_NAME";
+
+/// The extra field that, if `true`, limits a route to the asker's zone.
+pub const ZONE_MODE: &str = "__ZONE_MODE";
+
 requests! {
     /// A broker that is stopping takes itself out of all routes.
     UnregisterBroker = UNREGISTER_BROKER: (UnregisterBrokerHeader<'a>, ()) -> ((), ());

@@ -40,7 +40,7 @@ impl Field<'_> for Secret {
 
     /// Takes what is not UTF-8 as Java does, since refusing it would quote it in the error.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(Self::new(value.text().unwrap_or("\u{FFFD}".into())))
+        Some(Self::new(value.lossy()))
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

@@ -222,3 +222,24 @@ bodies! {
         min_offset: i64 = "minOffset";
     }
 }
+
+/// The mapping without its history, as name servers have it.
+impl From<&TopicQueueMappingDetail> for TopicQueueMappingInfo {
+    fn from(detail: &TopicQueueMappingDetail) -> Self {
+        // A broker serves a logical queue if the last of its segments is its own.
+        let served = detail.segments.iter().filter_map(|(id, segments)| {
+            segments
+                .last()
+                .filter(|last| last.broker_name == detail.broker_name)
+                .map(|last| (*id, last.queue_id))
+        });
+        Self {
+            physical_ids: served.collect(),
+            dirty: detail.dirty,
+            epoch: detail.epoch,
+            scope: detail.scope.clone(),
+            total_queues: detail.total_queues,
+            ..Self::new(&detail.topic, &detail.broker_name)
+        }
+    }
+}

@@ -156,6 +156,9 @@ pub enum Refused {
         /// Its name.
         name: Text,
     },
+    /// Only a master can do this.
+    #[error("this broker is no master")]
+    NotMaster,
     /// The list of name servers is empty.
     #[error("no name server is known")]
     NoNameServer,

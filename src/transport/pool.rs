@@ -8,7 +8,7 @@ use super::connection::{Connection, State};
 use super::requests::Pending;
 use super::{CloseReason, Config, Event, FailureKind, Refused, RequestId, Stats};
 use crate::address::Address;
-use crate::machine::{Clock, ConfigError, ConnId, Io, Machine, Step, Time, Timers};
+use crate::machine::{Clock, ConfigError, ConnId, Io, Lane, Machine, Step, Time, Timers};
 
 /// A table of connections, and the requests that are open on them.
 ///
@@ -186,7 +186,7 @@ impl Pool {
             "max_connections",
         )?;
         self.stats.connections += 1;
-        let (conn, now) = (ConnId::from_u64(self.stats.connections), self.now());
+        let (conn, now) = (Lane::Pool.conn(self.stats.connections), self.now());
         let wait =
             if state == State::Connecting { self.config.connect_timeout } else { self.config.idle_timeout };
         self.timers.insert(now + wait, Timer::Connection(conn));

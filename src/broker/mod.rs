@@ -1,0 +1,365 @@
+//! A broker's side of the cluster: registering with every name server, and following or leading.
+//!
+//! [`Broker`] wires [`Registrar`], [`SlaveSync`] and both ends of [`ha`](crate::ha), each of which also works alone.
+//! Storing and serving messages is the caller's work: it gets the clients' requests, and reads and writes the log.
+//!
+//! ```
+//! use rocketmq_wire::broker::{Broker, Config, Identity, Topics};
+//! use rocketmq_wire::machine::{Io, Machine, Step, Time, UnixMillis};
+//! use rocketmq_wire::protocol::BrokerId;
+//! use rocketmq_wire::protocol::topics::TopicConfig;
+//!
+//! let identity = Identity::new("DefaultCluster", "broker-a", BrokerId::MASTER, "127.0.0.1:10911".parse()?);
+//! let topics = Topics::new(UnixMillis(1_800_000_000_000), [TopicConfig::new("orders")]);
+//! let config = Config::default().name_servers("127.0.0.1:9876".parse()?);
+//! let mut broker = Broker::new(config, identity, topics, 0..0, Time::ZERO)?;
+//! assert!(matches!(broker.poll(), Step::Io(Io::Connect { to, .. }) if to.port() == 9876));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod metadata;
+pub mod registrar;
+pub mod sync;
+mod topics;
+mod wiring;
+
+use alloc::collections::{BTreeMap, VecDeque};
+use core::ops::Range;
+
+pub use metadata::Metadata;
+use registrar::Registrar;
+use sync::SlaveSync;
+pub use topics::Topics;
+use wiring::Purpose;
+
+use crate::address::{Address, AddressList, ListChange};
+use crate::frame::Frame;
+use crate::ha::follower::{self, Append, Follower};
+use crate::ha::leader::{self, Leader, Read, WaitId};
+use crate::lookup::{self, Lookup};
+use crate::machine::{ConfigError, ConnId, Machine, Phase, Time, UnixMillis, settings};
+use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
+use crate::protocol::{BrokerId, Perm};
+use crate::text::Text;
+use crate::transport::{self, Pool, Refused, RequestId};
+
+/// Who a broker is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Its cluster.
+    pub cluster: Text,
+    /// The name that it shares with its master or slaves.
+    pub broker_name: Text,
+    /// Its place among them.
+    pub id: BrokerId,
+    /// Where clients reach it. Java's slaves also use the port two below.
+    pub address: Address,
+    /// Where slaves copy its log from.
+    pub ha_address: Address,
+    /// Its availability zone.
+    pub zone: Option<Text>,
+}
+
+impl Identity {
+    /// With no zone, and as in Java with the next port as the HA address.
+    pub fn new(
+        cluster: impl Into<Text>,
+        broker_name: impl Into<Text>,
+        id: BrokerId,
+        address: Address,
+    ) -> Self {
+        let ha_address = address.with_port(address.port().saturating_add(1));
+        Self { cluster: cluster.into(), broker_name: broker_name.into(), id, address, ha_address, zone: None }
+    }
+}
+
+settings! {
+    /// The settings of a [`Broker`].
+    Config {
+        /// The name servers. Default: none.
+        name_servers: AddressList = AddressList::default(),
+        /// The connections, other than those of the HA stream. Its scan is what finds a restarted name server.
+        lookup: lookup::Config = lookup::Config::default(),
+        /// Registering.
+        registrar: registrar::Config = registrar::Config::default(),
+        /// Copying the master's tables, as a slave.
+        sync: sync::Config = sync::Config::default(),
+        /// Copying the master's log, as a slave.
+        follower: follower::Config = follower::Config::default(),
+        /// Pushing the log, as a master.
+        leader: leader::Config = leader::Config::default(),
+        /// Whether to answer requests for the tables, from anyone. If not they reach the caller, who can check a
+        /// signature and then call [`Metadata::answer`]. Default: yes.
+        serve_metadata: bool = true,
+    }
+}
+
+impl Config {
+    /// Sets the settings of the connections, within those of [`lookup`](Self::lookup).
+    pub fn transport(mut self, transport: transport::Config) -> Self {
+        self.lookup.transport = transport;
+        self
+    }
+}
+
+/// Work on the log that a [`Broker`] needs done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// As a slave: add these bytes, and call [`Broker::set_log`] when they are stored.
+    Append(Append),
+    /// As a master: fetch these bytes, and call [`Broker::handle_read`].
+    Read(Read),
+}
+
+/// What a [`Broker`] reports.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A client has sent a request. Answer through [`Broker::pool_mut`].
+    #[non_exhaustive]
+    Request {
+        /// Where it came in.
+        conn: ConnId,
+        /// The request.
+        frame: Frame,
+    },
+    /// A registration with one name server has ended.
+    Registration(registrar::Event),
+    /// As a slave: a table has changed, and the broker has taken it over; or it could not be fetched.
+    Sync(sync::Event),
+    /// As a slave: news of copying the log.
+    Follower(follower::Event),
+    /// As a master: news of a slave, or the end of a wait for replication.
+    Leader(leader::Event),
+    /// News of a connection, or the outcome of a request that the caller made through the pool.
+    Transport(transport::Event),
+    /// The shutdown is complete. Poll until idle, and drop the broker.
+    Stopped,
+}
+
+/// A master or a slave, as its id says, less the storage.
+#[doc(alias = "BrokerController")]
+#[derive(Debug)]
+pub struct Broker {
+    serve_metadata: bool,
+    lookup: Lookup,
+    registrar: Registrar,
+    sync: SlaveSync,
+    follower: Follower,
+    leader: Leader,
+    metadata: Metadata,
+    log: Range<u64>,
+    purposes: BTreeMap<RequestId, Purpose>,
+    events: VecDeque<Event>,
+    phase: Phase,
+}
+
+impl Broker {
+    /// Starts a broker, and registers it. `log` is the offsets that its log holds: `0..0` if it is empty.
+    ///
+    /// # Errors
+    ///
+    /// If a setting cannot work.
+    pub fn new(
+        mut config: Config,
+        identity: Identity,
+        topics: Topics,
+        log: Range<u64>,
+        now: Time,
+    ) -> Result<Self, ConfigError> {
+        let format = &config.lookup.transport.format;
+        let room = format.max_frame_len.saturating_sub(registrar::HEADER_ROOM).max(format.max_frame_len / 2);
+        config.registrar.max_body_len = config.registrar.max_body_len.min(room);
+        let is_same_version = config.registrar.compressed.is_none_or(|version| version == format.version);
+        ConfigError::unless(is_same_version, "compressed", "must name the version that frames carry")?;
+        Ok(Self {
+            serve_metadata: config.serve_metadata,
+            registrar: Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?,
+            // Every name server is asked, so their order does not matter.
+            lookup: Lookup::new(config.lookup, config.name_servers, now, 0)?,
+            sync: SlaveSync::new(config.sync, now)?,
+            follower: Follower::new(config.follower, log.end, now)?,
+            leader: Leader::new(config.leader, log.clone(), now)?,
+            metadata: Metadata::default(),
+            log,
+            purposes: BTreeMap::new(),
+            events: VecDeque::new(),
+            phase: Phase::Running,
+        })
+    }
+
+    /// Takes in a connection that the driver has accepted at the broker's address, or at the port two below.
+    ///
+    /// # Errors
+    ///
+    /// At the cap on connections, or after a shutdown. The driver then closes it.
+    pub fn accept(&mut self, now: Time, peer: Address) -> Result<ConnId, Refused> {
+        self.lookup.pool_mut().accept(now, peer)
+    }
+
+    /// Takes in a connection that the driver has accepted at the HA address.
+    ///
+    /// # Errors
+    ///
+    /// If this is no master, at the cap on slaves, or after a shutdown. The driver then closes it.
+    pub fn accept_slave(&mut self, now: Time, peer: Address) -> Result<ConnId, Refused> {
+        let now = self.as_master(now)?;
+        self.leader.accept(now, peer)
+    }
+
+    /// The log now holds these offsets. A master pushes what is new, and a slave acknowledges it.
+    pub fn set_log(&mut self, now: Time, log: Range<u64>) {
+        let now = self.advance(now);
+        self.log = log.clone();
+        self.follower.handle_stored(now, log.end);
+        self.leader.set_log(now, log);
+    }
+
+    /// As a slave: stops copying the log, as after a failed append.
+    pub fn halt_copying(&mut self) {
+        self.follower.halt();
+    }
+
+    /// As a slave: copies afresh from the end of `log`, as after the caller has cut a diverged log back.
+    pub fn resume_copying(&mut self, now: Time, log: Range<u64>) {
+        let now = self.advance(now);
+        self.follower.resume(now, log.end);
+        self.set_log(now, log);
+    }
+
+    /// The bytes of an [`Action::Read`], or none if they cannot be read.
+    pub fn handle_read(&mut self, now: Time, read: Read, bytes: &[u8]) {
+        let now = self.advance(now);
+        self.leader.handle_read(now, read, bytes);
+    }
+
+    /// Waits until slaves hold the log up to `end`, for a synchronous write. The outcome is an [`Event::Leader`].
+    ///
+    /// # Errors
+    ///
+    /// If this is no master, at the cap on waits, or after a shutdown.
+    pub fn wait_for(&mut self, now: Time, end: u64) -> Result<WaitId, Refused> {
+        let now = self.as_master(now)?;
+        self.leader.wait_for(now, end)
+    }
+
+    /// Adds or changes a topic, and registers that.
+    pub fn put_topic(&mut self, now: Time, wall: UnixMillis, topic: TopicConfig) {
+        let now = self.advance(now);
+        self.registrar.put_topic(now, wall, topic);
+    }
+
+    /// Adds or changes the mapping of a static topic, and registers that.
+    pub fn put_mapping(&mut self, now: Time, wall: UnixMillis, mapping: TopicQueueMappingDetail) {
+        let now = self.advance(now);
+        self.registrar.put_mapping(now, wall, mapping);
+    }
+
+    /// Removes a topic. Name servers keep its route until they are sent `UnregisterTopic`, as mqadmin does.
+    pub fn remove_topic(&mut self, now: Time, wall: UnixMillis, name: &str) {
+        let now = self.advance(now);
+        self.registrar.remove_topic(now, wall, name);
+    }
+
+    /// Sets what the broker as a whole allows, and registers that.
+    pub fn set_perm(&mut self, now: Time, wall: UnixMillis, perm: Perm) {
+        let now = self.advance(now);
+        self.registrar.set_perm(now, wall, perm);
+    }
+
+    /// Changes the broker's id. A slave that becomes the master stops following, and a master drops its slaves.
+    pub fn set_id(&mut self, now: Time, wall: UnixMillis, id: BrokerId) {
+        let now = self.advance(now);
+        if self.is_master() != (id == BrokerId::MASTER) {
+            self.stand_alone(now);
+            self.follower.resume(now, self.log.end);
+        }
+        self.registrar.set_id(now, wall, id);
+    }
+
+    /// Replaces the list of name servers, unless the new one is empty.
+    pub fn set_name_servers(&mut self, now: Time, list: AddressList) -> ListChange {
+        let change = self.lookup.set_servers(now, list);
+        self.registrar.set_servers(self.now(), self.lookup.servers().list());
+        change
+    }
+
+    /// Stops replicating, unregisters, and then closes every connection. Drive it until [`Event::Stopped`].
+    pub fn shutdown(&mut self, now: Time) {
+        let now = self.advance(now);
+        if self.phase == Phase::Running {
+            self.phase = Phase::Leaving;
+            self.stand_alone(now);
+            self.registrar.shutdown(now);
+        }
+    }
+
+    /// Who the broker is.
+    pub fn identity(&self) -> &Identity {
+        self.registrar.identity()
+    }
+
+    /// As a slave: the master that a name server has last named.
+    pub fn master(&self) -> Option<&Address> {
+        self.sync.master()
+    }
+
+    /// As a master: the slaves that are copying, and the end of what each has acknowledged.
+    pub fn slaves(&self) -> impl Iterator<Item = (&Address, u64)> {
+        self.leader.slaves()
+    }
+
+    /// The topics.
+    pub fn topics(&self) -> &Topics {
+        self.registrar.topics()
+    }
+
+    /// The other tables.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The other tables, for a master to keep and for anyone to load at the start.
+    pub fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+
+    /// The connections, with their counters.
+    pub fn pool(&self) -> &Pool {
+        self.lookup.pool()
+    }
+
+    /// The connections, to answer clients and to call them. Poll the broker, never its pool.
+    pub fn pool_mut(&mut self) -> &mut Pool {
+        self.lookup.pool_mut()
+    }
+
+    fn now(&self) -> Time {
+        self.lookup.pool().now()
+    }
+
+    /// Gives the time, which never goes back.
+    fn advance(&mut self, now: Time) -> Time {
+        self.lookup.handle_timeout(now);
+        self.now()
+    }
+
+    fn is_master(&self) -> bool {
+        self.identity().id == BrokerId::MASTER
+    }
+
+    fn as_master(&mut self, now: Time) -> Result<Time, Refused> {
+        match self.phase {
+            Phase::Running if self.is_master() => Ok(self.advance(now)),
+            Phase::Running => Err(Refused::NotMaster),
+            _ => Err(Refused::ShutDown),
+        }
+    }
+
+    fn stand_alone(&mut self, now: Time) {
+        self.sync.set_master(now, None);
+        self.follower.set_master(now, None);
+        self.leader.drop_slaves();
+    }
+}

@@ -1,0 +1,108 @@
+//! The bodies of a registration, each encoded once.
+
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use super::Config;
+use crate::broker::Topics;
+use crate::json;
+use crate::message::checksum;
+use crate::protocol::registration::RegisterBrokerBody;
+use crate::protocol::routes::TopicQueueMappingInfo;
+use crate::protocol::topics::{TopicConfig, TopicConfigs};
+use crate::protocol::{DataVersion, Perm};
+use crate::text::Text;
+
+/// One request's body.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    pub bytes: Bytes,
+    pub checksum: i32,
+    pub compressed: bool,
+}
+
+/// What has been encoded of the table as it is now.
+#[derive(Debug, Default)]
+pub(super) struct Bodies {
+    full: Vec<Part>,
+    increment: Option<(BTreeSet<Text>, Part)>,
+}
+
+pub(super) struct Source<'a> {
+    pub config: &'a Config,
+    pub topics: &'a Topics,
+    pub perm: Perm,
+}
+
+impl Bodies {
+    /// The whole table, in as many parts as it needs.
+    pub fn full(&mut self, source: &Source<'_>) -> Vec<Part> {
+        if self.full.is_empty() {
+            let all = Vec::from_iter(source.topics.table().iter().map(|(_, topic)| topic));
+            self.full = source.split(&all);
+        }
+        self.full.clone()
+    }
+
+    pub fn increment(&mut self, source: &Source<'_>, names: BTreeSet<Text>) -> Part {
+        self.increment.take_if(|(encoded, _)| *encoded != names);
+        let (_, part) = self.increment.get_or_insert_with(|| {
+            let topics = Vec::from_iter(names.iter().filter_map(|name| source.topics.table().get(name)));
+            (names, source.encode(&topics, 0))
+        });
+        part.clone()
+    }
+}
+
+impl Source<'_> {
+    fn split(&self, all: &[&TopicConfig]) -> Vec<Part> {
+        let mut per_part = all.len().max(1);
+        loop {
+            let mut groups = Vec::from_iter(all.chunks(per_part));
+            // From 5.0, a name server takes one topic for an increment, and refuses it from a broker that is new.
+            if groups.first().is_none_or(|first| first.len() == 1) {
+                groups.insert(0, &[]);
+            }
+            let parts = Vec::from_iter(
+                groups
+                    .iter()
+                    .zip((0..groups.len()).rev())
+                    .map(|(topics, to_come)| self.encode(topics, to_come)),
+            );
+            let longest = parts.iter().map(|part| part.bytes.len()).max().unwrap_or(0);
+            // One topic that is too large is left for the transport to refuse, with its size and the limit.
+            if longest <= self.config.max_body_len || per_part == 1 {
+                return parts;
+            }
+            per_part = (per_part / (longest / self.config.max_body_len + 1)).max(1);
+        }
+    }
+
+    /// A name server skips a body whose version it has, and stores the version of any other. So each part gets a
+    /// version of its own, and only the last the true one: whoever has that has everything.
+    fn encode(&self, topics: &[&TopicConfig], parts_to_come: usize) -> Part {
+        let mut data_version: DataVersion = self.topics.version();
+        data_version.timestamp.0 = data_version.timestamp.0.wrapping_sub(parts_to_come as i64);
+        let mask = if self.perm.contains(Perm::READ_WRITE) { Perm(!0) } else { self.perm };
+        let details =
+            topics.iter().filter_map(|topic| self.topics.configs().mapping_details.get(&topic.name));
+        let body = RegisterBrokerBody::new(TopicConfigs {
+            data_version,
+            topics: topics
+                .iter()
+                .map(|&topic| TopicConfig { perm: topic.perm & mask, ..topic.clone() })
+                .collect(),
+            mappings: details
+                .map(|detail| (detail.topic.clone(), TopicQueueMappingInfo::from(detail)))
+                .collect(),
+            ..TopicConfigs::default()
+        });
+        // What the compressed form cannot hold goes in the plain one, and writing that cannot fail.
+        let packed = self.config.compressed.and_then(|version| body.to_compressed(version).ok());
+        let (compressed, bytes) =
+            (packed.is_some(), packed.or_else(|| json::to_vec(&body).ok()).unwrap_or_default());
+        Part { checksum: checksum(&bytes), bytes: bytes.into(), compressed }
+    }
+}

@@ -1,0 +1,116 @@
+//! What a registrar asks for, and what it reports.
+
+use alloc::collections::BTreeMap;
+use core::time::Duration;
+
+use bytes::Bytes;
+
+use crate::address::Address;
+use crate::machine::Time;
+use crate::protocol::registration::*;
+use crate::protocol::{Call, DataVersion, ReadError, Request};
+use crate::text::Text;
+use crate::transport::{Failure, Pool, Refused, RequestId};
+
+/// A request for the caller to send. Report its end to [`Registrar::handle_outcome`](super::Registrar::handle_outcome).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Task {
+    /// The name of this task.
+    pub id: TaskId,
+    /// The name server.
+    pub to: Address,
+    /// What to send.
+    pub request: TaskRequest,
+    /// The zone, for a registration's extra field `__ZONE_NAME`.
+    pub zone: Option<Text>,
+    /// Whether it is oneway.
+    pub oneway: bool,
+    /// How long it may take.
+    pub timeout: Duration,
+}
+
+/// The name of one [`Task`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub(super) u64);
+
+/// The header and body of a [`Task`].
+#[derive(Clone, Debug)]
+pub enum TaskRequest {
+    /// [`RegisterBroker`], with its body encoded. Tasks for different servers share the bytes.
+    Register(RegisterBrokerHeader<'static>, Bytes),
+    /// [`QueryDataVersion`].
+    Compare(QueryDataVersionHeader<'static>, DataVersion),
+    /// [`BrokerHeartbeat`].
+    Heartbeat(BrokerHeartbeatHeader<'static>),
+    /// [`UnregisterBroker`].
+    Unregister(UnregisterBrokerHeader<'static>),
+}
+
+impl Task {
+    /// Sends it through a pool.
+    ///
+    /// # Errors
+    ///
+    /// If the pool refuses it.
+    pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
+        let zone = self.zone.as_deref().map(|zone| (ZONE_NAME, zone));
+        match &self.request {
+            TaskRequest::Register(header, body) => self.call(
+                now,
+                pool,
+                Call::<RegisterBroker>::with_raw_body(header, body).extra_fields(zone.as_slice()),
+            ),
+            TaskRequest::Compare(header, version) => {
+                self.call(now, pool, Call::<QueryDataVersion>::with_body(header, version))
+            }
+            TaskRequest::Heartbeat(header) => self.call(now, pool, Call::<BrokerHeartbeat>::new(header)),
+            TaskRequest::Unregister(header) => self.call(now, pool, Call::<UnregisterBroker>::new(header)),
+        }
+    }
+
+    fn call<R: Request>(&self, now: Time, pool: &mut Pool, call: Call<'_, R>) -> Result<RequestId, Refused> {
+        match self.oneway {
+            true => pool.oneway(now, &self.to, call, self.timeout),
+            false => pool.request(now, &self.to, call, self.timeout).map(|ticket| ticket.id()),
+        }
+    }
+}
+
+/// How a registration with one name server has ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The name server.
+    pub server: Address,
+    /// What it answered. A oneway registration that has been written has an empty answer.
+    pub outcome: Result<Registered, NotDone>,
+}
+
+/// What a name server answers to a registration.
+#[doc(alias = "RegisterBrokerResult")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Registered {
+    /// For a slave, its master, if the name server knows a live one.
+    pub master: Option<Address>,
+    /// Where to copy that master's log from.
+    pub master_ha: Option<Address>,
+    /// The setting of each ordered topic. Java's broker marks its topics of these names as ordered.
+    pub ordered_topics: BTreeMap<Text, Text>,
+}
+
+/// Why a request of a broker's own has no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotDone {
+    /// It could not be made.
+    #[error(transparent)]
+    Refused(#[from] Refused),
+    /// It got no answer.
+    #[error(transparent)]
+    NoReply(#[from] Failure),
+    /// The answer is a failure, or cannot be read.
+    #[error(transparent)]
+    Failed(#[from] ReadError),
+}

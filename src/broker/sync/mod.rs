@@ -1,0 +1,290 @@
+//! Keeping a slave's tables in step with its master's.
+
+mod pages;
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use core::time::Duration;
+
+use bytes::Bytes;
+use pages::Pages;
+
+use super::metadata::PAGE_LEN;
+use super::registrar::NotDone;
+use crate::address::Address;
+use crate::code::ResponseCode;
+use crate::frame::Frame;
+use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
+use crate::protocol::Call;
+use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
+use crate::protocol::groups::{GetAllGroups, GetAllGroupsHeader, GroupConfigs};
+use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
+use crate::protocol::replication::{DelayOffsets, GetDelayOffsets};
+use crate::protocol::topics::{GetAllTopics, GetAllTopicsHeader, TopicConfigs};
+use crate::transport::{Pool, Refused, RequestId};
+
+settings! {
+    /// The settings of a [`SlaveSync`]. None may be zero.
+    Config {
+        /// How often to fetch each table. Default: 10 s.
+        interval: Duration = Duration::from_secs(10),
+        /// How long a table may take that does not come in pages. Default: 3 s.
+        timeout: Duration = Duration::from_secs(3),
+        /// How long a page of topics or groups may take. Default: 30 s.
+        page_timeout: Duration = Duration::from_secs(30),
+        /// How long all pages of a table may take, with any starting over. Default: 60 s.
+        paging_timeout: Duration = Duration::from_secs(60),
+        /// The most bytes in all pages of a table. Default: 256 MiB.
+        max_table_len: usize = 256 << 20,
+    }
+}
+
+/// A kind of table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Item {
+    /// The topics, with the mappings of the static ones.
+    Topics,
+    /// How far each group has consumed.
+    ConsumerOffsets,
+    /// How far delayed messages have been delivered.
+    DelayOffsets,
+    /// The consumer groups.
+    Groups,
+    /// Which groups pop. Masters before 5.0 have no such table, and that is no failure.
+    RequestModes,
+}
+
+impl Item {
+    /// The name of the file in a Java broker's `config` folder whose format the table's bytes have.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Topics => "topics.json",
+            Self::ConsumerOffsets => "consumerOffset.json",
+            Self::DelayOffsets => "delayOffset.json",
+            Self::Groups => "subscriptionGroup.json",
+            Self::RequestModes => "messageRequestMode.json",
+        }
+    }
+}
+
+/// A whole table, as the master has it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Table {
+    /// [`Item::Topics`].
+    Topics(TopicConfigs),
+    /// [`Item::ConsumerOffsets`].
+    ConsumerOffsets(ConsumerOffsets),
+    /// [`Item::DelayOffsets`].
+    DelayOffsets(DelayOffsets),
+    /// [`Item::Groups`].
+    Groups(GroupConfigs),
+    /// [`Item::RequestModes`].
+    RequestModes(RequestModes),
+}
+
+/// What a [`SlaveSync`] reports.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A table has come for the first time from this master, or is not as it was. It replaces the old one whole.
+    #[non_exhaustive]
+    Changed {
+        /// Its kind.
+        item: Item,
+        /// The table.
+        table: Table,
+        /// Its text as the master wrote it, with members that this crate does not know. Pages are joined.
+        bytes: Bytes,
+    },
+    /// A table could not be fetched. The others go on, and the next round tries again.
+    #[non_exhaustive]
+    Failed {
+        /// Its kind.
+        item: Item,
+        /// Why.
+        error: NotDone,
+    },
+}
+
+/// A request for the caller to send. Give it back to [`SlaveSync::handle_outcome`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fetch {
+    /// The master.
+    pub to: Address,
+    /// The table.
+    pub item: Item,
+    /// For topics and groups: the index at which the page starts.
+    pub start: i32,
+    /// For topics and groups: the version of the pages before, or nothing for the first.
+    pub version: String,
+    /// How long it may take.
+    pub timeout: Duration,
+    number: u64,
+}
+
+impl Fetch {
+    /// Sends it through a pool.
+    ///
+    /// # Errors
+    ///
+    /// If the pool refuses it.
+    pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
+        let (to, timeout, start, data_version) =
+            (&self.to, self.timeout, Some(self.start), Some(self.version.as_str().into()));
+        Ok(match self.item {
+            Item::Topics => {
+                let header = GetAllTopicsHeader { start, data_version, max_topics: Some(PAGE_LEN) };
+                pool.request(now, to, Call::<GetAllTopics>::new(&header), timeout)?.id()
+            }
+            Item::Groups => {
+                let header = GetAllGroupsHeader { start, data_version, max_groups: Some(PAGE_LEN) };
+                pool.request(now, to, Call::<GetAllGroups>::new(&header), timeout)?.id()
+            }
+            Item::ConsumerOffsets => {
+                pool.request(now, to, Call::<GetAllConsumerOffsets>::new(&()), timeout)?.id()
+            }
+            Item::DelayOffsets => pool.request(now, to, Call::<GetDelayOffsets>::new(&()), timeout)?.id(),
+            Item::RequestModes => pool.request(now, to, Call::<GetAllRequestModes>::new(&()), timeout)?.id(),
+        })
+    }
+}
+
+/// Fetches a master's tables, at once and then in rounds, and reports those that have changed.
+///
+/// [`Metadata::answer`](super::Metadata::answer) is the master's side.
+#[doc(alias = "SlaveSynchronize")]
+#[derive(Debug)]
+pub struct SlaveSync {
+    config: Config,
+    clock: Clock,
+    master: Option<Address>,
+    next_round: Time,
+    fetches: u64,
+    open: BTreeMap<Item, Transfer>,
+    /// The first page of each table as last reported. It has the version, so it speaks for the others.
+    known: BTreeMap<Item, Bytes>,
+    outbox: Outbox<Fetch, Event>,
+}
+
+#[derive(Debug)]
+struct Transfer {
+    /// The open fetch. The answer to any other is stale.
+    number: u64,
+    deadline: Time,
+    pages: Pages,
+}
+
+impl SlaveSync {
+    /// Starts without a master.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is zero.
+    pub fn new(config: Config, now: Time) -> Result<Self, ConfigError> {
+        refuse_zero!(config => interval, timeout, page_timeout, paging_timeout, max_table_len);
+        let (master, next_round, fetches, open, known, outbox) = Default::default();
+        Ok(Self { config, clock: Clock::new(now), master, next_round, fetches, open, known, outbox })
+    }
+
+    /// Sets the master's address. With another one, what is under way is dropped and a round starts.
+    pub fn set_master(&mut self, now: Time, master: Option<Address>) {
+        if master != self.master {
+            (self.master, self.next_round) = (master, now);
+            (self.open, self.known, self.outbox) = Default::default();
+        }
+        self.handle_timeout(now);
+    }
+
+    /// The master.
+    pub fn master(&self) -> Option<&Address> {
+        self.master.as_ref()
+    }
+
+    /// Has a table reported again in the next round, as when the caller could not store it.
+    pub fn forget(&mut self, item: Item) {
+        self.known.remove(&item);
+    }
+
+    /// A [`Fetch`] has ended.
+    pub fn handle_outcome(&mut self, now: Time, fetch: &Fetch, outcome: Result<Frame, NotDone>) {
+        self.clock.advance(now);
+        let item = fetch.item;
+        if self.open.get(&item).is_some_and(|transfer| transfer.number == fetch.number)
+            && let Some(transfer) = self.open.remove(&item)
+        {
+            match outcome.and_then(|frame| self.take_page(item, transfer, &frame)) {
+                Err(NotDone::Failed(error))
+                    if item == Item::RequestModes
+                        && error.code() == Some(ResponseCode::REQUEST_CODE_NOT_SUPPORTED) => {}
+                Err(error) => self.outbox.note(Event::Failed { item, error }),
+                Ok(()) => {}
+            }
+        }
+        self.handle_timeout(now);
+    }
+
+    fn take_page(
+        &mut self,
+        item: Item,
+        Transfer { deadline, mut pages, .. }: Transfer,
+        frame: &Frame,
+    ) -> Result<(), NotDone> {
+        if frame.response_code() == Some(ResponseCode::SUCCESS)
+            && self.known.get(&item).is_some_and(|known| known == frame.body())
+        {
+            return Ok(());
+        }
+        if pages.add(item, frame)? {
+            let (table, bytes) = pages.finish(item)?;
+            self.known.extend(pages.bodies.into_iter().next().map(|first| (item, first)));
+            self.outbox.note(Event::Changed { item, table, bytes });
+        } else {
+            Refused::at_cap(
+                pages.bodies.iter().map(Bytes::len).sum(),
+                self.config.max_table_len,
+                "max_table_len",
+            )?;
+            self.fetch(item, deadline, pages);
+        }
+        Ok(())
+    }
+
+    fn fetch(&mut self, item: Item, deadline: Time, pages: Pages) {
+        let Some(to) = self.master.clone() else { return };
+        let timeout = match item {
+            // With no time left this fails at once, and says so.
+            Item::Topics | Item::Groups => self.config.page_timeout.min(deadline - self.clock.now()),
+            _ => self.config.timeout,
+        };
+        self.fetches += 1;
+        let (start, version) = (pages.items.try_into().unwrap_or(i32::MAX), pages.version_text());
+        self.outbox.act(Fetch { to, item, start, version, timeout, number: self.fetches });
+        self.open.insert(item, Transfer { number: self.fetches, deadline, pages });
+    }
+}
+
+impl Machine for SlaveSync {
+    type Action = Fetch;
+    type Event = Event;
+
+    fn poll(&mut self) -> Step<Fetch, Event> {
+        self.outbox.poll(|| self.master.as_ref().map(|_| self.next_round))
+    }
+
+    fn handle_timeout(&mut self, now: Time) {
+        let now = self.clock.advance(now);
+        if self.master.is_some() && self.next_round <= now {
+            self.next_round = now + self.config.interval;
+            for item in
+                [Item::Topics, Item::ConsumerOffsets, Item::DelayOffsets, Item::Groups, Item::RequestModes]
+            {
+                if !self.open.contains_key(&item) {
+                    self.fetch(item, now + self.config.paging_timeout, Pages::default());
+                }
+            }
+        }
+    }
+}

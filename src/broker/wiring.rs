@@ -1,0 +1,203 @@
+//! Passing what each part of a broker says to the parts that need to hear it.
+
+use super::registrar::{self, NotDone, TaskId};
+use super::sync::{self, Fetch, Table};
+use super::{Action, Broker, Event};
+use crate::frame::Frame;
+use crate::lookup;
+use crate::machine::{ConnId, Lane, Machine, Networked, Phase, Step, Time, earliest, poll_part};
+use crate::transport::{self, RequestId};
+
+#[derive(Debug)]
+pub(super) enum Purpose {
+    Registrar(TaskId),
+    Sync(Fetch),
+}
+
+impl Machine for Broker {
+    type Action = Action;
+    type Event = Event;
+
+    fn poll(&mut self) -> Step<Action, Event> {
+        loop {
+            if let Some(event) = self.events.pop_front() {
+                return Step::Note(event);
+            }
+            let now = self.now();
+            let follower = poll_part!(self.follower,
+                Step::Do(append) => return Step::Do(Action::Append(append)),
+                Step::Note(event) => return Step::Note(Event::Follower(event)),
+            );
+            let leader = poll_part!(self.leader,
+                Step::Do(read) => return Step::Do(Action::Read(read)),
+                Step::Note(event) => return Step::Note(Event::Leader(event)),
+            );
+            let registrar = poll_part!(self.registrar,
+                Step::Do(task) => {
+                    let sent = task.send(now, self.pool_mut());
+                    self.start(sent, Purpose::Registrar(task.id));
+                },
+                Step::Note(event) => self.on_registration(event),
+            );
+            let sync = poll_part!(self.sync,
+                Step::Do(fetch) => {
+                    let sent = fetch.send(now, self.pool_mut());
+                    self.start(sent, Purpose::Sync(fetch));
+                },
+                Step::Note(event) => self.on_sync(event),
+            );
+            let lookup = poll_part!(self.lookup, Step::Note(event) => self.on_lookup(event));
+
+            let parts = earliest([follower, leader, registrar, sync]);
+            match self.phase {
+                _ if parts.is_some_and(|wake| wake <= now) => self.run_timers(now),
+                Phase::Leaving if self.registrar.has_left() => {
+                    self.lookup.shutdown(now);
+                    self.phase = Phase::Closing;
+                }
+                Phase::Closing => {
+                    self.phase = Phase::Stopped;
+                    return Step::Note(Event::Stopped);
+                }
+                _ => return Step::Idle { wake: earliest([parts, lookup]) },
+            }
+        }
+    }
+
+    fn handle_timeout(&mut self, now: Time) {
+        self.advance(now);
+    }
+}
+
+impl Broker {
+    fn run_timers(&mut self, now: Time) {
+        self.follower.handle_timeout(now);
+        self.leader.handle_timeout(now);
+        self.registrar.handle_timeout(now);
+        self.sync.handle_timeout(now);
+    }
+
+    fn start(&mut self, sent: Result<RequestId, transport::Refused>, purpose: Purpose) {
+        match sent {
+            Ok(id) => _ = self.purposes.insert(id, purpose),
+            Err(refused) => self.finish(purpose, Err(refused.into())),
+        }
+    }
+
+    fn finish(&mut self, purpose: Purpose, outcome: Result<Option<Frame>, NotDone>) {
+        match (purpose, outcome.transpose()) {
+            (Purpose::Registrar(task), outcome) => {
+                self.registrar.handle_outcome(self.now(), task, outcome.transpose())
+            }
+            (Purpose::Sync(fetch), Some(outcome)) => self.sync.handle_outcome(self.now(), &fetch, outcome),
+            (Purpose::Sync(_), None) => {}
+        }
+    }
+
+    fn on_registration(&mut self, event: registrar::Event) {
+        // A name server that names no master may only have restarted, so the one that is known stays.
+        if let Ok(registrar::Registered { master: Some(master), master_ha, .. }) = &event.outcome
+            && self.phase == Phase::Running
+            && !self.is_master()
+            && *master != self.identity().address
+        {
+            self.sync.set_master(self.now(), Some(master.clone()));
+            self.follower.set_master(self.now(), master_ha.clone());
+        }
+        self.events.push_back(Event::Registration(event));
+    }
+
+    fn on_sync(&mut self, event: sync::Event) {
+        if let sync::Event::Changed { table, .. } = &event {
+            match table.clone() {
+                Table::Topics(topics) => self.registrar.set_topics(self.now(), topics.into()),
+                // As in Java, offsets are never deleted: a master that has lost them must not take the slave's too.
+                Table::ConsumerOffsets(new) => {
+                    self.metadata.consumer_offsets.data_version = new.data_version;
+                    self.metadata.consumer_offsets.offsets.extend(new.offsets);
+                }
+                Table::DelayOffsets(offsets) => self.metadata.delay_offsets = offsets,
+                Table::Groups(groups) => self.metadata.groups = groups,
+                Table::RequestModes(modes) => self.metadata.request_modes = modes,
+            }
+        }
+        self.events.push_back(Event::Sync(event));
+    }
+
+    fn on_lookup(&mut self, event: lookup::Event) {
+        use transport::Event as Transport;
+        let (now, lookup::Event::Transport(event)) = (self.now(), event) else { return };
+        let purpose = match &event {
+            Transport::Ended { id, .. } | Transport::Written { id, .. } => self.purposes.remove(id),
+            _ => None,
+        };
+        match (event, purpose) {
+            (Transport::Ended { outcome, .. }, Some(purpose)) => {
+                self.finish(purpose, outcome.map(Some).map_err(Into::into))
+            }
+            (Transport::Written { outcome, .. }, Some(purpose)) => {
+                self.finish(purpose, outcome.map(|()| None).map_err(Into::into))
+            }
+            (Transport::Request { conn, frame }, _) => {
+                let is_ours = self.serve_metadata && !frame.flags().is_oneway();
+                match is_ours.then(|| self.metadata.answer(self.registrar.topics(), &frame)).flatten() {
+                    Some(reply) => _ = self.lookup.pool_mut().reply(now, conn, &reply),
+                    None => self.events.push_back(Event::Request { conn, frame }),
+                }
+            }
+            (event, _) => {
+                match &event {
+                    Transport::Connected { peer, .. } => self.registrar.handle_connected(now, peer),
+                    Transport::Closed { peer, .. } if self.pool().connection_to(peer).is_none() => {
+                        self.registrar.handle_disconnected(now, peer);
+                    }
+                    _ => {}
+                }
+                self.events.push_back(Event::Transport(event));
+            }
+        }
+    }
+}
+
+/// Gives a fact to the part whose connection it is about.
+macro_rules! by_lane {
+    ($broker:ident.$method:ident($now:ident, $conn:ident $(, $argument:ident)?)) => {
+        match Lane::of($conn) {
+            Lane::Pool => $broker.lookup.$method($now, $conn $(, $argument)?),
+            Lane::Follower => {
+                let now = $broker.advance($now);
+                $broker.follower.$method(now, $conn $(, $argument)?)
+            }
+            Lane::Leader => {
+                let now = $broker.advance($now);
+                $broker.leader.$method(now, $conn $(, $argument)?)
+            }
+        }
+    };
+}
+
+impl Networked for Broker {
+    fn handle_connected(&mut self, now: Time, conn: ConnId) {
+        by_lane!(self.handle_connected(now, conn));
+    }
+
+    fn handle_bytes(&mut self, now: Time, conn: ConnId, bytes: &[u8]) -> usize {
+        by_lane!(self.handle_bytes(now, conn, bytes))
+    }
+
+    fn handle_written(&mut self, now: Time, conn: ConnId, count: usize) {
+        by_lane!(self.handle_written(now, conn, count));
+    }
+
+    fn handle_closed(&mut self, now: Time, conn: ConnId, cause: &str) {
+        by_lane!(self.handle_closed(now, conn, cause));
+    }
+
+    fn wants_read(&self, conn: ConnId) -> bool {
+        match Lane::of(conn) {
+            Lane::Pool => self.lookup.wants_read(conn),
+            Lane::Follower => self.follower.wants_read(conn),
+            Lane::Leader => self.leader.wants_read(conn),
+        }
+    }
+}
