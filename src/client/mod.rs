@@ -160,7 +160,8 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// If no broker would take it, a cap has been reached, or the client is shut down.
+    /// If no broker would take it, a cap of [`send::Config`] has been reached, or the client is shut down. The caps
+    /// on topics and of the transport end an accepted send instead.
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
         let now = self.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;

@@ -19,7 +19,8 @@ pub(super) enum Purpose {
     Caller,
     Route(Query),
     Send(SendId),
-    Heartbeat(Address),
+    /// With the connection that was open when it was made.
+    Heartbeat(Address, Option<ConnId>),
     Unregister,
 }
 
@@ -177,14 +178,15 @@ impl Client {
         let (now, pool) = (self.now(), self.lookup.pool_mut());
         match action {
             heartbeats::Action::Beat(to) => {
+                let conn = pool.connection_to(&to);
                 match pool.request(
                     now,
                     &to,
                     Call::<Heartbeat>::with_body(&Rpc::default(), self.heartbeats.data()),
                     self.timeout,
                 ) {
-                    Ok(ticket) => _ = self.purposes.insert(ticket.id(), Purpose::Heartbeat(to)),
-                    Err(refused) => self.on_heartbeat(to, Err(refused.into())),
+                    Ok(ticket) => _ = self.purposes.insert(ticket.id(), Purpose::Heartbeat(to, conn)),
+                    Err(refused) => self.on_heartbeat(to, None, Err(refused.into())),
                 }
             }
             // A broker forgets a client with its connection, so without one there is nothing to tell it.
@@ -197,8 +199,12 @@ impl Client {
         }
     }
 
-    fn on_heartbeat(&mut self, broker: Address, outcome: Result<Frame, RequestError>) {
+    fn on_heartbeat(&mut self, broker: Address, conn: Option<ConnId>, outcome: Result<Frame, RequestError>) {
         self.heartbeats.handle_ended(self.now(), &broker);
+        // A connection that was made meanwhile found a heartbeat open, and so has had none.
+        if conn.zip(self.lookup.pool().connection_to(&broker)).is_some_and(|(old, new)| old != new) {
+            self.heartbeats.handle_connected(self.now(), &broker);
+        }
         let outcome = outcome.and_then(|frame| Ok(Reply::<Heartbeat>::read(&frame).map(drop)?));
         if let (Err(error), Phase::Running) = (outcome, self.phase) {
             self.events.push_back(Event::HeartbeatFailed { broker, error });
@@ -221,7 +227,9 @@ impl Client {
             },
             lookup::Event::Transport(Transport::Ended { id, outcome }) => match self.purposes.remove(&id) {
                 Some(Purpose::Send(send)) => self.on_try(send, outcome.map(Some)),
-                Some(Purpose::Heartbeat(broker)) => self.on_heartbeat(broker, outcome.map_err(Into::into)),
+                Some(Purpose::Heartbeat(broker, conn)) => {
+                    self.on_heartbeat(broker, conn, outcome.map_err(Into::into))
+                }
                 Some(Purpose::Unregister) => {}
                 _ => self.events.push_back(Event::Ended { id, outcome: outcome.map_err(Into::into) }),
             },

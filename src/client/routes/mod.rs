@@ -145,7 +145,7 @@ pub enum NoRoute {
     /// The name server failed, or its answer does not parse.
     #[error(transparent)]
     BadAnswer(ReadError),
-    /// The route gives no queues.
+    /// The route's queues cannot be worked out.
     #[error(transparent)]
     BadRoute(#[from] RouteError),
 }

@@ -12,6 +12,7 @@ pub struct Route {
     publish: PublishInfo,
     subscribe: SubscribeInfo,
     owners: BTreeMap<MessageQueue, Text>,
+    has_other_broker: bool,
     is_fallback: bool,
 }
 
@@ -24,7 +25,11 @@ impl Route {
     pub fn new(topic: impl Into<Text>, data: TopicRouteData) -> Result<Self, RouteError> {
         let topic = &topic.into();
         let (publish, subscribe) = (PublishInfo::new(topic, &data)?, SubscribeInfo::new(topic, &data)?);
-        Ok(Self { publish, subscribe, owners: static_owners(topic, &data)?, data, is_fallback: false })
+        let owners = static_owners(topic, &data)?;
+        let route = Self { publish, subscribe, owners, data, has_other_broker: false, is_fallback: false };
+        let mut brokers = route.publish.queues().iter().map(|queue| route.broker_of(queue));
+        let first = brokers.next();
+        Ok(Self { has_other_broker: brokers.any(|broker| Some(broker) != first), ..route })
     }
 
     /// The route of a topic that brokers are yet to create, from that of `TBW102`.
@@ -54,6 +59,11 @@ impl Route {
     /// The name of the broker that holds a queue. Only for a static topic is that not the queue's own.
     pub fn broker_of<'a>(&'a self, queue: &'a MessageQueue) -> &'a Text {
         self.owners.get(queue).unwrap_or(&queue.broker_name)
+    }
+
+    /// Whether the queues to send to are on more than one broker.
+    pub(crate) fn has_other_broker(&self) -> bool {
+        self.has_other_broker
     }
 
     /// Whether the topic does not exist yet, and these are the brokers that would create it on its first message.

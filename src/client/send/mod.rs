@@ -25,7 +25,7 @@ use crate::protocol::MessageQueue;
 use crate::protocol::send::SendHeader;
 use crate::route::JavaHash;
 use crate::text::Text;
-use crate::transport::Refused;
+use crate::transport::{FailureKind, Refused};
 
 settings! {
     /// The settings of a [`Sender`].
@@ -37,7 +37,7 @@ settings! {
         host: IpAddr = Ipv4Addr::LOCALHOST.into(),
         /// The time for the route and all tries together. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
-        /// The time for one try, while there is another broker to try after it. Default: 1 s.
+        /// The time for one try, while a retry is left and the topic has a second broker to send to. Default: 1 s.
         try_timeout: Duration = Duration::from_secs(1),
         /// How many more tries a send gets that is not pinned. Default: 2.
         retries: u32 = 2,
@@ -249,19 +249,19 @@ impl Sender {
 
     /// A lookup has ended, whether asked for or not: with the route to use, or with why there is none.
     pub fn handle_route(&mut self, now: Time, name: &str, route: Result<Arc<Route>, NoRoute>) {
+        // A failure comes before the timers: by default a lookup ends at the very deadline of its first send.
+        if let Err(error) = &route {
+            self.drop_topic(name, &Cause::NoRoute(error.clone()));
+        }
         self.handle_timeout(now);
-        let Some(topic) = self.topics.get_mut(name) else { return };
-        if topic.route.is_none() {
+        let (Some(topic), Ok(route)) = (self.topics.get_mut(name), route) else { return };
+        if topic.route.replace(route).is_none() {
             topic.turn = self.random.u32(..) as usize;
         }
-        topic.route = route.as_ref().ok().cloned();
         for id in core::mem::take(&mut topic.waiting) {
             if !self.start_try(id) {
-                self.fail(id, route.clone().map_or_else(Cause::NoRoute, |_| Cause::NoQueue));
+                self.fail(id, Cause::NoQueue);
             }
-        }
-        if route.is_err() {
-            self.topics.remove(name);
         }
     }
 
@@ -291,17 +291,17 @@ impl Sender {
             Err(_) if may_retry && verdict.is_some_and(|verdict| verdict.retry) && self.start_try(id) => {
                 self.stats.retries += 1
             }
+            Err(Cause::NoReply(failure)) if failure.kind == FailureKind::Cancelled => {
+                self.fail(id, Cause::Cancelled)
+            }
             Err(cause) => self.fail(id, cause),
         }
     }
 
     /// Drops a topic's route. Sends that wait for one are cancelled, and open tries are not retried.
     pub fn forget(&mut self, topic: &str) {
-        self.topics
-            .remove(topic)
-            .into_iter()
-            .flat_map(|topic| topic.waiting)
-            .for_each(|id| self.fail(id, Cause::Cancelled));
+        self.outbox.retain_actions(|action| !matches!(action, Action::FindRoute(name) if name == topic));
+        self.drop_topic(topic, &Cause::Cancelled);
     }
 
     /// Cancels every send. Tries that have not been polled are withdrawn.
@@ -329,6 +329,11 @@ impl Sender {
         self.stats
     }
 
+    fn drop_topic(&mut self, name: &str, cause: &Cause) {
+        let waiting = self.topics.remove(name).into_iter().flat_map(|topic| topic.waiting);
+        waiting.for_each(|id| self.fail(id, cause.clone()));
+    }
+
     /// Asks for a try, if there is a queue and time for it.
     fn start_try(&mut self, id: SendId) -> bool {
         let now = self.clock.now();
@@ -348,7 +353,7 @@ impl Sender {
 
         // Giving up early is worth it only if another broker can be tried with the rest of the time.
         let is_last =
-            send.pinned || send.tried.len() > self.config.retries as usize || route.data().brokers.len() < 2;
+            send.pinned || send.tried.len() > self.config.retries as usize || !route.has_other_broker();
         let deadline = if is_last { send.deadline } else { send.deadline.min(now + self.config.try_timeout) };
         let (queue_id, content) = (queue.queue_id, send.content.clone());
         (send.queue, send.trying_since) = (Some(queue), Some(now));

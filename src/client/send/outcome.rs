@@ -152,9 +152,7 @@ pub(super) fn read_reply(reply: &Frame) -> Result<Status, Cause> {
 /// with "this broker or topic is read-only", where another broker may well take the message.
 fn is_denial(error: &ReadError) -> bool {
     match error {
-        ReadError::Failed { code: ResponseCode::NO_PERMISSION, remark } => {
-            !remark.contains("sending message is forbidden")
-        }
+        ReadError::Failed { code: ResponseCode::NO_PERMISSION, remark } => !remark.contains("is forbidden"),
         ReadError::Failed { code: ResponseCode::SYSTEM_ERROR, remark } => {
             ["AclException", "AuthenticationException", "AuthorizationException"]
                 .iter()
