@@ -72,7 +72,7 @@ pub fn ending(event: &Event) -> Option<(RequestId, Outcome)> {
 }
 
 #[track_caller]
-fn only<T: Debug>(outcomes: impl Iterator<Item = T>) -> T {
+pub fn only<T: Debug>(outcomes: impl Iterator<Item = T>) -> T {
     let [outcome] = Vec::from_iter(outcomes).try_into().expect("not exactly one outcome");
     outcome
 }

@@ -1,6 +1,7 @@
 //! The state machines, on a virtual clock and a scripted network.
 
 mod caps;
+mod client;
 mod connections;
 mod convention;
 mod discovery;

@@ -1,0 +1,12 @@
+//! The client and its parts, against a name server "ns" and brokers that are named after their hosts.
+
+mod address_server;
+mod caps;
+mod cluster;
+mod heartbeats;
+mod messages;
+mod requests;
+mod retries;
+mod routes;
+mod sending;
+mod shutdown;
