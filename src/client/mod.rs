@@ -47,7 +47,9 @@ use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::{AddressServer, AddressServerConfig, FetchId, NameServers};
 use crate::frame::Frame;
 use crate::lookup::{self, Lookup};
-use crate::machine::{ConfigError, ConnId, Machine, Time, UnixMillis, networked_by, refuse_zero, settings};
+use crate::machine::{
+    ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
+};
 use crate::protocol::clients::ConsumerData;
 use crate::protocol::{BrokerId, Call, Request};
 use crate::text::Text;
@@ -115,16 +117,6 @@ pub struct Client {
     purposes: BTreeMap<RequestId, Purpose>,
     events: VecDeque<Event>,
     phase: Phase,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Phase {
-    Running,
-    /// Waiting for brokers to confirm that the client has left.
-    Leaving,
-    /// The connections have been told to close.
-    Closing,
-    Stopped,
 }
 
 impl Client {

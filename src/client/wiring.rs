@@ -2,12 +2,12 @@
 
 use super::routes::{self, Query};
 use super::send::{self, Attempt, Cause, SendId};
-use super::{Action, Client, Event, Inbound, Phase, RequestError, Target, heartbeats};
+use super::{Action, Client, Event, Inbound, RequestError, Target, heartbeats};
 use crate::address::{Address, ListChange};
 use crate::code::{RequestCode, ResponseCode};
 use crate::frame::Frame;
 use crate::lookup;
-use crate::machine::{ConnId, Machine, Step, Time, earliest, poll_part};
+use crate::machine::{ConnId, Machine, Phase, Step, Time, earliest, poll_part};
 use crate::protocol::clients::{Heartbeat, UnregisterClient};
 use crate::protocol::routes::{GetRoute, GetRouteHeader};
 use crate::protocol::send::{SendBatch, SendHeader, SendMessage};

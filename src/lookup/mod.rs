@@ -54,8 +54,9 @@ settings! {
         /// How often to connect to the servers that are not connected, or `None` to connect only on demand.
         /// Default: 3 s.
         scan_interval: Option<Duration> = Some(Duration::from_secs(3)),
-        /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Default: 65,535.
-        max_lookups: usize = 65_535,
+        /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Default: 131,072,
+        /// which is more than a client has topics.
+        max_lookups: usize = 131_072,
     }
 }
 

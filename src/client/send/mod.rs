@@ -54,8 +54,9 @@ settings! {
         default_queues: i32 = 4,
         /// How many sends may be open, or ended and not yet polled. Default: 32,768.
         max_sends: usize = 32_768,
-        /// From how many bytes of bodies and properties in open sends no more are taken. Default: 256 MiB.
-        max_send_bytes: usize = 256 << 20,
+        /// From how many bytes in open sends no more are taken. Keep it a message below the transport's
+        /// `max_backlog`, or a burst for one broker is accepted here and then refused there. Default: 24 MiB.
+        max_send_bytes: usize = 24 << 20,
     }
 }
 
@@ -396,8 +397,9 @@ impl Sender {
     }
 }
 
+/// About the size of its frame.
 fn size(content: &Content) -> usize {
-    content.body.len() + content.properties.as_str().len()
+    content.body.len() + content.properties.as_str().len() + 400
 }
 
 impl Machine for Sender {
