@@ -21,6 +21,7 @@
 //! | [`client`] | routes, heartbeats and sending, wired into one machine |
 //! | [`ha`] | copying a commit log, at both ends |
 //! | [`broker`] | registering with every name server; following a master; one machine for both |
+//! | [`namesrv`] | the registry that brokers write and clients read |
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -47,6 +48,7 @@ pub mod json;
 pub mod lookup;
 pub mod machine;
 pub mod message;
+pub mod namesrv;
 mod number;
 pub mod protocol;
 pub mod route;

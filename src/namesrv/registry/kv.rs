@@ -1,0 +1,151 @@
+//! The store of keys and values: the only state that outlives a name server.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::mem;
+
+use super::requests::Refusal;
+use super::{Action, Registry};
+use crate::frame::Frame;
+use crate::json;
+use crate::machine::{ConnId, Time};
+use crate::text::Text;
+use crate::transport::Refused;
+
+/// How many changes may wait for the store to be saved.
+const MAX_WAITING: usize = 1024;
+
+const MEMBER: &str = "configTable";
+
+type Namespaces = BTreeMap<Text, BTreeMap<Text, Text>>;
+
+/// A name server's keys and values, by namespace. As text it has the format of Java's `kvConfig.json`.
+#[doc(alias = "KVConfigManager", alias = "KVConfigSerializeWrapper")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KvStore(Namespaces);
+
+impl KvStore {
+    /// Reads a stored snapshot. Nothing but white space is an empty store, as in Java.
+    ///
+    /// # Errors
+    ///
+    /// If the text is damaged, or is other JSON: saving over it would lose that.
+    pub fn from_json(text: &[u8]) -> Result<Self, json::Error> {
+        if text.trim_ascii().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut members: BTreeMap<Text, Namespaces> = json::from_slice(text)?;
+        let namespaces = members.remove(MEMBER).unwrap_or_default();
+        match members.keys().next() {
+            Some(other) => Err(json::Error::new(format_args!("expected only the member {MEMBER:?}, and not {other:?}"))),
+            None => Ok(Self(namespaces)),
+        }
+    }
+
+    /// The snapshot to store.
+    pub fn to_json(&self) -> Vec<u8> {
+        json::to_vec(&BTreeMap::from([(MEMBER, &self.0)])).unwrap_or_default()
+    }
+
+    /// The entries of a namespace. One that has been emptied is still there.
+    pub fn namespace(&self, namespace: &str) -> Option<&BTreeMap<Text, Text>> {
+        self.0.get(namespace)
+    }
+
+    /// One value.
+    pub fn get(&self, namespace: &str, key: &str) -> Option<&Text> {
+        self.0.get(namespace)?.get(key)
+    }
+
+    /// Sets one value, as before the store is given to a new name server.
+    pub fn put(&mut self, namespace: impl Into<Text>, key: impl Into<Text>, value: impl Into<Text>) {
+        self.0.entry(namespace.into()).or_default().insert(key.into(), value.into());
+    }
+
+    /// About the size of its text.
+    fn size(&self) -> usize {
+        let table_size = |table: &BTreeMap<Text, Text>| table.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>();
+        self.0.iter().map(|(namespace, table)| namespace.len() + 6 + table_size(table)).sum()
+    }
+}
+
+/// A put, or without a value a delete.
+#[derive(Debug)]
+pub(super) struct Change {
+    namespace: Text,
+    key: Text,
+    value: Option<Text>,
+}
+
+impl Change {
+    pub fn new(namespace: &str, key: &str, value: Option<&str>) -> Self {
+        Self { namespace: namespace.into(), key: key.into(), value: value.map(Text::from) }
+    }
+
+    fn size(&self) -> usize {
+        self.namespace.len() + self.key.len() + self.value.as_ref().map_or(0, |value| value.len()) + 12
+    }
+}
+
+/// The store as it is saved, and the changes on their way into it.
+#[derive(Debug, Default)]
+pub(super) struct Kv {
+    pub saved: KvStore,
+    /// The store that the caller is saving, and the requests that it answers.
+    saving: Option<(KvStore, Vec<(ConnId, Frame)>)>,
+    waiting: Vec<(ConnId, Frame, Change)>,
+}
+
+impl Kv {
+    pub fn new(saved: KvStore) -> Self {
+        Self { saved, ..Self::default() }
+    }
+}
+
+impl Registry {
+    /// An [`Action::Save`] has ended. Only now do the changes in it count and get their replies; after a failure
+    /// they are refused with its cause.
+    pub fn handle_saved(&mut self, now: Time, result: Result<(), &str>) {
+        if let Some((store, requests)) = self.kv.saving.take() {
+            if result.is_ok() {
+                self.kv.saved = store;
+            }
+            for (conn, request) in requests {
+                let saved = result.map_err(|cause| Refusal::error(format_args!("the change could not be saved: {cause}")));
+                self.reply(conn, &request, saved.and_then(|()| self.success(&request, &(), &())));
+            }
+            self.save_next();
+        }
+        crate::machine::Machine::handle_timeout(self, now);
+    }
+
+    pub(super) fn change_kv(&mut self, conn: ConnId, request: &Frame, change: Change) -> Result<(), Refusal> {
+        let Kv { saved, saving, waiting } = &self.kv;
+        Refused::at_cap(waiting.len(), MAX_WAITING, "on changes that wait to be saved")?;
+        // A delete is taken even from a full store, which could otherwise never shrink.
+        let stored = if change.value.is_some() { saving.as_ref().map_or(saved, |(store, _)| store).size() } else { 0 };
+        let coming = waiting.iter().map(|(_, _, change)| change).chain([&change]).map(Change::size).sum::<usize>();
+        Refused::at_cap(stored + coming, self.config.max_kv_len, "max_kv_len")?;
+        // The reply needs the request's opaque and flags, not its fields or its body.
+        let stub = crate::frame::Envelope { extra: Vec::new(), ..request.envelope::<()>() }.remark("").to_frame(&(), &[]);
+        self.kv.waiting.push((conn, stub.unwrap_or_else(|_| request.clone()), change));
+        self.save_next();
+        Ok(())
+    }
+
+    fn save_next(&mut self) {
+        if self.kv.saving.is_some() || self.kv.waiting.is_empty() {
+            return;
+        }
+        let (mut store, mut requests) = (self.kv.saved.clone(), Vec::new());
+        for (conn, request, Change { namespace, key, value }) in mem::take(&mut self.kv.waiting) {
+            match value {
+                Some(value) => store.put(namespace, key, value),
+                None => _ = store.0.get_mut(&namespace).map(|table| table.remove(&key)),
+            }
+            requests.push((conn, request));
+        }
+        self.outbox.act(Action::Save(store.clone()));
+        self.kv.saving = Some((store, requests));
+    }
+}
