@@ -41,22 +41,32 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<bool> {
-    let Arguments { namesrv, topic, count, size, in_flight } = arguments;
-    let mut driver =
-        Driver::new(Client::new(Config::default().name_servers(namesrv), Time::ZERO, drivers::seed())?);
-    let (mut tally, mut started, mut body) = (Tally::new(count), 0, vec![b'.'; size as usize]);
-    let in_flight = in_flight.min((16 << 20) / u64::from(size));
+    let config = Config::default().name_servers(arguments.namesrv.clone());
+    let mut driver = Driver::new(Client::new(config, Time::ZERO, drivers::seed())?);
+    let mut tally = Tally::new(arguments.count);
+    if let Err(error) = send_all(&mut driver, &arguments, &mut tally).await {
+        tally.failed = tally.count - tally.sent;
+        tally.warn(error.to_string());
+    }
+    driver.machine.shutdown(driver.now());
+    while !matches!(driver.next().await, Output::Event(Event::Stopped)) {}
+    tally.clear_progress();
+    writeln!(std::io::stdout(), "sent {} failed {}", tally.sent, tally.failed)?;
+    Ok(tally.failed == 0)
+}
 
+/// Gives up on a failure that the other messages would meet too.
+async fn send_all(driver: &mut Driver<Client>, arguments: &Arguments, tally: &mut Tally) -> Result {
+    let &Arguments { ref topic, count, size, in_flight, .. } = arguments;
+    let (mut started, mut body) = (0, vec![b'.'; size as usize]);
+    let in_flight = in_flight.min((16 << 20) / u64::from(size));
     while tally.ended() < count {
         // One send goes ahead alone: a broker that is cold, or must create the topic, would refuse a crowd.
         let window = if tally.ended() == 0 { 1 } else { in_flight };
         while started < count.min(tally.ended() + window) {
             _ = write!(&mut body[..], "{started}");
-            driver.machine.send(
-                driver.now(),
-                drivers::wall_clock(),
-                Outgoing::message(&topic, &Message::new(&body)),
-            )?;
+            let message = Message::new(&body);
+            driver.machine.send(driver.now(), drivers::wall_clock(), Outgoing::message(topic, &message))?;
             started += 1;
         }
         let Output::Event(Event::Sent { outcome, .. }) = driver.next().await else { continue };
@@ -70,20 +80,16 @@ async fn run(arguments: Arguments) -> Result<bool> {
                     tally.warn("a retry may have duplicated a message".into());
                 }
             }
+            // The topic has no route.
+            Err(error) if error.tries == 0 && started == 1 => return Err(format!("{topic}: {error}").into()),
             Err(error) => {
-                // Without a route the others would fare no better.
-                tally.failed += if error.tries == 0 && started == 1 { count } else { 1 };
+                tally.failed += 1;
                 tally.warn(format!("{topic}: {error}"));
             }
         }
-        tally.show_progress(&driver);
+        tally.show_progress(driver);
     }
-
-    driver.machine.shutdown(driver.now());
-    while !matches!(driver.next().await, Output::Event(Event::Stopped)) {}
-    tally.clear_progress();
-    writeln!(std::io::stdout(), "sent {} failed {}", tally.sent, tally.failed)?;
-    Ok(tally.failed == 0)
+    Ok(())
 }
 
 struct Tally {

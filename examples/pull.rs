@@ -88,8 +88,9 @@ impl Reader {
                 }
             };
             let reply = ticket.reply(&frame)?;
+            let shift = reply.header.offset_delta.unwrap_or(0);
             for message in &reply.body()? {
-                match message.map_err(Box::from).and_then(|message| describe(&message)) {
+                match message.map_err(Box::from).and_then(|message| describe(&message, shift)) {
                     Ok(line) => {
                         writeln!(self.out, "{}\t{}\t{line}", broker.escape_debug(), queue.queue_id)?;
                         self.received += 1;
@@ -115,10 +116,12 @@ impl Reader {
     }
 }
 
-fn describe(message: &StoredMessage) -> Result<String> {
+/// A static topic's offsets are those in the record plus `shift`.
+fn describe(message: &StoredMessage, shift: i64) -> Result<String> {
     let body = message.plain_body()?;
     let start = String::from_utf8_lossy(&body[..body.len().min(60)]);
     let more = if body.len() > 60 { format!("… ({} bytes)", body.len()) } else { String::new() };
     let tags = message.properties.tags().unwrap_or("-");
-    Ok(format!("{}\t{}\t{}{more}", message.queue_offset, tags.escape_debug(), start.escape_debug()))
+    let offset = message.queue_offset.saturating_add(shift);
+    Ok(format!("{offset}\t{}\t{}{more}", tags.escape_debug(), start.escape_debug()))
 }

@@ -5,7 +5,9 @@ mod drivers;
 mod print;
 
 use std::collections::BTreeMap;
+use std::mem::{Discriminant, discriminant};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
@@ -76,40 +78,27 @@ fn run(arguments: &Arguments, config: Config) -> Result<bool> {
     for topic in &arguments.topics {
         driver.machine.watch(driver.now(), topic)?;
     }
+    let mut screen = Screen { as_json: arguments.json, ..Screen::default() };
     // Topics are answered in any order, and printed in the order given.
-    let (mut latest, mut all_found) = (BTreeMap::new(), true);
+    let mut latest = BTreeMap::new();
     for topic in &arguments.topics {
         while !latest.contains_key(topic.as_str()) {
             latest.extend([next_result(&mut driver)?]);
         }
-        all_found &= show(topic, &latest[topic.as_str()], arguments.json)?;
+        screen.show(topic, &latest[topic.as_str()])?;
     }
     if !arguments.watch {
-        return Ok(all_found);
+        return Ok(screen.failures.is_empty());
     }
-    // What was printed last stays true while no name server answers, so only other failures make it stale.
-    let mut printed = BTreeMap::from_iter(
-        latest.iter().filter_map(|(topic, result)| Some((topic.clone(), result.clone().ok()?))),
-    );
+    // One topic may have changed while the first result of another was awaited.
+    latest.iter().try_for_each(|(topic, result)| screen.show_if_news(topic, result))?;
     loop {
         let (topic, result) = next_result(&mut driver)?;
-        let before = latest.insert(topic.clone(), result.clone());
-        let is_news = match &result {
-            Ok(route) => printed
-                .insert(topic.clone(), route.clone())
-                .is_none_or(|old| print::differs(&old, route, arguments.json)),
-            Err(error) => {
-                printed.retain(|name, _| *name != topic || *error != NoRoute::NoSuchTopic);
-                !matches!(before, Some(Err(old)) if std::mem::discriminant(&old) == std::mem::discriminant(error))
-            }
-        };
-        if is_news {
-            show(&topic, &result, arguments.json)?;
-        }
+        screen.show_if_news(&topic, &result)?;
     }
 }
 
-type Found = std::result::Result<std::sync::Arc<Route>, NoRoute>;
+type Found = std::result::Result<Arc<Route>, NoRoute>;
 
 /// Drives the client until a lookup has something to tell.
 fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
@@ -140,10 +129,41 @@ fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
     }
 }
 
-fn show(topic: &str, result: &Found, as_json: bool) -> Result<bool> {
-    match result {
-        Ok(route) => print::route(topic, route, as_json)?,
-        Err(error) => eprintln!("route: {topic}: {error}"),
+/// What the user has been told of each topic.
+#[derive(Default)]
+struct Screen {
+    as_json: bool,
+    routes: BTreeMap<Text, Arc<Route>>,
+    failures: BTreeMap<Text, Discriminant<NoRoute>>,
+}
+
+impl Screen {
+    fn show(&mut self, topic: &str, result: &Found) -> Result {
+        match result {
+            Ok(route) => {
+                print::route(topic, route, self.as_json)?;
+                self.routes.insert(topic.into(), route.clone());
+            }
+            Err(error) => {
+                eprintln!("route: {topic}: {error}");
+                self.failures.insert(topic.into(), discriminant(error));
+                // The route that was printed stays true while no name server answers.
+                if *error == NoRoute::NoSuchTopic {
+                    self.routes.remove(topic);
+                }
+            }
+        }
+        Ok(())
     }
-    Ok(result.is_ok())
+
+    fn show_if_news(&mut self, topic: &str, result: &Found) -> Result {
+        let is_news = match result {
+            Ok(route) => {
+                self.failures.remove(topic);
+                self.routes.get(topic).is_none_or(|old| print::differs(old, route, self.as_json))
+            }
+            Err(error) => self.failures.get(topic) != Some(&discriminant(error)),
+        };
+        if is_news { self.show(topic, result) } else { Ok(()) }
+    }
 }

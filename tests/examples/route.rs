@@ -1,15 +1,12 @@
 //! `route`: what it prints, and how it fails.
 
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::Command;
-use std::thread;
+use std::io::Write;
 
-use bytes::BytesMut;
 use rocketmq_wire::code::ResponseCode;
-use rocketmq_wire::frame::{Decoder, Envelope, Frame};
+use rocketmq_wire::frame::{Envelope, Frame};
 
 use crate::example::example;
+use crate::support::{dead, listen, run, server, silent};
 
 /// broker-b has lost its master, so it can only be read.
 const ORDERS: &str = r#"{
@@ -25,28 +22,8 @@ const ORDERS_LINE: &str = concat!(
     "\n"
 );
 
-/// Starts a server that lives as long as the tests, and gives its address.
-fn listen(serve: fn(TcpStream)) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            thread::spawn(move || serve(stream));
-        }
-    });
-    address
-}
-
 fn healthy() -> String {
-    listen(|mut stream| {
-        let (mut decoder, mut input, mut chunk) = (Decoder::new(), BytesMut::new(), [0; 4096]);
-        while let Ok(count @ 1..) = stream.read(&mut chunk) {
-            input.extend_from_slice(&chunk[..count]);
-            while let Some(request) = decoder.decode(&mut input).unwrap() {
-                _ = stream.write_all(answer(&request).as_bytes());
-            }
-        }
-    })
+    server(answer)
 }
 
 fn answer(request: &Frame) -> Frame {
@@ -59,23 +36,6 @@ fn answer(request: &Frame) -> Frame {
         _ => (ResponseCode::TOPIC_NOT_EXIST, ""),
     };
     Envelope::reply(request, code).to_frame(&(), body.as_bytes()).unwrap()
-}
-
-fn silent() -> String {
-    listen(|mut stream| _ = stream.read_to_end(&mut Vec::new()))
-}
-
-/// The client's end of an open connection: its port refuses connects, and no other test can take it.
-fn dead() -> String {
-    let stream = Box::leak(Box::new(TcpStream::connect(silent()).unwrap()));
-    stream.local_addr().unwrap().to_string()
-}
-
-/// The exit status, standard output and standard error.
-fn run(command: &mut Command) -> (i32, String, String) {
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
 fn route(list: &str, arguments: &[&str]) -> (i32, String, String) {

@@ -1,0 +1,123 @@
+//! `produce`: what it sends, what it counts, and how it fails.
+
+use std::sync::mpsc::{self, Receiver};
+
+use rocketmq_wire::code::ResponseCode;
+use rocketmq_wire::frame::{Envelope, Frame};
+use rocketmq_wire::message::StoredMessage;
+use rocketmq_wire::protocol::Received;
+use rocketmq_wire::protocol::send::{SendMessage, SendReplyHeader};
+
+use crate::example::example;
+use crate::support::{accept, converse, dead, listen, name_server, run, server};
+
+fn produce(list: &str, topic: &str, options: &[&str]) -> (i32, String, String) {
+    run(example("produce").args(["--namesrv", list, "--topic", topic]).args(options))
+}
+
+fn all_sent(count: u32) -> (i32, String, String) {
+    (0, format!("sent {count} failed 0\n"), String::new())
+}
+
+/// The number at the start of a message that is not compressed.
+fn number(request: &Frame) -> Option<u32> {
+    str::from_utf8(request.body()).ok()?.trim_end_matches('.').parse().ok()
+}
+
+/// A name server with a broker behind it, and the queue and plain body of each message that this is sent.
+fn recording() -> (String, Receiver<(i32, Vec<u8>)>) {
+    let (sender, receiver) = mpsc::channel();
+    let broker = server(move |request| {
+        if let Ok(send) = Received::<SendMessage>::read(request) {
+            let mut message = StoredMessage::new("orders");
+            (message.sys_flags, message.body) = (send.header.sys_flags, request.body().into());
+            _ = sender.send((send.header.queue_id, message.plain_body().unwrap().into_owned()));
+        }
+        accept(request)
+    });
+    (name_server(&broker, 4), receiver)
+}
+
+#[test]
+fn sends_each_number_once_to_the_queues_in_turn() {
+    let (list, messages) = recording();
+    assert_eq!(produce(&list, "orders", &["--count", "1000"]), all_sent(1000));
+    let (queues, bodies): (Vec<_>, Vec<_>) = messages.try_iter().unzip();
+    assert_eq!(bodies, Vec::from_iter((0..1000).map(|n| format!("{n:.<128}").into_bytes())));
+    assert!(queues.windows(2).all(|pair| pair[1] == (pair[0] + 1) % 4), "{queues:?}");
+}
+
+#[test]
+fn sends_the_largest_body() {
+    let (list, messages) = recording();
+    assert_eq!(produce(&list, "orders", &["--count", "1", "--size", "4194304"]), all_sent(1));
+    assert!(messages.try_recv().unwrap().1 == [&b"0"[..], &vec![b'.'; (4 << 20) - 1]].concat());
+}
+
+#[test]
+fn does_not_wait_for_each_reply() {
+    let broker = listen(|stream| {
+        let mut held = Vec::new();
+        converse(stream, |request| {
+            let Some(1..) = number(request) else { return vec![accept(request)] };
+            held.insert(0, accept(request));
+            if held.len() == 64 { std::mem::take(&mut held) } else { Vec::new() }
+        })
+    });
+    assert_eq!(produce(&name_server(&broker, 4), "orders", &["--count", "129"]), all_sent(129));
+}
+
+#[test]
+fn a_name_server_can_be_given_by_name() {
+    let list = recording().0.replace("127.0.0.1", "localhost");
+    assert_eq!(produce(&list, "orders", &["--count", "3"]), all_sent(3));
+}
+
+#[test]
+fn counts_refusals_as_failed_and_unsafe_storing_as_sent_and_says_each_once() {
+    let broker = server(|request| {
+        let reply = |code| Envelope::reply(request, code);
+        match number(request).map(|n| n % 5) {
+            Some(0) => {
+                reply(ResponseCode::MESSAGE_ILLEGAL).remark("not this one").to_frame(&(), b"").unwrap()
+            }
+            Some(1) => {
+                reply(ResponseCode::FLUSH_DISK_TIMEOUT).to_frame(&SendReplyHeader::new("7F"), b"").unwrap()
+            }
+            _ => accept(request),
+        }
+    });
+    let (status, printed, errors) = produce(&name_server(&broker, 4), "orders", &["--count", "50"]);
+    assert_eq!((status, &*printed, errors.lines().count()), (1, "sent 40 failed 10\n", 2), "{errors}");
+    assert!(errors.contains("not this one") && errors.contains("NotFlushed"), "{errors}");
+}
+
+#[test]
+fn all_fail_without_a_name_server_a_topic_or_a_broker() {
+    for (list, topic, complaint) in [
+        (dead(), "orders", "no name server is reachable"),
+        (recording().0, "missing", "missing: no such topic"),
+        (name_server(&dead(), 0), "orders", "no queue"),
+        (name_server(&dead(), 4), "orders", "cannot connect"),
+        (recording().0, "no spaces", "the topic \"no spaces\""),
+    ] {
+        let (status, printed, errors) = produce(&list, topic, &["--count", "200"]);
+        assert_eq!((status, &*printed), (1, "sent 0 failed 200\n"), "{errors}");
+        assert!(errors.contains(complaint) && errors.lines().count() == 1, "{errors}");
+    }
+}
+
+#[test]
+fn nothing_to_send_needs_no_server() {
+    assert_eq!(produce(&dead(), "orders", &["--count", "0"]), all_sent(0));
+}
+
+#[test]
+fn bad_options_are_usage_errors() {
+    for option in ["--size=0", "--size=4194305", "--in-flight=0", "--in-flight=many"] {
+        let (status, printed, errors) = produce(&dead(), "orders", &["--count", "1", option]);
+        assert!(status == 2 && printed.is_empty() && errors.contains("invalid value"), "{option}: {errors}");
+    }
+    let (status, _, errors) = run(example("produce").args(["--topic", "orders", "--count", "1"]));
+    assert!(status == 2 && errors.contains("--namesrv"), "{errors}");
+}
