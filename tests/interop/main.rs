@@ -10,6 +10,7 @@
 //! for them: a broker's replication port, and every port of 4.9.
 #![cfg(unix)]
 
+mod client;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
