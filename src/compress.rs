@@ -65,11 +65,13 @@ impl Compression {
         }
     }
 
-    /// Inflates bytes to at most `limit`. Memory grows with what comes out, not with what the data declares.
+    /// Inflates bytes to at most `limit`. Memory grows with what comes out, not with what the data declares,
+    /// except that LZ4 takes up to 16 MiB for its blocks.
     ///
     /// # Errors
     ///
     /// If the codec is not built in, the data is damaged or cut short, or the result is over the limit.
+    /// Damage can pass unnoticed in LZ4 and zstd data that was written without a checksum.
     #[allow(unreachable_patterns, unused_variables, reason = "depends on the features")]
     pub fn decompress(self, data: &[u8], limit: usize) -> Result<Vec<u8>, CompressError> {
         match self {
@@ -100,24 +102,6 @@ impl fmt::Display for Compression {
     }
 }
 
-/// Appends all that `read` gives to `out`, up to the limit.
-#[cfg(any(feature = "lz4", feature = "zstd"))]
-fn drain<E: fmt::Display>(
-    codec: Compression,
-    out: &mut Vec<u8>,
-    limit: usize,
-    mut read: impl FnMut(&mut [u8]) -> Result<usize, E>,
-) -> Result<(), CompressError> {
-    let mut piece = [0; 4096];
-    loop {
-        match read(&mut piece).map_err(|cause| codec.damaged(cause))? {
-            0 => return Ok(()),
-            len if len > limit - out.len() => return Err(CompressError::TooLarge { limit }),
-            len => out.extend_from_slice(&piece[..len]),
-        }
-    }
-}
-
 #[cfg(feature = "zlib")]
 mod zlib {
     use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
@@ -136,22 +120,25 @@ mod zlib {
 mod lz4 {
     use std::io::{self, Read, Write};
 
-    use lz4_flex::frame::{FrameDecoder, FrameEncoder};
+    use lz4_flex::frame::{FrameDecoder, FrameEncoder, FrameInfo};
 
-    use super::{CompressError, Compression, Vec, drain};
+    use super::{CompressError, Compression, Vec};
 
     pub fn compress(data: &[u8]) -> Result<Vec<u8>, CompressError> {
-        let mut encoder = FrameEncoder::new(Vec::new());
+        let mut encoder = FrameEncoder::with_frame_info(FrameInfo::new().content_checksum(true), Vec::new());
         encoder.write_all(data).map_err(|cause| Compression::Lz4.damaged(cause))?;
         encoder.finish().map_err(|cause| Compression::Lz4.damaged(cause))
     }
 
     pub fn decompress(data: &[u8], limit: usize) -> Result<Vec<u8>, CompressError> {
         let (mut decoder, mut out) = (FrameDecoder::new(Unfinished(data)), Vec::new());
+        let mut piece = [0; 4096];
         loop {
-            drain(Compression::Lz4, &mut out, limit, |piece| decoder.read(piece))?;
-            if decoder.get_ref().0.is_empty() {
-                return Ok(out);
+            match decoder.read(&mut piece).map_err(|cause| Compression::Lz4.damaged(cause))? {
+                // Each frame ends with a read of nothing, and another may follow.
+                0 if decoder.get_ref().0.is_empty() => return Ok(out),
+                len if len > limit - out.len() => return Err(CompressError::TooLarge { limit }),
+                len => out.extend_from_slice(&piece[..len]),
             }
         }
     }
@@ -168,18 +155,24 @@ mod lz4 {
 
 #[cfg(feature = "zstd")]
 mod zstd {
-    use ruzstd::decoding::StreamingDecoder;
-    use ruzstd::io::Read;
+    use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-    use super::{CompressError, Compression, Vec, drain};
+    use super::{CompressError, Compression, Vec};
 
     pub fn decompress(mut data: &[u8], limit: usize) -> Result<Vec<u8>, CompressError> {
         let mut out = Vec::new();
         loop {
-            let mut stream =
-                StreamingDecoder::new(&mut data).map_err(|cause| Compression::Zstd.damaged(cause))?;
-            drain(Compression::Zstd, &mut out, limit, |piece| stream.read(piece))?;
-            let frame = stream.into_frame_decoder();
+            // A streaming decoder would inflate a whole window, of up to 128 MiB, before it gave a byte.
+            let (mut frame, room) = (FrameDecoder::new(), limit - out.len());
+            let past_the_limit = BlockDecodingStrategy::UptoBytes(room.saturating_add(1));
+            let is_whole = frame
+                .init(&mut data)
+                .and_then(|()| frame.decode_blocks(&mut data, past_the_limit))
+                .map_err(|cause| Compression::Zstd.damaged(cause))?;
+            if !is_whole || frame.can_collect() > room {
+                return Err(CompressError::TooLarge { limit });
+            }
+            frame.collect_to_writer(&mut out).map_err(|cause| Compression::Zstd.damaged(cause))?;
             if frame.get_checksum_from_data().is_some_and(|sum| Some(sum) != frame.get_calculated_checksum())
             {
                 return Err(Compression::Zstd.damaged("the checksum is wrong"));
