@@ -80,15 +80,13 @@ parsed! {
     delay_level, set_delay_level: i32 = "DELAY";
     /// Delays delivery by so many milliseconds. From 5.0.
     delay_millis, set_delay_millis: i64 = "TIMER_DELAY_MS";
-    /// Whether the broker answers only when the message is as safe as its settings ask. Absent means yes.
-    waits_for_store, set_waits_for_store: bool = "WAIT";
-    /// Whether the message is hidden until its transaction is committed.
-    is_prepared, set_prepared: bool = "TRAN_MSG";
     /// The queue that a delayed or prepared message is bound for.
     real_queue_id: i32 = "REAL_QID";
 }
 
 const DELIVER_AT: &str = "TIMER_DELIVER_MS";
+const WAIT: &str = "WAIT";
+const PREPARED: &str = "TRAN_MSG";
 
 impl Properties<'_> {
     /// Each of the [`keys`](Self::keys).
@@ -104,5 +102,31 @@ impl Properties<'_> {
     /// Sets [`deliver_at`](Self::deliver_at).
     pub fn set_deliver_at(&mut self, time: UnixMillis) {
         self.set_plain(DELIVER_AT, itoa::Buffer::new().format(time.0));
+    }
+
+    /// Whether the broker answers only when the message is as safe as its settings ask. Absent means yes.
+    /// Property `WAIT`.
+    pub fn waits_for_store(&self) -> Option<bool> {
+        self.flag(WAIT)
+    }
+
+    /// Sets [`waits_for_store`](Self::waits_for_store).
+    pub fn set_waits_for_store(&mut self, value: bool) {
+        self.set_plain(WAIT, if value { "true" } else { "false" });
+    }
+
+    /// Whether the message is hidden until its transaction is committed. Property `TRAN_MSG`.
+    pub fn is_prepared(&self) -> Option<bool> {
+        self.flag(PREPARED)
+    }
+
+    /// Sets [`is_prepared`](Self::is_prepared).
+    pub fn set_prepared(&mut self, value: bool) {
+        self.set_plain(PREPARED, if value { "true" } else { "false" });
+    }
+
+    /// As in Java, `true` is read in any case, and all other text is false.
+    fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key).map(|text| text.eq_ignore_ascii_case("true"))
     }
 }

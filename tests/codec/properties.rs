@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use rocketmq_wire::message::Properties;
+use rocketmq_wire::machine::UnixMillis;
+use rocketmq_wire::message::{Properties, PropertyError};
 
 use crate::support::*;
 
@@ -59,4 +60,52 @@ fn what_readers_would_skip_is_not_written() {
     properties.set("key", "").unwrap();
     properties.set("", "value").unwrap();
     assert_eq!(properties.as_str(), "");
+}
+
+#[test]
+fn named_properties_have_javas_keys() -> Result<(), PropertyError> {
+    let mut p = Properties::default();
+    p.set_tags("tag")?;
+    p.set_keys(" k1  k2")?;
+    p.set_unique_id("id")?;
+    p.set_sharding_key("shard")?;
+    p.set_producer_group("group")?;
+    p.set_correlation_id("pair")?;
+    p.set_reply_to("client")?;
+    p.set_delay_level(3);
+    p.set_delay_millis(1 << 40);
+    p.set_deliver_at(UnixMillis(5));
+    p.set_waits_for_store(false);
+    p.set_prepared(true);
+    let expected = "TAGS=tag;KEYS= k1  k2;UNIQ_KEY=id;__SHARDINGKEY=shard;PGROUP=group;CORRELATION_ID=pair;\
+        REPLY_TO_CLIENT=client;DELAY=3;TIMER_DELAY_MS=1099511627776;TIMER_DELIVER_MS=5;WAIT=false;TRAN_MSG=true;";
+    assert_eq!(p, readable(expected));
+
+    let texts =
+        [p.tags(), p.unique_id(), p.sharding_key(), p.producer_group(), p.correlation_id(), p.reply_to()];
+    assert_eq!(texts, ["tag", "id", "shard", "group", "pair", "client"].map(Some));
+    assert!(p.each_key().eq(["k1", "k2"]));
+    assert_eq!(
+        (p.delay_level(), p.delay_millis(), p.deliver_at()),
+        (Some(3), Some(1 << 40), Some(UnixMillis(5)))
+    );
+    assert_eq!((p.waits_for_store(), p.is_prepared()), (Some(false), Some(true)));
+
+    let p =
+        readable("RETRY_TOPIC=a;REAL_TOPIC=b;ORIGIN_MESSAGE_ID=c;CLUSTER=d;MSG_REGION=e;POP_CK=f;REAL_QID=7");
+    let texts = [p.retry_topic(), p.real_topic(), p.origin_id(), p.cluster(), p.region(), p.pop_handle()];
+    assert_eq!((texts, p.real_queue_id()), (["a", "b", "c", "d", "e", "f"].map(Some), Some(7)));
+    Ok(())
+}
+
+#[test]
+fn named_values_are_parsed_as_in_java() {
+    let p = readable("DELAY=soon;TIMER_DELAY_MS=+07;TIMER_DELIVER_MS=1.5;WAIT=no;TRAN_MSG=TRUE");
+    assert_eq!((p.delay_level(), p.delay_millis(), p.deliver_at()), (None, Some(7), None));
+    assert_eq!((p.waits_for_store(), p.is_prepared()), (Some(false), Some(true)));
+    assert_eq!((p.tags(), p.each_key().count()), (None, 0));
+}
+
+fn readable(text: &str) -> Properties<'static> {
+    Properties::from_wire(text.replace('=', "\u{1}").replace(';', "\u{2}"))
 }
