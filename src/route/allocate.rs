@@ -52,7 +52,8 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    /// The sorted share of the client `me`. The inputs may come in any order. One that is not listed gets nothing.
+    /// The sorted share of the client `me`. The inputs may come in any order. A client that is not listed gets
+    /// nothing, except by [`Fixed`](Self::Fixed).
     ///
     /// # Errors
     ///
