@@ -5,6 +5,7 @@ use rocketmq_wire::frame::{Decoder, Encoding, Format};
 use rocketmq_wire::json;
 use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::BrokerId;
+use rocketmq_wire::protocol::offsets::QueueOffsets;
 use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::routes::TopicRouteData;
 use rocketmq_wire::route::PublishInfo;
@@ -68,7 +69,10 @@ pub fn read(kind: &str, input: &[u8]) -> Option<String> {
             let body: RegisterBrokerBody = json::from_slice(input).ok()?;
             format!("[{}]", body.configs.topics.iter().next()?.0)
         }
-        "offsets" => "no API".into(),
+        "offsets" => {
+            let (q, offset) = json::from_slice::<QueueOffsets>(input).ok()?.offsets.pop_first()?;
+            format!("{}/{}/{}={offset}", q.topic, q.broker_name, q.queue_id)
+        }
         _ => {
             let m = StoredMessage::read_all(input).next()?.ok()?;
             format!("{}/{}/{}/{}", m.topic, m.queue_offset, m.properties.tags().unwrap_or(""), m.body.len())
