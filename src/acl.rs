@@ -61,6 +61,9 @@ impl Credentials {
     ///
     /// A binary header with an empty value becomes a JSON one, since Java could not check it otherwise.
     ///
+    /// Brokers up to 5.0 refuse a query by unique id unless its format claims [`Version::V4_9_3`] or older:
+    /// they leave `_UNIQUE_KEY_QUERY` out of the signature. Later brokers accept either.
+    ///
     /// # Errors
     ///
     /// If the header no longer fits its encoding.

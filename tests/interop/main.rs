@@ -10,8 +10,11 @@
 //! for them: a broker's replication port, and every port of 4.9.
 #![cfg(unix)]
 
+#[cfg(feature = "acl")]
+mod acl;
 mod client;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
+mod messages;
 mod route;

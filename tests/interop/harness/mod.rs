@@ -1,6 +1,7 @@
 //! Apache RocketMQ's released servers, admin tool and clients, as child processes on loopback ports.
 
 mod admin;
+mod connection;
 #[path = "../../common/example.rs"]
 mod example;
 mod jvm;
@@ -12,11 +13,12 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use admin::{admin, create_topic};
+pub use connection::Connection;
 pub use example::example;
 pub use jvm::{release, tune_for_throughput};
 pub use peer::{Consumed, java_body, java_consume, java_produce};
 pub use ports::{dead_address, free_port};
-pub use server::{Broker, NameServer, Server};
+pub use server::{ACCESS_KEY, Broker, NameServer, SECRET_KEY, Server, has_users};
 
 /// Polls until `done` is true. Panics, naming `what`, when `timeout` has passed.
 #[track_caller]

@@ -13,6 +13,17 @@ use super::{free_port, holds_within, jvm, release, wait_until};
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const CONSOLE: &str = "console.log";
 const PROPERTIES: &str = "server.properties";
+const USER_STORE: &str =
+    "org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider";
+
+/// The one account of [`Broker::start_with_acl`]. Up to 5.0, both keys must have more than six characters.
+pub const ACCESS_KEY: &str = "interop-user";
+pub const SECRET_KEY: &str = "interop-secret";
+
+/// Whether the release has the users of 5.3, in place of the older file of accounts.
+pub fn has_users() -> bool {
+    !release().starts_with("4.") && !release().starts_with("5.0.")
+}
 
 /// A running name server. Its methods are those of [`Server`].
 pub struct NameServer(Server);
@@ -37,7 +48,30 @@ impl Broker {
     /// The name servers may not know it yet: 5.3 and later can miss their first registration, and the
     /// next one comes 10 s later.
     pub fn start(namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
-        let (home, port) = (jvm::new_home(), free_port());
+        Self::start_in(jvm::new_home(), namesrv_list, settings)
+    }
+
+    /// Like [`start`](Self::start), but it serves only requests signed with [`ACCESS_KEY`] and [`SECRET_KEY`].
+    /// That account may do anything. [`admin`](super::admin()) and the Java peer do not sign.
+    pub fn start_with_acl(namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
+        let home = jvm::new_home();
+        let user = format!(r#"{{"username":"{ACCESS_KEY}","password":"{SECRET_KEY}"}}"#);
+        let acl: &[_] = if has_users() {
+            &[
+                ("authenticationEnabled", "true"),
+                ("authenticationMetadataProvider", USER_STORE),
+                ("initAuthenticationUser", &user),
+            ]
+        } else {
+            let account = format!("{{accessKey: {ACCESS_KEY}, secretKey: {SECRET_KEY}, admin: true}}");
+            fs::write(home.path().join("conf/plain_acl.yml"), format!("accounts: [{account}]\n")).unwrap();
+            &[("aclEnable", "true")]
+        };
+        Self::start_in(home, namesrv_list, &[acl, settings].concat())
+    }
+
+    fn start_in(home: TempDir, namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
+        let port = free_port();
         let ha_port = (port + 1).to_string();
         let store = home.path().join("store").display().to_string();
         let commit_log = format!("{store}/commitlog");
