@@ -111,21 +111,27 @@ impl Bench {
 }
 
 fn whole_send(c: &mut Criterion) {
-    scaling::bench(c, "whole-send", &[100, 10_000], ROUND, |size| {
-        let mut bench = Bench::new(size);
-        move |meter| {
-            bench.serve();
-            let before = bench.stored;
-            meter.count(|| {
-                for _ in 0..ROUND {
-                    let topic = bench.random.usize(..size);
-                    bench.send(topic);
-                    bench.receive();
-                }
-            });
-            assert_eq!(bench.stored - before, ROUND as usize);
-        }
-    });
+    scaling::bench(
+        c,
+        "whole-send",
+        &[100, 10_000],
+        |_| ROUND,
+        |size| {
+            let mut bench = Bench::new(size);
+            move |meter| {
+                bench.serve();
+                let before = bench.stored;
+                meter.count(|| {
+                    for _ in 0..ROUND {
+                        let topic = bench.random.usize(..size);
+                        bench.send(topic);
+                        bench.receive();
+                    }
+                });
+                assert_eq!(bench.stored - before, ROUND as usize);
+            }
+        },
+    );
 }
 
 criterion_group!(benches, whole_send);

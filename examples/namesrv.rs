@@ -38,9 +38,11 @@ fn main() -> ExitCode {
 
 fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> Result<bool> {
     let store = kv.as_deref().map(load).transpose()?.unwrap_or_default();
-    let listener = TcpListener::bind(listen.trim()).map_err(|error| format!("cannot listen on {listen}: {error}"))?;
+    let listener =
+        TcpListener::bind(listen.trim()).map_err(|error| format!("cannot listen on {listen}: {error}"))?;
     let address = listener.local_addr()?;
-    let config = Config::default().registry(registry::Config::default().ordered_topics(ordered_topics).acting_masters(acting_masters));
+    let config = Config::default()
+        .registry(registry::Config::default().ordered_topics(ordered_topics).acting_masters(acting_masters));
     let mut driver = Driver::new(NameServer::new(config, store, Time::ZERO)?)?;
     driver.listen(listener, NameServer::accept);
     driver.on_signal(NameServer::shutdown)?;
@@ -49,19 +51,41 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
     loop {
         match driver.next()? {
             Output::Action(Action::Save(store)) => {
-                let saved = kv.iter().try_for_each(|path| files::replace(path, &store.to_json())).map_err(|error| error.to_string());
+                let saved = kv
+                    .iter()
+                    .try_for_each(|path| files::replace(path, &store.to_json()))
+                    .map_err(|error| error.to_string());
                 if let Err(cause) = &saved {
- log(format_args!("a change to the KV store is refused: {cause}"));
- }
+                    log(format_args!("a change to the KV store is refused: {cause}"));
+                }
                 driver.machine.handle_saved(driver.now(), saved.as_ref().copied().map_err(String::as_str));
             }
-            Output::Event(Event::Registry(registry::Event::Joined { cluster, broker_name, id, address, .. })) => {
+            Output::Event(Event::Registry(registry::Event::Joined {
+                cluster,
+                broker_name,
+                id,
+                address,
+                ..
+            })) => {
                 log(format_args!("broker {broker_name:?} {id} of {cluster:?} at {address:?} has joined"));
             }
-            Output::Event(Event::Registry(registry::Event::Left { cluster, broker_name, id, address, why, .. })) => {
-                log(format_args!("broker {broker_name:?} {id} of {cluster:?} at {address:?} has left: {why:?}"));
+            Output::Event(Event::Registry(registry::Event::Left {
+                cluster,
+                broker_name,
+                id,
+                address,
+                why,
+                ..
+            })) => {
+                log(format_args!(
+                    "broker {broker_name:?} {id} of {cluster:?} at {address:?} has left: {why:?}"
+                ));
             }
-            Output::Event(Event::Transport(transport::Event::Closed { peer, reason: CloseReason::BadFrame(error), .. })) => {
+            Output::Event(Event::Transport(transport::Event::Closed {
+                peer,
+                reason: CloseReason::BadFrame(error),
+                ..
+            })) => {
                 log(format_args!("closed {peer}: {error}"));
             }
             Output::Event(Event::Stopped) => return Ok(true),
@@ -80,6 +104,8 @@ fn load(path: &Path) -> Result<KvStore> {
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| files::about(path, error))?;
         return Ok(KvStore::default());
     };
-    let damaged = |error| files::about(path, format!("this is no whole kvConfig.json ({error}); mend it or move it away"));
+    let damaged = |error| {
+        files::about(path, format!("this is no whole kvConfig.json ({error}); mend it or move it away"))
+    };
     Ok(KvStore::from_json(&text).map_err(damaged)?)
 }

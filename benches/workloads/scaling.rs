@@ -25,22 +25,22 @@ fn counted_pass(part: &mut dyn FnMut()) {
     black_box(());
 }
 
-/// `prepare` gives a function that runs one round of `ops` operations.
+/// `prepare` gives a function that runs one round, of as many operations as `ops` says for its size.
 pub fn bench<R: FnMut(&mut Meter)>(
     c: &mut Criterion,
     name: &str,
     sizes: &[usize],
-    ops: u32,
+    ops: impl Fn(usize) -> u32,
     prepare: impl Fn(usize) -> R,
 ) {
     for &size in sizes {
-        let name = format!("{name}/{size}");
+        let (name, ops) = (format!("{name}/{size}"), ops(size));
         match std::env::var("COUNT") {
             Ok(wanted) if wanted == "list" => println!("{name}"),
             Ok(wanted) if wanted == name => {
                 let mut round = prepare(size);
-                (0..100).for_each(|_| round(&mut Meter::default()));
-                println!("{}", 100 * ops);
+                (0..20).for_each(|_| round(&mut Meter::default()));
+                println!("{}", 20 * ops);
             }
             Ok(_) => {}
             Err(_) => {

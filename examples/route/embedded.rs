@@ -29,12 +29,20 @@ pub fn start() -> Result<AddressList> {
     });
     let identity = Identity::new("DefaultCluster", "broker-a", BrokerId::MASTER, address);
     let config = broker::Config::default().name_servers(name_servers.clone());
-    let mut driver = Driver::new(Broker::new(config, identity, Topics::new(drivers::wall_clock(), topics), 0..0, Time::ZERO)?)?;
+    let mut driver = Driver::new(Broker::new(
+        config,
+        identity,
+        Topics::new(drivers::wall_clock(), topics),
+        0..0,
+        Time::ZERO,
+    )?)?;
     driver.listen(listener, Broker::accept);
 
     let mut registered = BTreeSet::new();
     while registered.len() < name_servers.len() {
-        let output = driver.next_before(Time::ZERO + Duration::from_secs(10))?.ok_or("the embedded broker could not register")?;
+        let output = driver
+            .next_before(Time::ZERO + Duration::from_secs(10))?
+            .ok_or("the embedded broker could not register")?;
         if let Output::Event(broker::Event::Registration(registration)) = output {
             registration.outcome?;
             registered.insert(registration.server);
@@ -53,7 +61,8 @@ pub fn start() -> Result<AddressList> {
 
 fn name_server() -> Result<Address> {
     let (listener, address) = listen()?;
-    let mut driver = Driver::new(NameServer::new(namesrv::Config::default(), Default::default(), Time::ZERO)?)?;
+    let mut driver =
+        Driver::new(NameServer::new(namesrv::Config::default(), Default::default(), Time::ZERO)?)?;
     driver.listen(listener, NameServer::accept);
     thread::spawn(move || -> io::Result<()> {
         loop {

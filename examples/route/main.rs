@@ -2,6 +2,7 @@
 
 #[path = "../drivers/mod.rs"]
 mod drivers;
+mod embedded;
 mod print;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ use rocketmq_wire::discovery::AddressServerConfig;
 use rocketmq_wire::machine::Time;
 
 /// Prints the queues of topics, as a name server knows them.
+///
+/// With no arguments at all, it starts a small cluster inside the process and asks that.
 #[derive(Parser)]
 #[command(name = "route")]
 struct Arguments {
@@ -48,10 +51,24 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().len() == 1 {
+        return drivers::exit("route", run_embedded());
+    }
     let arguments = Arguments::parse();
     let config = config(&arguments)
         .unwrap_or_else(|error| Arguments::command().error(ErrorKind::InvalidValue, error).exit());
     drivers::exit("route", run(&arguments, config))
+}
+
+fn run_embedded() -> Result<bool> {
+    let list = embedded::start()?.to_string();
+    eprintln!(
+        "route: no arguments, so using an embedded cluster: a broker and the name servers {list} (see --help)"
+    );
+    let arguments = Arguments::parse_from(
+        ["route", "--namesrv", &list].into_iter().chain(embedded::TOPICS.map(|(name, _)| name)),
+    );
+    run(&arguments, config(&arguments)?)
 }
 
 fn config(arguments: &Arguments) -> Result<Config> {

@@ -133,14 +133,18 @@ impl Machine for NameServer {
                 Step::Io(io) => return Step::Io(io),
                 Step::Idle { wake: expiry } => match self.pool.poll() {
                     Step::Io(io) => return Step::Io(io),
-                    Step::Note(transport::Event::Request { conn, frame }) => self.registry.handle_request(now, conn, &frame),
+                    Step::Note(transport::Event::Request { conn, frame }) => {
+                        self.registry.handle_request(now, conn, &frame)
+                    }
                     Step::Note(event) => {
                         if let transport::Event::Closed { conn, .. } = event {
                             self.registry.handle_closed(now, conn);
                         }
                         return Step::Note(Event::Transport(event));
                     }
-                    Step::Idle { .. } if expiry.is_some_and(|at| at <= now) => self.registry.handle_timeout(now),
+                    Step::Idle { .. } if expiry.is_some_and(|at| at <= now) => {
+                        self.registry.handle_timeout(now)
+                    }
                     Step::Idle { .. } if self.phase == Phase::Closing => {
                         self.phase = Phase::Stopped;
                         return Step::Note(Event::Stopped);

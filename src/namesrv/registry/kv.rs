@@ -37,7 +37,9 @@ impl KvStore {
         let mut members: BTreeMap<Text, Namespaces> = json::from_slice(text)?;
         let namespaces = members.remove(MEMBER).unwrap_or_default();
         match members.keys().next() {
-            Some(other) => Err(json::Error::new(format_args!("expected only the member {MEMBER:?}, and not {other:?}"))),
+            Some(other) => {
+                Err(json::Error::new(format_args!("expected only the member {MEMBER:?}, and not {other:?}")))
+            }
             None => Ok(Self(namespaces)),
         }
     }
@@ -64,7 +66,9 @@ impl KvStore {
 
     /// About the size of its text.
     fn size(&self) -> usize {
-        let table_size = |table: &BTreeMap<Text, Text>| table.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>();
+        let table_size = |table: &BTreeMap<Text, Text>| {
+            table.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>()
+        };
         self.0.iter().map(|(namespace, table)| namespace.len() + 6 + table_size(table)).sum()
     }
 }
@@ -111,7 +115,8 @@ impl Registry {
                 self.kv.saved = store;
             }
             for (conn, request) in requests {
-                let saved = result.map_err(|cause| Refusal::error(format_args!("the change could not be saved: {cause}")));
+                let saved = result
+                    .map_err(|cause| Refusal::error(format_args!("the change could not be saved: {cause}")));
                 self.reply(conn, &request, saved.and_then(|()| self.success(&request, &(), &())));
             }
             self.save_next();
@@ -123,11 +128,15 @@ impl Registry {
         let Kv { saved, saving, waiting } = &self.kv;
         Refused::at_cap(waiting.len(), MAX_WAITING, "on changes that wait to be saved")?;
         // A delete is taken even from a full store, which could otherwise never shrink.
-        let stored = if change.value.is_some() { saving.as_ref().map_or(saved, |(store, _)| store).size() } else { 0 };
-        let coming = waiting.iter().map(|(_, _, change)| change).chain([&change]).map(Change::size).sum::<usize>();
+        let stored =
+            if change.value.is_some() { saving.as_ref().map_or(saved, |(store, _)| store).size() } else { 0 };
+        let coming =
+            waiting.iter().map(|(_, _, change)| change).chain([&change]).map(Change::size).sum::<usize>();
         Refused::at_cap(stored + coming, self.config.max_kv_len, "max_kv_len")?;
         // The reply needs the request's opaque and flags, not its fields or its body.
-        let stub = crate::frame::Envelope { extra: Vec::new(), ..request.envelope::<()>() }.remark("").to_frame(&(), &[]);
+        let stub = crate::frame::Envelope { extra: Vec::new(), ..request.envelope::<()>() }
+            .remark("")
+            .to_frame(&(), &[]);
         self.kv.waiting.push((conn, stub.unwrap_or_else(|_| request.clone()), change));
         self.save_next();
         Ok(())

@@ -28,12 +28,16 @@ impl Registry {
         let key = (Text::from(&header.cluster), Text::from(&header.address));
         let group = self.table.groups.get(&name);
         let holder = group.and_then(|group| group.members.get(&id));
-        if holder.is_some_and(|holder| holder.address != key.1 && holder.version.state_version > configs.data_version.state_version) {
+        if holder.is_some_and(|holder| {
+            holder.address != key.1 && holder.version.state_version > configs.data_version.state_version
+        }) {
             // A master of an older term. Java tells it nothing, and so must we: it would take an error for a fault.
             return Ok(RegisterBrokerReplyHeader::default());
         }
         if holder.is_none() && configs.topics.len() == 1 {
-            return Err(Refusal::error("register broker failed: a first registration must not have exactly one topic"));
+            return Err(Refusal::error(
+                "register broker failed: a first registration must not have exactly one topic",
+            ));
         }
         if !self.names.contains_key(&key) && holder.is_none() {
             Refused::at_cap(self.names.len(), self.config.max_brokers, "max_brokers")?;
@@ -51,11 +55,21 @@ impl Registry {
         }
 
         let (cluster, address) = key.clone();
-        let expiry = header.expiry_millis.map_or(self.config.expiry, |millis| Duration::from_millis(millis.max(0) as u64));
-        let (ha_address, version, expires_at) = (Text::from(&header.ha_address), configs.data_version, self.clock.now());
-        let group = self.table.groups.entry(name.clone()).or_insert_with(|| Group { cluster: cluster.clone(), ..Group::default() });
+        let expiry = header
+            .expiry_millis
+            .map_or(self.config.expiry, |millis| Duration::from_millis(millis.max(0) as u64));
+        let (ha_address, version, expires_at) =
+            (Text::from(&header.ha_address), configs.data_version, self.clock.now());
+        let group = self
+            .table
+            .groups
+            .entry(name.clone())
+            .or_insert_with(|| Group { cluster: cluster.clone(), ..Group::default() });
         (group.zone, group.acting_master) = (zone, header.enable_acting_master == Some(true));
-        group.members.insert(id, Member { cluster, address, ha_address, filter_servers, version, conn, expiry, expires_at });
+        group.members.insert(
+            id,
+            Member { cluster, address, ha_address, filter_servers, version, conn, expiry, expires_at },
+        );
 
         let master = group.members.get(&BrokerId::MASTER).filter(|_| id != BrokerId::MASTER);
         let owned = |text: &Text| (!text.is_empty()).then(|| alloc::string::String::from(&**text).into());
@@ -64,7 +78,9 @@ impl Registry {
             master_ha_address: master.and_then(|master| owned(&master.ha_address)),
         };
         // Without a master the topics come from the first slave, if it is new enough to send the flag at all.
-        let stands_in = id != BrokerId::MASTER && header.enable_acting_master.is_some() && group.members.keys().next() == Some(&id);
+        let stands_in = id != BrokerId::MASTER
+            && header.enable_acting_master.is_some()
+            && group.members.keys().next() == Some(&id);
         if id == BrokerId::MASTER || stands_in {
             let mask = Perm(!0).without(if stands_in && group.acting_master { Perm::WRITE } else { Perm(0) });
             self.table.register(&name, &configs, overwrite, mask);
@@ -88,7 +104,9 @@ impl Registry {
     /// Takes note of a sign of life.
     pub(super) fn refresh(&mut self, key: &Key) {
         let group = self.names.get(key).and_then(|name| self.table.groups.get_mut(name));
-        if let Some(member) = group.and_then(|group| group.members.values_mut().find(|member| member.address == key.1)) {
+        if let Some(member) =
+            group.and_then(|group| group.members.values_mut().find(|member| member.address == key.1))
+        {
             // A broker expires once the limit has been passed, not when it is reached.
             let at = self.clock.now() + member.expiry + Duration::from_millis(1);
             self.timers.reset(&mut member.expires_at, at, key.clone());
@@ -97,14 +115,17 @@ impl Registry {
 
     pub(super) fn expire(&mut self, key: &Key) {
         // Losing its connection makes a broker that is alive after all register again.
-        if let Some(conn) = self.names.get(key).cloned().and_then(|name| self.remove(&name, &key.1, Departure::Expired)) {
+        if let Some(conn) =
+            self.names.get(key).cloned().and_then(|name| self.remove(&name, &key.1, Departure::Expired))
+        {
             self.outbox.io(Io::Close { conn });
         }
     }
 
     pub(super) fn remove_by_conn(&mut self, conn: ConnId) {
         let keys = self.by_conn.get(&conn).into_iter().flatten();
-        let brokers = Vec::from_iter(keys.filter_map(|key| Some((self.names.get(key)?.clone(), key.1.clone()))));
+        let brokers =
+            Vec::from_iter(keys.filter_map(|key| Some((self.names.get(key)?.clone(), key.1.clone()))));
         brokers.iter().for_each(|(name, address)| _ = self.remove(name, address, Departure::Disconnected));
     }
 
@@ -114,7 +135,9 @@ impl Registry {
         let group = self.table.groups.get(name)?;
         match group.members.keys().next() {
             None => self.table.remove_group(name),
-            Some(lowest) if group.acting_master && *lowest > BrokerId::MASTER => _ = self.table.change_perm(name, |perm| perm.without(Perm::WRITE)),
+            Some(lowest) if group.acting_master && *lowest > BrokerId::MASTER => {
+                _ = self.table.change_perm(name, |perm| perm.without(Perm::WRITE))
+            }
             Some(_) => {}
         }
         Some(conn)
@@ -122,7 +145,8 @@ impl Registry {
 
     /// Takes a member out of its group and the indexes, and leaves the group, which may now be empty.
     fn take_member(&mut self, name: &Text, id: BrokerId, why: Option<Departure>) -> Option<ConnId> {
-        let Member { cluster, address, conn, expires_at, .. } = self.table.groups.get_mut(name)?.members.remove(&id)?;
+        let Member { cluster, address, conn, expires_at, .. } =
+            self.table.groups.get_mut(name)?.members.remove(&id)?;
         let key = (cluster, address);
         self.names.remove(&key);
         self.timers.remove(expires_at, key.clone());
@@ -130,7 +154,13 @@ impl Registry {
             self.by_conn.remove(&conn);
         }
         if let Some(why) = why {
-            self.outbox.note(Event::Left { cluster: key.0, broker_name: name.clone(), id, address: key.1, why });
+            self.outbox.note(Event::Left {
+                cluster: key.0,
+                broker_name: name.clone(),
+                id,
+                address: key.1,
+                why,
+            });
         }
         Some(conn)
     }

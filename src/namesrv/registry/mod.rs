@@ -14,7 +14,9 @@ use membership::Key;
 use table::Table;
 
 use crate::frame::{Format, Frame};
-use crate::machine::{Clock, ConfigError, ConnId, Machine, Outbox, Step, Time, Timers, refuse_zero, settings};
+use crate::machine::{
+    Clock, ConfigError, ConnId, Machine, Outbox, Step, Time, Timers, refuse_zero, settings,
+};
 use crate::protocol::kv::ORDER_TOPIC_NAMESPACE;
 use crate::protocol::routes::{ClusterInfo, TopicRouteData};
 use crate::protocol::{BrokerId, Perm};
@@ -179,7 +181,11 @@ impl Registry {
     }
 
     /// Refuses topics that would take the table past its cap.
-    fn check_routes<'a>(&self, group: &str, topics: impl ExactSizeIterator<Item = &'a Text>) -> Result<(), Refused> {
+    fn check_routes<'a>(
+        &self,
+        group: &str,
+        topics: impl ExactSizeIterator<Item = &'a Text>,
+    ) -> Result<(), Refused> {
         let limit = self.config.max_routes;
         Refused::at_cap(self.table.entries_with(group, topics, limit).saturating_sub(1), limit, "max_routes")
     }

@@ -37,14 +37,20 @@ impl Registry {
     pub(super) fn serve(&mut self, conn: ConnId, request: &Frame) {
         let change = match request.request_code() {
             None => return,
-            Some(PutKv::CODE) => request.header().map(|PutKvHeader { namespace, key, value }| Change::new(&namespace, &key, Some(&value))),
-            Some(DeleteKv::CODE) => request.header().map(|DeleteKvHeader { namespace, key }| Change::new(&namespace, &key, None)),
+            Some(PutKv::CODE) => request
+                .header()
+                .map(|PutKvHeader { namespace, key, value }| Change::new(&namespace, &key, Some(&value))),
+            Some(DeleteKv::CODE) => {
+                request.header().map(|DeleteKvHeader { namespace, key }| Change::new(&namespace, &key, None))
+            }
             Some(_) => {
                 let reply = self.answer(conn, request);
                 return self.reply(conn, request, reply);
             }
         };
-        if let Err(refusal) = change.map_err(Refusal::from).and_then(|change| self.change_kv(conn, request, change)) {
+        if let Err(refusal) =
+            change.map_err(Refusal::from).and_then(|change| self.change_kv(conn, request, change))
+        {
             self.reply(conn, request, Err(refusal));
         }
     }
@@ -56,12 +62,20 @@ impl Registry {
         }
     }
 
-    pub(super) fn success<'h>(&self, request: &Frame, header: &impl Header<'h>, body: &impl Body) -> Result<Frame, Refusal> {
+    pub(super) fn success<'h>(
+        &self,
+        request: &Frame,
+        header: &impl Header<'h>,
+        body: &impl Body,
+    ) -> Result<Frame, Refusal> {
         Ok(self.envelope(request, ResponseCode::SUCCESS).to_frame(header, &body.to_bytes()?)?)
     }
 
     fn envelope(&self, request: &Frame, code: ResponseCode) -> Envelope<'static> {
-        Envelope { format: self.config.format.clone().encoding(request.encoding()), ..Envelope::reply(request, code) }
+        Envelope {
+            format: self.config.format.clone().encoding(request.encoding()),
+            ..Envelope::reply(request, code)
+        }
     }
 
     fn answer(&mut self, conn: ConnId, request: &Frame) -> Result<Frame, Refusal> {
@@ -76,7 +90,8 @@ impl Registry {
             }
             QueryDataVersion::CODE => {
                 let query = Received::<QueryDataVersion>::read(request)?;
-                let (key, version) = ((Text::from(&query.header.cluster), Text::from(&query.header.address)), query.body()?);
+                let (key, version) =
+                    ((Text::from(&query.header.cluster), Text::from(&query.header.address)), query.body()?);
                 self.refresh(&key);
                 let stored = self.version_of(&key);
                 self.success(request, &QueryDataVersionReplyHeader::new(stored != Some(version)), &stored)
@@ -88,30 +103,50 @@ impl Registry {
             }
             GetBrokerGroup::CODE => {
                 let GetBrokerGroupHeader { cluster, broker_name } = request.header()?;
-                let addresses = self.table.groups.get(&*broker_name).map(|group| group.addresses()).unwrap_or_default();
-                self.success(request, &(), &GetBrokerGroupReplyBody::new(BrokerGroup { addresses, ..BrokerGroup::new(cluster, broker_name) }))
+                let addresses =
+                    self.table.groups.get(&*broker_name).map(|group| group.addresses()).unwrap_or_default();
+                self.success(
+                    request,
+                    &(),
+                    &GetBrokerGroupReplyBody::new(BrokerGroup {
+                        addresses,
+                        ..BrokerGroup::new(cluster, broker_name)
+                    }),
+                )
             }
             RevokeWritePerm::CODE => {
-                let count = self.table.change_perm(&request.header::<RevokeWritePermHeader>()?.broker_name, |perm| perm.without(Perm::WRITE));
+                let count =
+                    self.table.change_perm(&request.header::<RevokeWritePermHeader>()?.broker_name, |perm| {
+                        perm.without(Perm::WRITE)
+                    });
                 self.success(request, &RevokeWritePermReplyHeader::new(count as i32), &())
             }
             GrantWritePerm::CODE => {
-                let count = self.table.change_perm(&request.header::<GrantWritePermHeader>()?.broker_name, |_| Perm::READ_WRITE);
+                let count =
+                    self.table.change_perm(&request.header::<GrantWritePermHeader>()?.broker_name, |_| {
+                        Perm::READ_WRITE
+                    });
                 self.success(request, &GrantWritePermReplyHeader::new(count as i32), &())
             }
             RegisterTopic::CODE => self.register_topic(request),
             UnregisterTopic::CODE => {
                 let UnregisterTopicHeader { topic, cluster, .. } = request.header()?;
-                self.table.remove_topic(&topic, |group| cluster.as_ref().is_none_or(|cluster| cluster.is_empty() || group.is_in(cluster)));
+                self.table.remove_topic(&topic, |group| {
+                    cluster.as_ref().is_none_or(|cluster| cluster.is_empty() || group.is_in(cluster))
+                });
                 self.success(request, &(), &())
             }
             GetClusterInfo::CODE => self.success(request, &(), &self.table.cluster_info()),
             GetTopics::CODE => self.list(request, self.table.topics(|_| true)),
             GetUnitTopics::CODE => self.list(request, self.table.topics(|flags| flags.contains(Flags::UNIT))),
-            GetUnitSubscribedTopics::CODE => self.list(request, self.table.topics(|flags| flags.contains(Flags::UNIT_SUBSCRIBED))),
-            GetUnitSubscribedNonUnitTopics::CODE => {
-                self.list(request, self.table.topics(|flags| flags & (Flags::UNIT | Flags::UNIT_SUBSCRIBED) == Flags::UNIT_SUBSCRIBED))
+            GetUnitSubscribedTopics::CODE => {
+                self.list(request, self.table.topics(|flags| flags.contains(Flags::UNIT_SUBSCRIBED)))
             }
+            GetUnitSubscribedNonUnitTopics::CODE => self.list(
+                request,
+                self.table
+                    .topics(|flags| flags & (Flags::UNIT | Flags::UNIT_SUBSCRIBED) == Flags::UNIT_SUBSCRIBED),
+            ),
             GetClusterTopics::CODE => {
                 let GetClusterTopicsHeader { cluster } = request.header()?;
                 let groups = self.table.groups.values().filter(|group| group.is_in(&cluster));
@@ -120,18 +155,33 @@ impl Registry {
             GetSystemTopics::CODE => {
                 let ClusterInfo { brokers, clusters } = self.table.cluster_info();
                 let address = brokers.values().flat_map(|broker| broker.addresses.values()).next().cloned();
-                self.success(request, &(), &TopicList { address, topics: clusters.into_keys().chain(brokers.into_keys()).collect() })
+                self.success(
+                    request,
+                    &(),
+                    &TopicList { address, topics: clusters.into_keys().chain(brokers.into_keys()).collect() },
+                )
             }
             GetKv::CODE => {
                 let GetKvHeader { namespace, key } = request.header()?;
                 let missing = || not_found(format_args!("{} Key: {}", excerpt(&namespace), excerpt(&key)));
-                self.success(request, &GetKvReplyHeader::new(self.kv().get(&namespace, &key).ok_or_else(missing)?), &())
+                self.success(
+                    request,
+                    &GetKvReplyHeader::new(self.kv().get(&namespace, &key).ok_or_else(missing)?),
+                    &(),
+                )
             }
             ListKv::CODE => {
                 let ListKvHeader { namespace } = request.header()?;
-                self.success(request, &(), &self.kv_table(&namespace).ok_or_else(|| not_found(excerpt(&namespace)))?)
+                self.success(
+                    request,
+                    &(),
+                    &self.kv_table(&namespace).ok_or_else(|| not_found(excerpt(&namespace)))?,
+                )
             }
-            code => Err(Refusal(ResponseCode::REQUEST_CODE_NOT_SUPPORTED, format!("request type {} not supported", code.0))),
+            code => Err(Refusal(
+                ResponseCode::REQUEST_CODE_NOT_SUPPORTED,
+                format!("request type {} not supported", code.0),
+            )),
         }
     }
 
@@ -172,9 +222,13 @@ impl Registry {
 
     fn register_topic(&mut self, request: &Frame) -> Result<Frame, Refusal> {
         let registration = Received::<RegisterTopic>::read(request)?;
-        let (topic, mut queues) = (Text::from(&registration.header.topic), <Option<TopicRouteData>>::read(request)?.unwrap_or_default().queues);
+        let (topic, mut queues) = (
+            Text::from(&registration.header.topic),
+            <Option<TopicRouteData>>::read(request)?.unwrap_or_default().queues,
+        );
         // Java stops at a group that it does not know, and then keeps what came before only for a known topic.
-        let known = queues.iter().take_while(|entry| self.table.groups.contains_key(&entry.broker_name)).count();
+        let known =
+            queues.iter().take_while(|entry| self.table.groups.contains_key(&entry.broker_name)).count();
         queues.truncate(if known == queues.len() || self.table.route(&topic).is_some() { known } else { 0 });
         self.check_routes("", queues.iter().map(|_| &topic))?;
         queues.into_iter().for_each(|entry| self.table.put(&topic, entry));
@@ -189,18 +243,26 @@ fn not_found(what: impl Display) -> Refusal {
 /// Java's brokers always send an HA address, so the header requires one, but Java's name server does without.
 fn with_ha_address(request: &Frame) -> Result<Option<Frame>, EncodeError> {
     const KEY: &str = "haServerAddr";
-    request.field(KEY).is_none().then(|| request.envelope::<()>().field(KEY, "").to_frame(&(), request.body())).transpose()
+    request
+        .field(KEY)
+        .is_none()
+        .then(|| request.envelope::<()>().field(KEY, "").to_frame(&(), request.body()))
+        .transpose()
 }
 
 /// Keeps the groups in the zone, and those without a master, which can only be read.
 fn keep_zone(route: &mut TopicRouteData, zone: &str) {
     let zone = zone.to_lowercase();
     let is_kept = |broker: &BrokerData| {
-        !broker.addresses.contains_key(&BrokerId::MASTER) || broker.zone.as_ref().is_some_and(|own| own.to_lowercase() == zone)
+        !broker.addresses.contains_key(&BrokerId::MASTER)
+            || broker.zone.as_ref().is_some_and(|own| own.to_lowercase() == zone)
     };
     let dropped: Vec<_>;
     (route.brokers, dropped) = core::mem::take(&mut route.brokers).into_iter().partition(is_kept);
     let names = BTreeSet::from_iter(dropped.iter().map(|broker| &broker.broker_name));
     route.queues.retain(|queues| !names.contains(&queues.broker_name));
-    dropped.iter().flat_map(|broker| broker.addresses.values()).for_each(|address| _ = route.filter_servers.remove(address));
+    dropped
+        .iter()
+        .flat_map(|broker| broker.addresses.values())
+        .for_each(|address| _ = route.filter_servers.remove(address));
 }

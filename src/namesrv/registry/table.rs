@@ -67,7 +67,12 @@ fn position(entries: &[Entry], group: &str) -> Result<usize, usize> {
 impl Group {
     pub fn data(&self, name: &Text) -> BrokerData {
         let (addresses, zone) = (self.addresses(), self.zone.clone());
-        BrokerData { addresses, zone, enable_acting_master: self.acting_master, ..BrokerData::new(&self.cluster, name) }
+        BrokerData {
+            addresses,
+            zone,
+            enable_acting_master: self.acting_master,
+            ..BrokerData::new(&self.cluster, name)
+        }
     }
 
     pub fn addresses(&self) -> BTreeMap<BrokerId, Text> {
@@ -87,9 +92,16 @@ impl Group {
 
 impl Table {
     /// How many entries there would be if the group had these topics too.
-    pub fn entries_with<'a>(&self, group: &str, topics: impl ExactSizeIterator<Item = &'a Text>, limit: usize) -> usize {
+    pub fn entries_with<'a>(
+        &self,
+        group: &str,
+        topics: impl ExactSizeIterator<Item = &'a Text>,
+        limit: usize,
+    ) -> usize {
         match self.groups.get(group) {
-            Some(group) if self.entries + topics.len() > limit => self.entries + topics.filter(|topic| !group.topics.contains(*topic)).count(),
+            Some(group) if self.entries + topics.len() > limit => {
+                self.entries + topics.filter(|topic| !group.topics.contains(*topic)).count()
+            }
             _ => self.entries + topics.len(),
         }
     }
@@ -97,11 +109,20 @@ impl Table {
     /// Takes a group's topics from a registration. Unless `overwrite`, what an administrator has done to a topic
     /// stays as long as the broker registers the same for it.
     pub fn register(&mut self, group: &Text, configs: &TopicConfigs, overwrite: bool, mask: Perm) {
-        for (_, TopicConfig { name, perm, read_queues, write_queues, sys_flags, .. }) in configs.topics.iter() {
-            let queues = QueueData { perm: *perm, read_queues: *read_queues, write_queues: *write_queues, sys_flags: *sys_flags, ..QueueData::new(group) };
+        for (_, TopicConfig { name, perm, read_queues, write_queues, sys_flags, .. }) in configs.topics.iter()
+        {
+            let queues = QueueData {
+                perm: *perm,
+                read_queues: *read_queues,
+                write_queues: *write_queues,
+                sys_flags: *sys_flags,
+                ..QueueData::new(group)
+            };
             let registered = settings(&queues);
             let masked = QueueData { perm: *perm & mask, ..queues };
-            if let Some(entry) = self.entry_or(name, &masked).filter(|entry| overwrite || entry.registered != registered) {
+            if let Some(entry) =
+                self.entry_or(name, &masked).filter(|entry| overwrite || entry.registered != registered)
+            {
                 (entry.queues, entry.registered) = (masked, registered);
             }
         }
@@ -134,7 +155,8 @@ impl Table {
 
     /// Removes a topic from the groups that `which` picks.
     pub fn remove_topic(&mut self, topic: &str, which: impl Fn(&Group) -> bool) {
-        let holders = self.topics.get(topic).into_iter().flatten().map(|entry| entry.queues.broker_name.clone());
+        let holders =
+            self.topics.get(topic).into_iter().flatten().map(|entry| entry.queues.broker_name.clone());
         for name in Vec::from_iter(holders) {
             if let Some(group) = self.groups.get_mut(&name).filter(|group| which(group)) {
                 group.topics.remove(topic);
@@ -144,7 +166,11 @@ impl Table {
     }
 
     pub fn remove_group(&mut self, name: &str) {
-        self.groups.remove(name).into_iter().flat_map(|group| group.topics).for_each(|topic| self.remove_entry(&topic, name));
+        self.groups
+            .remove(name)
+            .into_iter()
+            .flat_map(|group| group.topics)
+            .for_each(|topic| self.remove_entry(&topic, name));
     }
 
     pub fn route(&self, topic: &str) -> Option<TopicRouteData> {
@@ -158,7 +184,10 @@ impl Table {
                 route.filter_servers.insert(member.address.clone(), member.filter_servers.clone());
             }
             if let Some(mapping) = mapping {
-                route.mappings.get_or_insert_default().insert(mapping.broker_name.clone(), (**mapping).clone());
+                route
+                    .mappings
+                    .get_or_insert_default()
+                    .insert(mapping.broker_name.clone(), (**mapping).clone());
             }
         }
         Some(route)
@@ -177,7 +206,10 @@ impl Table {
 
     /// The topics whose flags, on their first group, `which` picks.
     pub fn topics(&self, which: impl Fn(TopicSysFlags) -> bool) -> BTreeSet<Text> {
-        let picked = self.topics.iter().filter(|(_, entries)| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)));
+        let picked = self
+            .topics
+            .iter()
+            .filter(|(_, entries)| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)));
         picked.map(|(topic, _)| topic.clone()).collect()
     }
 
