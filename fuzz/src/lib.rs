@@ -7,5 +7,8 @@
 //! ```
 
 pub mod dialect;
+pub mod dispatch;
 pub mod frames;
+pub mod messages;
+pub mod registration;
 pub mod routes;

@@ -1,4 +1,5 @@
 //! Each codec that is built in, and the error for each that is not.
+#![cfg_attr(not(any(feature = "zlib", feature = "lz4", feature = "zstd")), allow(unused))]
 
 use proptest::prelude::*;
 use rocketmq_wire::compress::{CompressError, Compression};
