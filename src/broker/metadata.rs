@@ -23,7 +23,7 @@ pub(super) const PAGE_LEN: i32 = 2000;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Metadata {
-    /// The consumer groups. Move their `data_version` with every change, or Java's slaves will not copy it.
+    /// The consumer groups. Move their `data_version` with every change, or slaves may not copy it.
     pub groups: GroupConfigs,
     /// How far each group has consumed.
     pub consumer_offsets: ConsumerOffsets,

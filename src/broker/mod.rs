@@ -127,6 +127,7 @@ pub enum Event {
     /// A registration with one name server has ended.
     Registration(registrar::Event),
     /// As a slave: a table has changed, and the broker has taken it over; or it could not be fetched.
+    /// Consumer offsets that the master lacks stay in [`Broker::metadata`], though the event does not have them.
     Sync(sync::Event),
     /// As a slave: news of copying the log.
     Follower(follower::Event),
@@ -195,7 +196,10 @@ impl Broker {
     ///
     /// At the cap on connections, or after a shutdown. The driver then closes it.
     pub fn accept(&mut self, now: Time, peer: Address) -> Result<ConnId, Refused> {
-        self.lookup.pool_mut().accept(now, peer)
+        match self.phase {
+            Phase::Running => self.lookup.pool_mut().accept(now, peer),
+            _ => Err(Refused::ShutDown),
+        }
     }
 
     /// Takes in a connection that the driver has accepted at the HA address.
@@ -216,7 +220,7 @@ impl Broker {
         self.leader.set_log(now, log);
     }
 
-    /// As a slave: stops copying the log, as after a failed append.
+    /// As a slave: stops copying the log, as after a failed append, until it is resumed or the role changes.
     pub fn halt_copying(&mut self) {
         self.follower.halt();
     }
@@ -269,6 +273,8 @@ impl Broker {
     }
 
     /// Changes the broker's id. A slave that becomes the master stops following, and a master drops its slaves.
+    ///
+    /// A new slave copies from the end that [`set_log`](Self::set_log) last gave, so finish all writes first.
     pub fn set_id(&mut self, now: Time, wall: UnixMillis, id: BrokerId) {
         let now = self.advance(now);
         if self.is_master() != (id == BrokerId::MASTER) {

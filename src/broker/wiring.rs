@@ -101,8 +101,10 @@ impl Broker {
             && !self.is_master()
             && *master != self.identity().address
         {
+            if master_ha.is_some() || self.master() != Some(master) {
+                self.follower.set_master(self.now(), master_ha.clone());
+            }
             self.sync.set_master(self.now(), Some(master.clone()));
-            self.follower.set_master(self.now(), master_ha.clone());
         }
         self.events.push_back(Event::Registration(event));
     }

@@ -43,6 +43,7 @@ pub struct Follower {
     connections: u64,
     retry_at: Time,
     halted: bool,
+    diverged: bool,
     /// The end of what has been handed out, and how much of that is not yet stored.
     received: u64,
     unstored: usize,
@@ -102,7 +103,7 @@ impl Follower {
     /// If a setting is zero.
     pub fn new(config: Config, log_end: u64, now: Time) -> Result<Self, ConfigError> {
         refuse_zero!(config => connect_timeout, retry_wait, heartbeat_interval, silence_limit, max_chunk_len, max_unstored);
-        let (master, link, connections, retry_at, halted, unstored, outbox) = Default::default();
+        let (master, link, connections, retry_at, halted, diverged, unstored, outbox) = Default::default();
         let (clock, received, stored) = (Clock::new(now), log_end, log_end);
         Ok(Self {
             config,
@@ -112,6 +113,7 @@ impl Follower {
             connections,
             retry_at,
             halted,
+            diverged,
             received,
             unstored,
             stored,
@@ -123,7 +125,7 @@ impl Follower {
     pub fn set_master(&mut self, now: Time, master: Option<Address>) {
         if master != self.master {
             self.hang_up(Interruption::Requested);
-            (self.master, self.retry_at, self.halted) = (master, now, false);
+            (self.master, self.retry_at, self.diverged) = (master, now, false);
         }
         self.handle_timeout(now);
     }
@@ -142,7 +144,7 @@ impl Follower {
         self.handle_timeout(now);
     }
 
-    /// Stops copying, as after a failed append, and withdraws the pieces that have not been polled.
+    /// Stops copying until [`resume`](Self::resume), as after a failed append, and withdraws the unpolled pieces.
     pub fn halt(&mut self) {
         self.hang_up(Interruption::Requested);
         self.outbox.retain_actions(|_| false);
@@ -152,8 +154,8 @@ impl Follower {
     /// Starts afresh from the log's present end, as after the caller has cut a diverged log back.
     pub fn resume(&mut self, now: Time, log_end: u64) {
         self.halt();
-        (self.received, self.stored, self.unstored, self.halted, self.retry_at) =
-            (log_end, log_end, 0, false, now);
+        (self.received, self.stored, self.unstored) = (log_end, log_end, 0);
+        (self.halted, self.diverged, self.retry_at) = (false, false, now);
         self.handle_timeout(now);
     }
 
@@ -176,7 +178,8 @@ impl Follower {
 
     /// The first report fixes where the master starts, so all that has been handed out must be stored by then.
     fn connect_at(&self) -> Option<Time> {
-        let is_ready = self.link.is_none() && !self.halted && self.unstored == 0 && self.outbox.len() < 8;
+        let is_stopped = self.halted || self.diverged;
+        let is_ready = self.link.is_none() && !is_stopped && self.unstored == 0 && self.outbox.len() < 8;
         self.master.as_ref().filter(|_| is_ready).map(|_| self.retry_at)
     }
 
@@ -211,7 +214,7 @@ impl Follower {
         if self.received != 0 && master_offset != self.received {
             self.outbox.note(Event::Diverged { log_end: self.received, master_offset });
             self.hang_up(Interruption::Requested);
-            self.halted = true;
+            self.diverged = true;
         } else if let Some(link) = &mut self.link {
             (link.missing, link.start) = (missing, master_offset);
         }

@@ -114,7 +114,7 @@ pub enum Event {
         /// Where it begins.
         offset: u64,
     },
-    /// A slave's log ends outside this one, so it cannot be continued.
+    /// A slave's log ends outside this one, so it cannot be continued. An empty chunk tells it so, and it is closed.
     #[non_exhaustive]
     Diverged {
         /// Where it connects from.

@@ -1,10 +1,11 @@
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use super::Error;
 use super::scan::Scanner;
 
-/// Joins pages, each an object, without reading them into types: the first page, in which each member named in
-/// `tables` has the entries of that member in all pages.
+/// Joins pages, each an object, without reading them into types: each member as it first comes, except that
+/// one named in `tables` has its entries from all pages.
 pub(crate) fn merge_pages(pages: &[&[u8]], tables: &[&str]) -> Result<Vec<u8>, Error> {
     let pages = pages.iter().map(|page| members(page)).collect::<Result<Vec<_>, _>>()?;
     let merge = |&(key, value): &(&[u8], &[u8])| {
@@ -17,7 +18,8 @@ pub(crate) fn merge_pages(pages: &[&[u8]], tables: &[&str]) -> Result<Vec<u8>, E
         [key, b":{", &Vec::from_iter(entries.filter(|entries| !entries.is_empty())).join(&b','), b"}"]
             .concat()
     };
-    let merged = Vec::from_iter(pages.first().into_iter().flatten().map(merge));
+    let mut seen = BTreeSet::new();
+    let merged = Vec::from_iter(pages.iter().flatten().filter(|(key, _)| seen.insert(*key)).map(merge));
     Ok([b"{", &merged.join(&b',')[..], b"}"].concat())
 }
 

@@ -46,13 +46,14 @@ impl Bodies {
         self.full.clone()
     }
 
-    pub fn increment(&mut self, source: &Source<'_>, names: BTreeSet<Text>) -> Part {
+    /// These topics alone, if they fit one body.
+    pub fn increment(&mut self, source: &Source<'_>, names: BTreeSet<Text>) -> Option<Part> {
         self.increment.take_if(|(encoded, _)| *encoded != names);
         let (_, part) = self.increment.get_or_insert_with(|| {
             let topics = Vec::from_iter(names.iter().filter_map(|name| source.topics.table().get(name)));
-            (names, source.encode(&topics, 0))
+            (names, source.encode(&topics, 1))
         });
-        part.clone()
+        (part.bytes.len() <= source.config.max_body_len).then(|| part.clone())
     }
 }
 
@@ -69,7 +70,7 @@ impl Source<'_> {
                 groups
                     .iter()
                     .zip((0..groups.len()).rev())
-                    .map(|(topics, to_come)| self.encode(topics, to_come)),
+                    .map(|(topics, to_come)| self.encode(topics, -(to_come as i64))),
             );
             let longest = parts.iter().map(|part| part.bytes.len()).max().unwrap_or(0);
             // One topic that is too large is left for the transport to refuse, with its size and the limit.
@@ -80,11 +81,11 @@ impl Source<'_> {
         }
     }
 
-    /// A name server skips a body whose version it has, and stores the version of any other. So each part gets a
-    /// version of its own, and only the last the true one: whoever has that has everything.
-    fn encode(&self, topics: &[&TopicConfig], parts_to_come: usize) -> Part {
+    /// A name server skips a body whose version it has, and stores the version of any other. So each part or
+    /// increment shifts the timestamp, and only the end of the whole table does not: who has that has everything.
+    fn encode(&self, topics: &[&TopicConfig], shift: i64) -> Part {
         let mut data_version: DataVersion = self.topics.version();
-        data_version.timestamp.0 = data_version.timestamp.0.wrapping_sub(parts_to_come as i64);
+        data_version.timestamp.0 = data_version.timestamp.0.wrapping_add(shift);
         let mask = if self.perm.contains(Perm::READ_WRITE) { Perm(!0) } else { self.perm };
         let details =
             topics.iter().filter_map(|topic| self.topics.configs().mapping_details.get(&topic.name));

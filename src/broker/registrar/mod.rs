@@ -65,6 +65,7 @@ settings! {
 /// Each server has at most one request open, so a slow one delays no other and what is due for it merges. A changed
 /// topic goes at once and alone to servers that have had everything before it, and to others with the whole table.
 /// A server gets the whole table as soon as a connection to it is made, since it may have restarted.
+/// Only the whole table carries the true version, so a change is repeated in the next round even without `force`.
 #[doc(alias = "BrokerOuterAPI", alias = "registerBrokerAll")]
 #[derive(Debug)]
 pub struct Registrar {
@@ -332,11 +333,16 @@ impl Registrar {
             (Kind::LaterPart, Some(part))
         } else {
             let due = core::mem::take(&mut server.due);
-            if due.everything || !due.topics.is_empty() && !server.is_current {
+            let has_changes = !due.topics.is_empty();
+            if has_changes
+                && server.is_current
+                && !due.everything
+                && let Some(part) = self.bodies.increment(&source, due.topics)
+            {
+                (Kind::Increment, Some(part))
+            } else if has_changes || due.everything {
                 server.parts = self.bodies.full(&source).into();
                 (Kind::FirstPart, server.parts.pop_front())
-            } else if !due.topics.is_empty() {
-                (Kind::Increment, Some(self.bodies.increment(&source, due.topics)))
             } else if due.comparison {
                 (Kind::Comparison, None)
             } else {

@@ -237,16 +237,14 @@ impl SlaveSync {
         {
             return Ok(());
         }
-        if pages.add(item, frame)? {
+        let is_last = pages.add(item, frame)?;
+        let len: usize = pages.bodies.iter().map(Bytes::len).sum();
+        Refused::at_cap(len.saturating_sub(1), self.config.max_table_len, "max_table_len")?;
+        if is_last {
             let (table, bytes) = pages.finish(item)?;
             self.known.extend(pages.bodies.into_iter().next().map(|first| (item, first)));
             self.outbox.note(Event::Changed { item, table, bytes });
         } else {
-            Refused::at_cap(
-                pages.bodies.iter().map(Bytes::len).sum(),
-                self.config.max_table_len,
-                "max_table_len",
-            )?;
             self.fetch(item, deadline, pages);
         }
         Ok(())
