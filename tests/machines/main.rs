@@ -1,5 +1,6 @@
 //! The state machines, on a virtual clock and a scripted network.
 
+mod broker;
 mod caps;
 mod client;
 mod connections;
@@ -7,6 +8,7 @@ mod convention;
 mod discovery;
 mod failover;
 mod fixtures;
+mod ha;
 mod inbound;
 mod random;
 mod requests;

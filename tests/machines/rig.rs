@@ -1,14 +1,15 @@
 //! A scripted network and a virtual clock, for any [`Networked`] machine.
 //!
 //! Times are milliseconds. A host is a name such as "a", and listens on [`address`]`("a")`.
+//! One whose name starts with "ha" speaks the HA stream, and any other frames.
 //! The rig also checks the calling convention on every step.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use rocketmq_wire::address::Address;
-use rocketmq_wire::code::ResponseCode;
+use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Decoder, Envelope, Frame};
 use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time};
 
@@ -61,6 +62,8 @@ pub struct Link {
     pub host: String,
     pub begun: u64,
     pub ended: Option<u64>,
+    /// What the machine has sent on an HA stream, and when.
+    pub stream: Vec<(u64, Bytes)>,
     untaken: BytesMut,
 }
 
@@ -133,7 +136,8 @@ impl<M: Networked> Rig<M> {
 
     /// Takes in a connection that the machine has accepted.
     pub fn adopt(&mut self, conn: ConnId, host: &str) {
-        let link = Link { host: host.into(), begun: self.now, ended: None, untaken: BytesMut::new() };
+        let (ended, stream, untaken) = Default::default();
+        let link = Link { host: host.into(), begun: self.now, ended, stream, untaken };
         assert!(self.links.insert(conn, link).is_none(), "{conn:?} is used again");
     }
 
@@ -170,6 +174,22 @@ impl<M: Networked> Rig<M> {
         self.sent.iter().map(|sent| (sent.at, &*self.links[&sent.conn].host)).collect()
     }
 
+    /// When each request with this code was sent, and to which host.
+    pub fn asked(&self, code: RequestCode) -> Vec<(u64, &str)> {
+        let all = self.sends().into_iter().zip(&self.sent);
+        all.filter(|(_, sent)| sent.frame.request_code() == Some(code)).map(|(send, _)| send).collect()
+    }
+
+    /// The requests with this code.
+    pub fn frames(&self, code: RequestCode) -> Vec<&Frame> {
+        self.sent.iter().map(|sent| &sent.frame).filter(|frame| frame.request_code() == Some(code)).collect()
+    }
+
+    /// The events that `pick` wants, with their times.
+    pub fn noted<T>(&self, pick: impl Fn(&M::Event) -> Option<T>) -> impl Iterator<Item = (u64, T)> {
+        self.events.iter().filter_map(move |(at, event)| Some((*at, pick(event)?)))
+    }
+
     fn perform(&mut self, io: Io) {
         match io {
             Io::Connect { conn, to } => {
@@ -183,6 +203,10 @@ impl<M: Networked> Rig<M> {
             Io::Send { conn, bytes } => {
                 assert_eq!(self.links[&conn].ended, None, "a send on {conn:?}, which has ended");
                 let (host, mut stream) = (self.host(conn), BytesMut::from(&bytes[..]));
+                if self.links[&conn].host.starts_with("ha") {
+                    let sent = (self.now, stream.split().freeze());
+                    self.link(conn).stream.push(sent);
+                }
                 while !stream.is_empty() {
                     let frame = Decoder::new().decode(&mut stream).unwrap().expect("a part of a frame");
                     if let Host::Serves(after, serve) = &host

@@ -180,26 +180,10 @@ impl Rig<Client> {
         self.try_ask(Target::Address(&address(host))).unwrap()
     }
 
-    /// When each request with this code was sent, and to which host.
-    pub fn asked(&self, code: RequestCode) -> Vec<(u64, &str)> {
-        let all = self.sends().into_iter().zip(&self.sent);
-        all.filter(|(_, sent)| sent.frame.request_code() == Some(code)).map(|(send, _)| send).collect()
-    }
-
-    /// The requests with this code.
-    pub fn frames(&self, code: RequestCode) -> Vec<&Frame> {
-        self.sent.iter().map(|sent| &sent.frame).filter(|frame| frame.request_code() == Some(code)).collect()
-    }
-
     /// When each route was asked for, and of which topic.
     pub fn lookups(&self) -> Vec<String> {
         let all = self.asked(LOOKUP).into_iter().zip(self.frames(LOOKUP));
         all.map(|((at, _), frame)| format!("{at} {}", frame.field("topic").unwrap())).collect()
-    }
-
-    /// The events that `pick` wants, with their times.
-    pub fn noted<T>(&self, pick: impl Fn(&Event) -> Option<T>) -> impl Iterator<Item = (u64, T)> {
-        self.events.iter().filter_map(move |(at, event)| Some((*at, pick(event)?)))
     }
 
     /// The route events since the last call, each after its time.

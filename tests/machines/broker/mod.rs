@@ -1,0 +1,9 @@
+//! The broker and its parts, against name servers "a" and "b" and a master "m", whose log is at "ha".
+
+mod bodies;
+mod cluster;
+mod metadata;
+mod registering;
+mod roles;
+mod sync;
+mod topics;

@@ -1,0 +1,7 @@
+//! Both ends of the HA stream, against a scripted peer "ha".
+
+mod follower;
+mod leader;
+mod recorded;
+pub mod stream;
+mod waits;
