@@ -151,6 +151,8 @@ pub struct Broker {
     leader: Leader,
     metadata: Metadata,
     log: Range<u64>,
+    /// The master that each name server has named in its latest answer.
+    named_masters: BTreeMap<Address, Address>,
     purposes: BTreeMap<RequestId, Purpose>,
     events: VecDeque<Event>,
     phase: Phase,
@@ -184,6 +186,7 @@ impl Broker {
             leader: Leader::new(config.leader, log.clone(), now)?,
             metadata: Metadata::default(),
             log,
+            named_masters: BTreeMap::new(),
             purposes: BTreeMap::new(),
             events: VecDeque::new(),
             phase: Phase::Running,
@@ -246,6 +249,11 @@ impl Broker {
     pub fn wait_for(&mut self, now: Time, end: u64) -> Result<WaitId, Refused> {
         let now = self.as_master(now)?;
         self.leader.wait_for(now, end)
+    }
+
+    /// As a slave: has a table reported again in the next round, as when the caller could not store it.
+    pub fn sync_again(&mut self, item: sync::Item) {
+        self.sync.forget(item);
     }
 
     /// Adds or changes a topic, and registers that.

@@ -3,6 +3,7 @@
 use super::registrar::{self, NotDone, TaskId};
 use super::sync::{self, Fetch, Table};
 use super::{Action, Broker, Event};
+use crate::address::Address;
 use crate::frame::Frame;
 use crate::lookup;
 use crate::machine::{ConnId, Lane, Machine, Networked, Phase, Step, Time, earliest, poll_part};
@@ -95,9 +96,16 @@ impl Broker {
     }
 
     fn on_registration(&mut self, event: registrar::Event) {
+        self.named_masters
+            .retain(|server, _| *server != event.server && self.lookup.servers().contains(server));
+        // While name servers disagree the slave stays where it is, or it would change masters with every answer.
+        let is_vouched_for = |other: &Address| {
+            self.master().is_some_and(|own| own != other && self.named_masters.values().any(|it| it == own))
+        };
         // A name server that names no master may only have restarted, so the one that is known stays.
         if let Ok(registrar::Registered { master: Some(master), master_ha, .. }) = &event.outcome
             && self.phase == Phase::Running
+            && !is_vouched_for(master)
             && !self.is_master()
             && *master != self.identity().address
         {
@@ -106,6 +114,8 @@ impl Broker {
             }
             self.sync.set_master(self.now(), Some(master.clone()));
         }
+        let named = event.outcome.as_ref().ok().and_then(|registered| registered.master.clone());
+        self.named_masters.extend(named.map(|master| (event.server.clone(), master)));
         self.events.push_back(Event::Registration(event));
     }
 
@@ -151,6 +161,7 @@ impl Broker {
                 match &event {
                     Transport::Connected { peer, .. } => self.registrar.handle_connected(now, peer),
                     Transport::Closed { peer, .. } if self.pool().connection_to(peer).is_none() => {
+                        self.named_masters.remove(peer);
                         self.registrar.handle_disconnected(now, peer);
                     }
                     _ => {}

@@ -65,6 +65,9 @@ settings! {
 /// Each server has at most one request open, so a slow one delays no other and what is due for it merges. A changed
 /// topic goes at once and alone to servers that have had everything before it, and to others with the whole table.
 /// A server gets the whole table as soon as a connection to it is made, since it may have restarted.
+///
+/// As with Java's brokers, a request may hold only a part of the table, so name servers must not have
+/// `deleteTopicWithBrokerRegistration` on.
 /// Only the whole table carries the true version, so a change is repeated in the next round even without `force`.
 #[doc(alias = "BrokerOuterAPI", alias = "registerBrokerAll")]
 #[derive(Debug)]

@@ -53,12 +53,26 @@ fn a_slave_follows_the_master_that_any_server_names_however_slow_that_one_is() {
 
 #[test]
 fn an_answer_without_an_ha_address_leaves_the_stream_from_the_same_master_alone() {
-    for (named, ended) in [("m:9876", None), ("m2:9876", Some(50))] {
+    for (named, ended) in [("m:9876", None), ("m2:9876", Some(10_050))] {
         let mut rig = slave(Host::Silent);
-        rig.script("b", serves(50, move |request| success(request, &[("masterAddr", named)], b"")));
         rig.run_to(100);
+        for server in ["a", "b"] {
+            rig.script(server, serves(50, move |request| success(request, &[("masterAddr", named)], b"")));
+        }
+        rig.run_to(10_100);
         assert_eq!(rig.spans("ha"), [(5, ended)]);
     }
+}
+
+#[test]
+fn a_slave_keeps_its_master_while_one_server_still_names_it() {
+    let mut rig = slave(master(topics(&["T1"])));
+    rig.script("b", naming("m2", "ha2", 50));
+    rig.run_to(10_100);
+    assert_eq!(rig.machine.master(), Some(&address("m")));
+    rig.script("a", name_server(5));
+    rig.run_to(40_100);
+    assert_eq!(rig.machine.master(), Some(&address("m2")));
 }
 
 #[test]
