@@ -223,7 +223,15 @@ impl Pool {
     /// Ends a connection from this side.
     pub(super) fn hang_up(&mut self, conn: ConnId, reason: CloseReason) {
         if self.connections.contains_key(&conn) {
-            self.io.push_back(Io::Close { conn });
+            // A connect that the driver has not heard of is withdrawn, so nothing goes to a peer that has been dropped.
+            let is_its_connect = |io: &Io| matches!(io, Io::Connect { conn: queued, .. } if *queued == conn);
+            match (self.state(conn) == Some(State::Connecting))
+                .then(|| self.io.iter().position(is_its_connect))
+                .flatten()
+            {
+                Some(at) => _ = self.io.remove(at),
+                None => self.io.push_back(Io::Close { conn }),
+            }
             self.remove(conn, reason);
         }
     }
