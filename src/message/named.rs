@@ -71,7 +71,7 @@ texts! {
     cluster = "CLUSTER";
     /// The region of the broker that stored it.
     region = "MSG_REGION";
-    /// The handle that acknowledges a popped message.
+    /// The handle that acknowledges a popped message. `PopHandle::from_wire` gives its parts.
     pop_handle = "POP_CK";
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::prelude::*;
-use crate::message::{Batch, Properties, SysFlags};
+use crate::message::{Batch, OffsetId, OffsetIdError, Properties, SysFlags};
 
 /// The topic that brokers create new topics from, if they are allowed to.
 #[doc(alias = "TBW102")]
@@ -184,5 +184,12 @@ impl<'a> From<SendHeaderV1<'a>> for SendHeader<'a> {
             broker_name: old.rpc.broker_name.clone(),
             rpc: old.rpc,
         }
+    }
+}
+
+impl SendReplyHeader<'_> {
+    /// The offset id of each message, parsed.
+    pub fn offset_ids(&self) -> impl Iterator<Item = Result<OffsetId, OffsetIdError>> {
+        self.offset_id.split(',').map(str::parse)
     }
 }
