@@ -1,13 +1,25 @@
 //! Counts each thread's allocations.
 
+#![allow(dead_code, reason = "some users count only the calls, and some only the bytes")]
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
+thread_local!(static COUNTS: Cell<(u64, usize)> = const { Cell::new((0, 0)) });
 
 /// How often this thread has allocated or reallocated.
 pub fn allocations() -> u64 {
-    COUNT.get()
+    COUNTS.get().0
+}
+
+/// How many bytes it has asked for in all.
+pub fn allocated_bytes() -> usize {
+    COUNTS.get().1
+}
+
+fn count(bytes: usize) {
+    let (calls, total) = COUNTS.get();
+    COUNTS.set((calls + 1, total.wrapping_add(bytes)));
 }
 
 struct Counting;
@@ -15,11 +27,11 @@ struct Counting;
 // SAFETY: every call goes to the system allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        COUNT.set(COUNT.get() + 1);
+        count(layout.size());
         unsafe { System.alloc(layout) }
     }
     unsafe fn realloc(&self, ptr: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        COUNT.set(COUNT.get() + 1);
+        count(size);
         unsafe { System.realloc(ptr, layout, size) }
     }
     unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
