@@ -1,0 +1,217 @@
+//! A client that sends and asks, and keeps book of every outcome.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rocketmq_wire::address::{Address, AddressList};
+use rocketmq_wire::client::send::{self, Outgoing, Receipt, SendError, SendId, Status};
+use rocketmq_wire::client::{Action, Client, Config, Event, Target};
+use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
+use rocketmq_wire::frame::Frame;
+use rocketmq_wire::machine::{Machine, Step, Time};
+use rocketmq_wire::message::{Message, StoredMessage};
+use rocketmq_wire::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
+use rocketmq_wire::protocol::registration::{GetBrokerGroup, GetBrokerGroupHeader};
+use rocketmq_wire::protocol::{Call, Reply};
+use rocketmq_wire::transport::RequestId;
+
+use super::{App, Context, Disks, Facts, GROUPS, Polled, Role, Routes, Settings, TOPICS, check_routes};
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+
+pub struct User {
+    machine: Client,
+    is_given_list: bool,
+    max_sends: usize,
+    /// The deadline and the body of each open send.
+    sends: BTreeMap<SendId, (Time, Vec<u8>)>,
+    /// The deadline of each open request, whether it is for a name server, and the number that its reply must have.
+    requests: BTreeMap<RequestId, (Time, bool, i32)>,
+    has_stopped: bool,
+}
+
+impl User {
+    pub fn new(settings: &Settings, list: Option<&AddressList>, now: Time, seed: u64) -> Self {
+        let send = send::Config::default()
+            .max_sends(settings.max_sends)
+            .avoid_slow_brokers(settings.avoid_slow_brokers);
+        let config = Config::default().transport(settings.transport()).send(send);
+        let fetched =
+            AddressServerConfig::default().url("http://addresses/".into()).interval(Duration::from_secs(20));
+        let config = match list {
+            Some(list) => config.name_servers(list.clone()),
+            None => config.address_server(Some(fetched)),
+        };
+        let mut machine = Client::new(config, now, seed).unwrap();
+        TOPICS.iter().for_each(|topic| machine.watch(now, topic).unwrap());
+        let (is_given_list, max_sends, (sends, requests, has_stopped)) =
+            (list.is_some(), settings.max_sends, Default::default());
+        Self { machine, is_given_list, max_sends, sends, requests, has_stopped }
+    }
+
+    fn send(&mut self, context: &mut Context) {
+        let body =
+            format!("{:x}{}", context.random.u64(..), ".".repeat(context.random.usize(..600))).into_bytes();
+        let message = Message::new(&body);
+        let outgoing = Outgoing::message(TOPICS[context.random.usize(..TOPICS.len())], &message);
+        let outgoing = [outgoing, outgoing, outgoing.by_key(7), outgoing.oneway()][context.random.usize(..4)];
+        if let Ok(id) = self.machine.send(context.now, context.wall(), outgoing) {
+            assert!(self.sends.insert(id, (context.seen + TIMEOUT, body)).is_none(), "{id:?} is used again");
+            assert!(self.sends.len() <= self.max_sends, "more sends are open than the cap");
+        }
+    }
+
+    fn ask(&mut self, context: &mut Context, name_server: bool) {
+        let (now, number, master) =
+            (context.now, context.random.i32(..), Role::Master(context.random.usize(..GROUPS)).broker_name());
+        let id = if name_server {
+            let header = GetBrokerGroupHeader::new("C", number.to_string());
+            self.machine
+                .request(now, Target::NameServer, Call::<GetBrokerGroup>::new(&header))
+                .map(|ticket| ticket.id())
+        } else {
+            let header = GetMaxOffsetHeader::new("orders", number);
+            self.machine
+                .request(now, Target::Reader(&master), Call::<GetMaxOffset>::new(&header))
+                .map(|ticket| ticket.id())
+        };
+        if let Ok(id) = id {
+            assert!(
+                self.requests.insert(id, (context.seen + TIMEOUT, name_server, number)).is_none(),
+                "{id:?} is used again"
+            );
+            if context.random.u32(..10) == 0 {
+                self.machine.cancel(now, id);
+            }
+        }
+    }
+
+    fn fetch(&mut self, context: &mut Context, fetch: Fetch) {
+        match (context.address_server.map(|list| format!("{list}\r\n")), context.random.u32(..3)) {
+            (Some(list), _) => self.machine.handle_fetched(context.now, fetch.id, Ok((200, list.as_bytes()))),
+            (None, 0) => {
+                self.machine.handle_fetched(context.now, fetch.id, Ok((502, b"<html>Bad Gateway</html>")))
+            }
+            (None, 1) => self.machine.handle_fetched(context.now, fetch.id, Err("refused")),
+            (None, _) => {}
+        }
+    }
+}
+
+fn check_reply(frame: &Frame, from_name_server: bool, number: i32) {
+    let answered = if from_name_server {
+        Reply::<GetBrokerGroup>::read(frame)
+            .unwrap()
+            .body()
+            .unwrap()
+            .group
+            .unwrap()
+            .broker_name
+            .parse()
+            .unwrap()
+    } else {
+        Reply::<GetMaxOffset>::read(frame).unwrap().header.offset
+    };
+    assert_eq!(answered, i64::from(number), "a reply has reached the wrong caller");
+}
+
+fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &Disks) {
+    let has_body = |message: Option<Result<StoredMessage, _>>| {
+        message.is_some_and(|it| it.is_ok_and(|it| it.body == body))
+    };
+    let records = disks.groups.iter().flat_map(|disk| StoredMessage::read_all(&disk.master_log));
+    let copies = records.filter(|message| has_body(Some(message.clone()))).count();
+    match outcome {
+        Ok(receipt) => {
+            assert!(copies <= 1 || receipt.may_be_duplicated, "a duplicate is not owned up to");
+            let Some(stored) = receipt.stored() else { return };
+            let disk = &disks.groups
+                [(0..GROUPS).find(|&n| receipt.queue.broker_name == Role::Master(n).broker_name()).unwrap()];
+            let holds = |log: &[u8]| {
+                has_body(
+                    log.get(stored.queue_offset as usize..).and_then(|it| StoredMessage::read_all(it).next()),
+                )
+            };
+            assert!(holds(&disk.master_log), "an acknowledged send is not in its master's log");
+            assert!(
+                holds(&disk.slave_log) || receipt.status != Status::Stored,
+                "a replicated send is not in the slave's log"
+            );
+        }
+        Err(error) => {
+            assert!(copies == 0 || error.may_be_stored, "a send that has surely failed is stored: {error}")
+        }
+    }
+}
+
+impl App for User {
+    fn machine(&mut self) -> &mut dyn Facts {
+        &mut self.machine
+    }
+
+    fn poll(&mut self, context: &mut Context) -> Polled {
+        match context.sort(self.machine.poll()) {
+            Err(idle @ Polled::Idle(_)) => {
+                let mut deadlines = self
+                    .sends
+                    .values()
+                    .map(|send| send.0)
+                    .chain(self.requests.values().map(|request| request.0));
+                assert!(
+                    deadlines.all(|deadline| deadline > context.seen),
+                    "a send or request outlives its deadline"
+                );
+                return idle;
+            }
+            Err(polled) => return polled,
+            Ok(Step::Do(Action::Fetch(fetch))) => self.fetch(context, fetch),
+            Ok(Step::Note(Event::Sent { id, outcome, .. })) => {
+                check_send(outcome, &self.sends.remove(&id).expect("a send ends twice").1, context.disks);
+            }
+            Ok(Step::Note(Event::Ended { id, outcome, .. })) => {
+                let (_, from_name_server, number) = self.requests.remove(&id).expect("a request ends twice");
+                outcome.iter().for_each(|frame| check_reply(frame, from_name_server, number));
+            }
+            Ok(step) => self.has_stopped |= matches!(step, Step::Note(Event::Stopped)),
+        }
+        Polled::Handled
+    }
+
+    fn work(&mut self, context: &mut Context) {
+        match context.random.u32(..12) {
+            0 => (0..8).for_each(|_| self.send(context)),
+            1 => {
+                let topic = TOPICS[context.random.usize(..TOPICS.len())];
+                self.machine.forget(context.now, topic);
+                self.machine.watch(context.now, topic).unwrap();
+            }
+            kind @ 2..6 => self.ask(context, kind < 4),
+            _ => self.send(context),
+        }
+    }
+
+    fn check(&self, routes: &Routes, _: &Disks) -> Result<(), String> {
+        if !(self.sends.is_empty() && self.requests.is_empty()) {
+            return Err("has open sends or requests".into());
+        }
+        check_routes(routes, |topic| self.machine.route(topic).map(|route| route.data().clone()))
+    }
+
+    fn shut_down(&mut self, now: Time) {
+        self.machine.shutdown(now);
+    }
+
+    fn has_stopped(&self) -> bool {
+        self.has_stopped
+    }
+
+    fn set_name_servers(&mut self, now: Time, list: AddressList) {
+        if self.is_given_list {
+            self.machine.set_name_servers(now, list);
+        }
+    }
+
+    fn lists(&self, name_server: &Address) -> bool {
+        self.machine.name_servers().contains(name_server)
+    }
+}
