@@ -1,10 +1,6 @@
 //! The bodies of the fuzz targets. Each `check` takes any bytes, and panics if the crate gets them wrong.
 //!
-//! libFuzzer adds what it finds to the first folder that it is given, so name a scratch one before the seeds:
-//!
-//! ```sh
-//! cargo +nightly fuzz run frames "$(mktemp -d)" fuzz/corpus/frames -- -max_total_time=30
-//! ```
+//! `fuzz/run` fuzzes them, and `cargo test` in this package replays their seeds.
 
 pub mod dialect;
 pub mod dispatch;
@@ -12,3 +8,16 @@ pub mod frames;
 pub mod messages;
 pub mod registration;
 pub mod routes;
+
+/// The body of a target.
+pub type Check = fn(&[u8]);
+
+/// Every target, by the name of its folder in `corpus`.
+pub const TARGETS: [(&str, Check); 6] = [
+    ("dialect", dialect::check),
+    ("dispatch", dispatch::check),
+    ("frames", frames::check),
+    ("messages", messages::check),
+    ("registration", registration::check),
+    ("routes", routes::check),
+];
