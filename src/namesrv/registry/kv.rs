@@ -128,8 +128,10 @@ impl Registry {
         let Kv { saved, saving, waiting } = &self.kv;
         Refused::at_cap(waiting.len(), MAX_WAITING, "on changes that wait to be saved")?;
         // A delete is taken even from a full store, which could otherwise never shrink.
-        let stored =
-            if change.value.is_some() { saving.as_ref().map_or(saved, |(store, _)| store).size() } else { 0 };
+        let store = saving.as_ref().map_or(saved, |(store, _)| store);
+        let replaced =
+            store.get(&change.namespace, &change.key).map_or(0, |old| change.key.len() + old.len());
+        let stored = if change.value.is_some() { store.size() - replaced } else { 0 };
         let coming =
             waiting.iter().map(|(_, _, change)| change).chain([&change]).map(Change::size).sum::<usize>();
         Refused::at_cap(stored + coming, self.config.max_kv_len, "max_kv_len")?;

@@ -42,7 +42,15 @@ impl Registry {
         if !self.names.contains_key(&key) && holder.is_none() {
             Refused::at_cap(self.names.len(), self.config.max_brokers, "max_brokers")?;
         }
-        self.check_routes(&name, configs.topics.iter().map(|(_, topic)| &topic.name))?;
+        // Without a master the topics come from the first slave, if it is new enough to send the flag at all.
+        let mut lower = group.into_iter().flat_map(|group| group.members.range(..id));
+        let stands_in = id != BrokerId::MASTER
+            && header.enable_acting_master.is_some()
+            && lower.all(|(_, member)| member.address == key.1);
+        let brings_topics = id == BrokerId::MASTER || stands_in;
+        if brings_topics {
+            self.check_routes(configs.topics.iter().map(|(_, topic)| (&name, &topic.name)))?;
+        }
 
         let is_renewal = holder.is_some_and(|holder| (&holder.cluster, &holder.address) == (&key.0, &key.1));
         let overwrite = holder.is_none() || self.version_of(&key) != Some(configs.data_version);
@@ -77,11 +85,7 @@ impl Registry {
             master_address: master.and_then(|master| owned(&master.address)),
             master_ha_address: master.and_then(|master| owned(&master.ha_address)),
         };
-        // Without a master the topics come from the first slave, if it is new enough to send the flag at all.
-        let stands_in = id != BrokerId::MASTER
-            && header.enable_acting_master.is_some()
-            && group.members.keys().next() == Some(&id);
-        if id == BrokerId::MASTER || stands_in {
+        if brings_topics {
             let mask = Perm(!0).without(if stands_in && group.acting_master { Perm::WRITE } else { Perm(0) });
             self.table.register(&name, &configs, overwrite, mask);
         }

@@ -29,7 +29,8 @@ settings! {
     Config {
         /// The language, version and size limit of replies. Each has the encoding of its request.
         format: Format = Format::default(),
-        /// After how much silence a broker is forgotten, unless it has registered another time. Default: 120 s.
+        /// After how much silence a broker is forgotten, unless its registration names another limit.
+        /// It also goes when its connection is closed as idle, so raise the two together. Default: 120 s.
         expiry: Duration = Duration::from_secs(120),
         /// Whether routes carry the ordered-topic settings from the KV store. Default: no.
         #[doc(alias = "orderMessageEnable")]
@@ -180,14 +181,13 @@ impl Registry {
         &self.kv.saved
     }
 
-    /// Refuses topics that would take the table past its cap.
+    /// Refuses pairs of group and topic that would take the table past its cap.
     fn check_routes<'a>(
         &self,
-        group: &str,
-        topics: impl ExactSizeIterator<Item = &'a Text>,
+        routes: impl ExactSizeIterator<Item = (&'a Text, &'a Text)>,
     ) -> Result<(), Refused> {
         let limit = self.config.max_routes;
-        Refused::at_cap(self.table.entries_with(group, topics, limit).saturating_sub(1), limit, "max_routes")
+        Refused::at_cap(self.table.entries_with(routes, limit).saturating_sub(1), limit, "max_routes")
     }
 }
 

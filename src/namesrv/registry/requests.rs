@@ -230,7 +230,7 @@ impl Registry {
         let known =
             queues.iter().take_while(|entry| self.table.groups.contains_key(&entry.broker_name)).count();
         queues.truncate(if known == queues.len() || self.table.route(&topic).is_some() { known } else { 0 });
-        self.check_routes("", queues.iter().map(|_| &topic))?;
+        self.check_routes(queues.iter().map(|entry| (&entry.broker_name, &topic)))?;
         queues.into_iter().for_each(|entry| self.table.put(&topic, entry));
         self.success(request, &(), &())
     }

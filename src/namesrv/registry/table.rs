@@ -91,19 +91,17 @@ impl Group {
 }
 
 impl Table {
-    /// How many entries there would be if the group had these topics too.
+    /// How many entries there would be with these pairs of group and topic. Within `limit` it may say too many.
     pub fn entries_with<'a>(
         &self,
-        group: &str,
-        topics: impl ExactSizeIterator<Item = &'a Text>,
+        routes: impl ExactSizeIterator<Item = (&'a Text, &'a Text)>,
         limit: usize,
     ) -> usize {
-        match self.groups.get(group) {
-            Some(group) if self.entries + topics.len() > limit => {
-                self.entries + topics.filter(|topic| !group.topics.contains(*topic)).count()
-            }
-            _ => self.entries + topics.len(),
-        }
+        let is_new = |(group, topic): &(&Text, &Text)| {
+            self.groups.get(*group).is_none_or(|group| !group.topics.contains(*topic))
+        };
+        self.entries
+            + if self.entries + routes.len() > limit { routes.filter(is_new).count() } else { routes.len() }
     }
 
     /// Takes a group's topics from a registration. Unless `overwrite`, what an administrator has done to a topic
