@@ -21,6 +21,26 @@ impl Running {
     }
 }
 
+#[allow(dead_code, reason = "not every suite waits for an end")]
+impl Running {
+    /// Waits for the program's end, and gives its exit status.
+    pub fn wait(&mut self) -> Option<i32> {
+        self.child.wait().unwrap().code()
+    }
+
+    /// Does what Ctrl-C does, and waits.
+    pub fn interrupt(&mut self) -> Option<i32> {
+        assert!(
+            Command::new("kill")
+                .args(["-s", "INT", &self.child.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.wait()
+    }
+}
+
 impl Drop for Running {
     fn drop(&mut self) {
         _ = (self.child.kill(), self.child.wait());

@@ -4,6 +4,7 @@
 mod drivers;
 #[path = "../common/example.rs"]
 mod example;
+mod namesrv;
 mod produce;
 mod pull;
 mod route;

@@ -10,6 +10,7 @@ mod failover;
 mod fixtures;
 mod ha;
 mod inbound;
+mod namesrv;
 mod random;
 mod requests;
 mod rig;
