@@ -11,6 +11,8 @@ use crate::drivers::files::{about, sync_folder_of};
 
 /// The magic number of the filler that ends each of a master's files.
 const FILLER: u32 = 0xCBD4_3194;
+/// Those of a message, with a short topic or a long one.
+const MESSAGES: [u32; 2] = [0xDAA3_20A7, 0xDAA3_20AB];
 
 pub struct Log {
     folder: PathBuf,
@@ -44,10 +46,8 @@ impl Log {
             let path = log.path(start);
             let mut newest = Segment::open(&path, start)?;
             if !newest.walk(log.range.end)? {
-                return Err(about(
-                    &path,
-                    "it is padded with zeros, as Java's files are; use a folder of its own",
-                ));
+                let advice = "it is damaged, or padded as Java's files are; use a folder of its own";
+                return Err(about(&path, format!("no record at {}: {advice}", newest.next_record)));
             }
             newest.file.sync_data()?;
             log.newest = Some(newest);
@@ -75,8 +75,15 @@ impl Log {
             }
         };
         segment.file.write_all(bytes).map_err(|error| about(&self.folder, error))?;
-        self.range.end += bytes.len() as u64;
-        segment.walk(self.range.end).map(drop)
+        let end = offset + bytes.len() as u64;
+        // Java's master goes on from any offset, even if it has lost what was there and written something else.
+        if !segment.walk(end)? {
+            segment.file.set_len(offset - segment.start)?;
+            let (at, advice) = (segment.next_record, "to copy afresh, move this folder away");
+            return Err(about(&self.folder, format!("the master's log has no record at {at}; {advice}")));
+        }
+        self.range.end = end;
+        Ok(())
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -122,7 +129,7 @@ impl Segment {
         Ok(Self { file, start, next_record: start, is_filled: false })
     }
 
-    /// Follows the records' sizes up to `end`, to learn where the master's file ends. False at a size of zero.
+    /// Follows the records' sizes up to `end`, to learn where the master's file ends. False at what is no record.
     fn walk(&mut self, end: u64) -> io::Result<bool> {
         let mut reader = BufReader::new(&self.file);
         reader.seek(SeekFrom::Start(self.next_record - self.start))?;
@@ -130,7 +137,7 @@ impl Segment {
             let mut head = [0; 8];
             reader.read_exact(&mut head)?;
             let (size, magic) = (u64::from_be_bytes(head) >> 32, u64::from_be_bytes(head) as u32);
-            if size == 0 {
+            if size < 8 || !(magic == FILLER || MESSAGES.contains(&magic)) {
                 return Ok(false);
             }
             (self.next_record, self.is_filled) = (self.next_record + size, magic == FILLER);

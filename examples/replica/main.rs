@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use clap::builder::NonEmptyStringValueParser;
 use drivers::blocking::Driver;
 use drivers::{Output, Result, files};
 use log::Log;
@@ -31,10 +32,10 @@ struct Arguments {
     #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
     namesrv: AddressList,
     /// The master's cluster
-    #[arg(long)]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     cluster: String,
     /// The master's name
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     broker_name: String,
     /// This slave's id, from 1, which no other slave of that master has
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
