@@ -1,5 +1,8 @@
 //! The examples, run as a user would, against mock servers on loopback.
 
+#[allow(dead_code, reason = "the interop tests use the rest")]
+#[path = "../common/broker.rs"]
+mod broker;
 #[path = "../../examples/drivers/mod.rs"]
 mod drivers;
 #[path = "../common/example.rs"]
@@ -7,6 +10,11 @@ mod example;
 mod namesrv;
 mod produce;
 mod pull;
+#[path = "../interop/harness/ports.rs"]
+mod ports;
+mod replica;
+#[path = "../common/replica.rs"]
+mod replica_process;
 mod route;
 #[path = "../common/running.rs"]
 mod running;

@@ -1,7 +1,5 @@
 //! `Client` and the examples on it, against two real name servers and two real brokers.
 
-#[path = "../../examples/drivers/mod.rs"]
-mod drivers;
 #[path = "../common/running.rs"]
 mod running;
 
@@ -9,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use drivers::Output;
-use drivers::blocking::Driver;
+use crate::drivers::{self, Output};
+use crate::drivers::blocking::Driver;
 use rocketmq_wire::client::send::{Outgoing, Status};
 use rocketmq_wire::client::{Client, Config, Event, Inbound, routes};
 use rocketmq_wire::code::ResponseCode;

@@ -12,9 +12,17 @@
 
 #[cfg(feature = "acl")]
 mod acl;
+#[path = "../common/broker.rs"]
+mod broker;
 mod client;
+#[path = "../../examples/drivers/mod.rs"]
+mod drivers;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
 mod messages;
+mod registration;
+#[path = "../common/replica.rs"]
+mod replica;
+mod replication;
 mod route;
