@@ -25,4 +25,5 @@ mod registration;
 #[path = "../common/replica.rs"]
 mod replica;
 mod replication;
+mod namesrv;
 mod route;

@@ -12,7 +12,11 @@ pub struct Connection(TcpStream);
 
 impl Connection {
     pub fn to(server: &Server) -> Self {
-        let socket = TcpStream::connect(server.address()).unwrap();
+        Self::to_address(&server.address())
+    }
+
+    pub fn to_address(address: &str) -> Self {
+        let socket = TcpStream::connect(address).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         Self(socket)
     }

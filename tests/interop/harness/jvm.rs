@@ -1,9 +1,10 @@
 //! A JVM with the jars of the chosen release, and a home directory of its own.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
 use tempfile::TempDir;
@@ -34,14 +35,15 @@ pub fn tune_for_throughput() {
     FOR_THROUGHPUT.store(true, Ordering::Relaxed);
 }
 
-fn class_path() -> &'static str {
-    static CLASS_PATH: OnceLock<String> = OnceLock::new();
-    CLASS_PATH.get_or_init(|| {
+fn class_path(release: &'static str) -> String {
+    static RESOLVED: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
+    let resolve = || {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/spec/jars");
-        let output = Command::new(script).arg(release()).output().expect("cannot run spec/jars");
-        assert!(output.status.success(), "no jars for RocketMQ {}:\n{}", release(), transcript(&output));
+        let output = Command::new(script).arg(release).output().expect("cannot run spec/jars");
+        assert!(output.status.success(), "no jars for RocketMQ {release}:\n{}", transcript(&output));
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
-    })
+    };
+    RESOLVED.lock().unwrap_or_else(PoisonError::into_inner).entry(release).or_insert_with(resolve).clone()
 }
 
 /// A temporary directory for everything that one JVM writes.
@@ -71,10 +73,10 @@ pub fn log_file(home: &Path, program: &str) -> PathBuf {
 }
 
 /// A `java` command that lacks only its main class and arguments.
-pub fn java(home: &Path) -> Command {
+pub fn java(release: &'static str, home: &Path) -> Command {
     let mut java = Command::new("java");
     java.current_dir(home).env_remove("NAMESRV_ADDR").stdin(Stdio::null());
-    java.args(["-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", class_path()]);
+    java.args(["-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", &class_path(release)]);
     if !FOR_THROUGHPUT.load(Ordering::Relaxed) {
         java.args(QUICK_START);
     }
@@ -94,7 +96,7 @@ pub fn java(home: &Path) -> Command {
 /// Runs a main class or a source file to its end.
 pub fn run(main: &str, args: &[&str]) -> Output {
     let home = new_home();
-    java(home.path()).arg(main).args(args).output().expect(NO_JAVA)
+    java(release(), home.path()).arg(main).args(args).output().expect(NO_JAVA)
 }
 
 /// All that a process printed.

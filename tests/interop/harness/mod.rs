@@ -5,8 +5,11 @@ mod connection;
 #[path = "../../common/example.rs"]
 mod example;
 mod jvm;
+mod ours;
 mod peer;
 mod ports;
+#[path = "../../common/running.rs"]
+mod running;
 mod server;
 
 use std::thread::sleep;
@@ -16,6 +19,7 @@ pub use admin::{admin, create_topic};
 pub use connection::Connection;
 pub use example::example;
 pub use jvm::{release, tune_for_throughput};
+pub use ours::OurNameServer;
 pub use peer::{Consumed, java_body, java_consume, java_produce};
 pub use ports::{dead_address, free_port};
 pub use server::{ACCESS_KEY, Broker, NameServer, SECRET_KEY, Server, has_users};

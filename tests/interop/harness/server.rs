@@ -35,7 +35,12 @@ impl NameServer {
 
     /// `settings` are lines of the server's properties file.
     pub fn start_with(settings: &[(&str, &str)]) -> Self {
-        Self(Server::start(NAME_SERVER, jvm::new_home(), free_port(), settings))
+        Self::start_release(release(), settings)
+    }
+
+    /// Starts this release, whichever is under test.
+    pub fn start_release(release: &'static str, settings: &[(&str, &str)]) -> Self {
+        Self(Server::start(NAME_SERVER, release, jvm::new_home(), free_port(), settings))
     }
 }
 
@@ -95,7 +100,7 @@ impl Broker {
         if !namesrv_list.is_empty() {
             defaults.push(("namesrvAddr", namesrv_list));
         }
-        Self(Server::start(BROKER, home, port, &[&defaults, settings].concat()))
+        Self(Server::start(BROKER, release(), home, port, &[&defaults, settings].concat()))
     }
 }
 
@@ -127,9 +132,9 @@ const NAME_SERVER: Program = Program { name: "namesrv", main: "org.apache.rocket
 const BROKER: Program = Program { name: "broker", main: "org.apache.rocketmq.broker.BrokerStartup" };
 
 impl Program {
-    fn spawn(&self, home: &Path) -> Child {
+    fn spawn(&self, release: &'static str, home: &Path) -> Child {
         let console = File::create(home.join(CONSOLE)).unwrap();
-        let mut java = jvm::java(home);
+        let mut java = jvm::java(release, home);
         java.args([self.main, "-c", PROPERTIES]).stderr(console.try_clone().unwrap()).stdout(console);
         java.spawn().expect(jvm::NO_JAVA)
     }
@@ -138,6 +143,7 @@ impl Program {
 /// A server process and its directory. Dropping it ends the one and removes the other.
 pub struct Server {
     program: Program,
+    release: &'static str,
     port: u16,
     home: TempDir,
     child: Child,
@@ -145,12 +151,18 @@ pub struct Server {
 
 impl Server {
     /// Of two settings with one key, the later wins.
-    fn start(program: Program, home: TempDir, port: u16, settings: &[(&str, &str)]) -> Self {
+    fn start(
+        program: Program,
+        release: &'static str,
+        home: TempDir,
+        port: u16,
+        settings: &[(&str, &str)],
+    ) -> Self {
         let mut properties = format!("listenPort={port}\nbindAddress=127.0.0.1\n");
         properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
         fs::write(home.path().join(PROPERTIES), properties).unwrap();
-        let child = program.spawn(home.path());
-        let mut server = Self { program, port, home, child };
+        let child = program.spawn(release, home.path());
+        let mut server = Self { program, release, port, home, child };
         server.wait_until_ready();
         server
     }
@@ -192,7 +204,7 @@ impl Server {
     /// Kills the process if it still runs, and starts another with the same port, settings and data.
     pub fn restart(&mut self) {
         self.kill();
-        self.child = self.program.spawn(self.dir());
+        self.child = self.program.spawn(self.release, self.dir());
         self.wait_until_ready();
     }
 
@@ -213,7 +225,7 @@ impl Server {
         holds_within(START_TIMEOUT, || ready() || self.has_exited());
         let name = self.program.name;
         let log = jvm::log_file(self.dir(), name);
-        assert!(ready(), "{name} {} did not start\n{}\n{}", release(), tail(&log), tail(&console));
+        assert!(ready(), "{name} {} did not start\n{}\n{}", self.release, tail(&log), tail(&console));
     }
 }
 
