@@ -17,6 +17,8 @@ mod broker;
 mod client;
 #[path = "../../examples/drivers/mod.rs"]
 mod drivers;
+#[cfg(feature = "zlib")]
+mod differential;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
