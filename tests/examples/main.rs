@@ -8,10 +8,10 @@ mod drivers;
 #[path = "../common/example.rs"]
 mod example;
 mod namesrv;
-mod produce;
-mod pull;
 #[path = "../interop/harness/ports.rs"]
 mod ports;
+mod produce;
+mod pull;
 mod replica;
 #[path = "../common/replica.rs"]
 mod replica_process;

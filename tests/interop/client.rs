@@ -1,14 +1,11 @@
 //! `Client` and the examples on it, against two real name servers and two real brokers.
 
-#[path = "../common/running.rs"]
-mod running;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::drivers::{self, Output};
 use crate::drivers::blocking::Driver;
+use crate::drivers::{self, Output};
 use rocketmq_wire::client::send::{Outgoing, Status};
 use rocketmq_wire::client::{Client, Config, Event, Inbound, routes};
 use rocketmq_wire::code::ResponseCode;
@@ -19,12 +16,11 @@ use rocketmq_wire::protocol::clients::{
     ConsumeFrom, ConsumeType, ConsumerData, ConsumerRunningInfo, MessageModel, SubscriptionData,
 };
 use rocketmq_wire::transport;
-use running::Running;
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Broker, NameServer, admin, create_topic, example, java_body, java_consume, java_produce, release,
-    wait_until,
+    Broker, NameServer, Running, admin, create_topic, example, java_body, java_consume, java_produce,
+    release, wait_until,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -15,17 +15,17 @@ mod acl;
 #[path = "../common/broker.rs"]
 mod broker;
 mod client;
-#[path = "../../examples/drivers/mod.rs"]
-mod drivers;
 #[cfg(feature = "zlib")]
 mod differential;
+#[path = "../../examples/drivers/mod.rs"]
+mod drivers;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
 mod messages;
+mod namesrv;
 mod registration;
 #[path = "../common/replica.rs"]
 mod replica;
 mod replication;
-mod namesrv;
 mod route;

@@ -67,7 +67,7 @@ fn creates_a_topic(list: &str, master: &Broker, slave: &Broker) {
 
     let said = admin(list, &["topicRoute", "-t", "Orders"]);
     let shown: TopicRouteData =
-        json::from_slice(said[said.find('{').expect(&said)..].as_bytes()).expect(&said);
+        json::from_slice(&said.as_bytes()[said.find('{').expect(&said)..]).expect(&said);
     let addresses = [(BrokerId(0), master.address().into()), (BrokerId(1), slave.address().into())];
     assert_eq!(shown.brokers[0].addresses, BTreeMap::from(addresses));
     let queues = &shown.queues[0];
