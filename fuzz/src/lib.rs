@@ -5,19 +5,23 @@
 pub mod dialect;
 pub mod dispatch;
 pub mod frames;
+pub mod machines;
 pub mod messages;
 pub mod registration;
 pub mod routes;
+pub mod texts;
 
 /// The body of a target.
 pub type Check = fn(&[u8]);
 
 /// Every target, by the name of its folder in `corpus`.
-pub const TARGETS: [(&str, Check); 6] = [
+pub const TARGETS: [(&str, Check); 8] = [
     ("dialect", dialect::check),
     ("dispatch", dispatch::check),
     ("frames", frames::check),
+    ("machines", machines::check),
     ("messages", messages::check),
     ("registration", registration::check),
     ("routes", routes::check),
+    ("texts", texts::check),
 ];

@@ -4,7 +4,8 @@ use core::time::Duration;
 
 /// A moment on the caller's monotonic clock, counted from an origin that the caller picks.
 ///
-/// Arithmetic saturates. A machine treats a time before one that it has seen as that later time.
+/// Arithmetic saturates, 584 years after the origin, and a deadline that lies there never comes.
+/// A machine treats a time before one that it has seen as that later time.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
