@@ -26,6 +26,16 @@ fn requests_share_one_connection_for_each_address_even_while_it_connects() {
 }
 
 #[test]
+fn a_connect_that_is_given_up_before_it_is_polled_never_reaches_the_driver() {
+    let mut rig = pool();
+    rig.input(|pool, now| {
+        pool.connect(now, &address("a")).unwrap();
+        pool.disconnect(now, &address("a"));
+    });
+    assert!(rig.links.is_empty());
+}
+
+#[test]
 fn a_connect_may_take_three_seconds() {
     let mut rig = pool();
     rig.script("a", Host::Unreachable);
