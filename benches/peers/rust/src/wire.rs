@@ -15,7 +15,7 @@ use crate::workloads::{self, Outgoing};
 
 pub fn run(h: &Harness) {
     let stream = |workload, file, pass: fn(&mut BytesMut, &mut Sink)| {
-        h.bench(workload, &h.records(file), |frames| workloads::join(frames), pass);
+        h.bench(workload, &h.records(file), workloads::join, pass);
     };
     stream("send-decode-json", "send-json.bin", workloads::decode_sends);
     stream("send-decode-binary", "send-binary.bin", workloads::decode_sends);
