@@ -1,5 +1,7 @@
 //! The conformance vectors of `spec/vectors`. `spec/conformance.md` has the ops and the rules.
 
+mod differential;
+mod generate;
 mod judge;
 mod oracle;
 mod schema;

@@ -48,14 +48,14 @@ fn java_gives_the_recorded_answers() {
     assert!(known.is_empty(), "listed, but did not fail: {known:?}");
 }
 
-struct Oracle {
+pub struct Oracle {
     process: Child,
     answers: Receiver<String>,
     patience: Duration,
 }
 
 impl Oracle {
-    fn start(release: &str) -> Oracle {
+    pub fn start(release: &str) -> Oracle {
         let mut process = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/spec/oracle/oracle"))
             .arg(release)
             .stdin(Stdio::piped())
@@ -70,7 +70,7 @@ impl Oracle {
     }
 
     /// Panics if the oracle dies or hangs, since an `Err` would pass for Java's refusal.
-    fn ask(&mut self, vector: &Value) -> Result<Value, String> {
+    pub fn ask(&mut self, vector: &Value) -> Result<Value, String> {
         let request = format!("{}\n", json!({ "op": vector["op"], "in": vector["in"] }));
         self.process.stdin.as_mut().unwrap().write_all(request.as_bytes()).expect("the oracle is running");
         let line = self.answers.recv_timeout(self.patience);
