@@ -122,7 +122,12 @@ impl World {
             self.run_to(self.now + 2000);
         }
         // What is right must stay so when the connections that the storm left half open are given up.
-        self.run_to(self.now + if self.settings.lingers { 130_000 } else { 0 });
+        if self.settings.lingers {
+            self.run_to(self.now + 130_000);
+            (0..self.nodes.len())
+                .for_each(|node| self.prompt(node, |app, context| app.prove_health(context)));
+            self.run_to(self.now + 4000);
+        }
         self.check_truth().unwrap_or_else(|wrong| panic!("all was right, and later {wrong}"));
         self.shut_down();
         self.trace.digest()

@@ -174,7 +174,9 @@ impl App for Store {
             step => match context.sort(step) {
                 Err(Polled::Idle(wake)) => {
                     assert!(
-                        self.waits.values().all(|wait| wait.0 > context.seen),
+                        self.waits
+                            .values()
+                            .all(|wait| wait.0 > context.seen && wake.is_some_and(|wake| wake <= wait.0)),
                         "a wait outlives its deadline"
                     );
                     let sync_at =

@@ -22,11 +22,15 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 pub struct User {
     machine: Client,
     is_given_list: bool,
+    /// The latest list that it was told, kept apart from the machine.
+    listed: AddressList,
     max_sends: usize,
     /// The deadline and the body of each open send.
     sends: BTreeMap<SendId, (Time, Vec<u8>)>,
     /// The deadline of each open request, whether it is for a name server, and the number that its reply must have.
     requests: BTreeMap<RequestId, (Time, bool, i32)>,
+    /// Set when no fault can have an effect any more.
+    must_succeed: bool,
     has_stopped: bool,
 }
 
@@ -46,14 +50,21 @@ impl User {
         TOPICS.iter().for_each(|topic| machine.watch(now, topic).unwrap());
         let (is_given_list, max_sends, (sends, requests, has_stopped)) =
             (list.is_some(), settings.max_sends, Default::default());
-        Self { machine, is_given_list, max_sends, sends, requests, has_stopped }
+        let listed = list.cloned().unwrap_or_default();
+        Self { machine, is_given_list, listed, max_sends, sends, requests, must_succeed: false, has_stopped }
     }
 
-    fn send(&mut self, context: &mut Context) {
+    fn note_list(&mut self, list: &AddressList) {
+        if !list.is_empty() {
+            self.listed = list.clone();
+        }
+    }
+
+    fn send(&mut self, context: &mut Context, topic: &str) {
         let body =
             format!("{:x}{}", context.random.u64(..), ".".repeat(context.random.usize(..600))).into_bytes();
         let message = Message::new(&body);
-        let outgoing = Outgoing::message(TOPICS[context.random.usize(..TOPICS.len())], &message);
+        let outgoing = Outgoing::message(topic, &message);
         let outgoing = [outgoing, outgoing, outgoing.by_key(7), outgoing.oneway()][context.random.usize(..4)];
         if let Ok(id) = self.machine.send(context.now, context.wall(), outgoing) {
             assert!(self.sends.insert(id, (context.seen + TIMEOUT, body)).is_none(), "{id:?} is used again");
@@ -80,15 +91,22 @@ impl User {
                 self.requests.insert(id, (context.seen + TIMEOUT, name_server, number)).is_none(),
                 "{id:?} is used again"
             );
-            if context.random.u32(..10) == 0 {
+            if context.is_stormy && context.random.u32(..10) == 0 {
                 self.machine.cancel(now, id);
             }
         }
     }
 
     fn fetch(&mut self, context: &mut Context, fetch: Fetch) {
-        match (context.address_server.map(|list| format!("{list}\r\n")), context.random.u32(..3)) {
-            (Some(list), _) => self.machine.handle_fetched(context.now, fetch.id, Ok((200, list.as_bytes()))),
+        match (context.address_server, context.random.u32(..3)) {
+            (Some(list), _) => {
+                self.note_list(list);
+                self.machine.handle_fetched(
+                    context.now,
+                    fetch.id,
+                    Ok((200, format!("{list}\r\n").as_bytes())),
+                );
+            }
             (None, 0) => {
                 self.machine.handle_fetched(context.now, fetch.id, Ok((502, b"<html>Bad Gateway</html>")))
             }
@@ -124,7 +142,10 @@ fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &Disks) {
     match outcome {
         Ok(receipt) => {
             assert!(copies <= 1 || receipt.may_be_duplicated, "a duplicate is not owned up to");
-            let Some(stored) = receipt.stored() else { return };
+            if receipt.status == Status::Unconfirmed {
+                return;
+            }
+            let stored = receipt.stored().expect("the reply has a header");
             let disk = &disks.groups
                 [(0..GROUPS).find(|&n| receipt.queue.broker_name == Role::Master(n).broker_name()).unwrap()];
             let holds = |log: &[u8]| {
@@ -151,14 +172,15 @@ impl App for User {
 
     fn poll(&mut self, context: &mut Context) -> Polled {
         match context.sort(self.machine.poll()) {
-            Err(idle @ Polled::Idle(_)) => {
+            Err(idle @ Polled::Idle(wake)) => {
                 let mut deadlines = self
                     .sends
                     .values()
                     .map(|send| send.0)
                     .chain(self.requests.values().map(|request| request.0));
                 assert!(
-                    deadlines.all(|deadline| deadline > context.seen),
+                    deadlines
+                        .all(|deadline| deadline > context.seen && wake.is_some_and(|wake| wake <= deadline)),
                     "a send or request outlives its deadline"
                 );
                 return idle;
@@ -166,10 +188,18 @@ impl App for User {
             Err(polled) => return polled,
             Ok(Step::Do(Action::Fetch(fetch))) => self.fetch(context, fetch),
             Ok(Step::Note(Event::Sent { id, outcome, .. })) => {
+                assert!(
+                    outcome.is_ok() || !self.must_succeed,
+                    "a send fails in a healthy cluster: {outcome:?}"
+                );
                 check_send(outcome, &self.sends.remove(&id).expect("a send ends twice").1, context.disks);
             }
             Ok(Step::Note(Event::Ended { id, outcome, .. })) => {
                 let (_, from_name_server, number) = self.requests.remove(&id).expect("a request ends twice");
+                assert!(
+                    outcome.is_ok() || !self.must_succeed,
+                    "a request fails in a healthy cluster: {outcome:?}"
+                );
                 outcome.iter().for_each(|frame| check_reply(frame, from_name_server, number));
             }
             Ok(step) => self.has_stopped |= matches!(step, Step::Note(Event::Stopped)),
@@ -178,16 +208,27 @@ impl App for User {
     }
 
     fn work(&mut self, context: &mut Context) {
+        let topic = TOPICS[context.random.usize(..TOPICS.len())];
         match context.random.u32(..12) {
-            0 => (0..8).for_each(|_| self.send(context)),
+            0 => (0..8).for_each(|_| self.send(context, topic)),
             1 => {
-                let topic = TOPICS[context.random.usize(..TOPICS.len())];
                 self.machine.forget(context.now, topic);
                 self.machine.watch(context.now, topic).unwrap();
             }
             kind @ 2..6 => self.ask(context, kind < 4),
-            _ => self.send(context),
+            _ => self.send(context, topic),
         }
+    }
+
+    fn prove_health(&mut self, context: &mut Context) {
+        self.must_succeed = true;
+        self.send(context, TOPICS[0]);
+        [true, false].into_iter().for_each(|name_server| self.ask(context, name_server));
+        assert_eq!(
+            (self.sends.len(), self.requests.len()),
+            (1, 2),
+            "something is refused in a healthy cluster"
+        );
     }
 
     fn check(&self, routes: &Routes, _: &Disks) -> Result<(), String> {
@@ -207,11 +248,12 @@ impl App for User {
 
     fn set_name_servers(&mut self, now: Time, list: AddressList) {
         if self.is_given_list {
+            self.note_list(&list);
             self.machine.set_name_servers(now, list);
         }
     }
 
     fn lists(&self, name_server: &Address) -> bool {
-        self.machine.name_servers().contains(name_server)
+        self.listed.contains(name_server)
     }
 }

@@ -177,6 +177,8 @@ pub trait App {
     fn has_stopped(&self) -> bool;
 
     fn work(&mut self, _: &mut Context) {}
+    /// Starts work that must succeed.
+    fn prove_health(&mut self, _: &mut Context) {}
     fn set_name_servers(&mut self, _: Time, _: AddressList) {}
     fn lists(&self, _name_server: &Address) -> bool {
         false
