@@ -41,6 +41,7 @@ impl Generator {
                 && is_current(field)
                 && (field["notNull"] == true || key == "invokeTime" || self.0.bool())
             {
+                // Both sides refuse other values of these.
                 let value = match key.as_str() {
                     "commitOrRollback" => self.pick(&[8, 12]).to_string(),
                     "topicFilterType" => self.pick(&["SINGLE_TAG", "MULTI_TAG"]).to_string(),
