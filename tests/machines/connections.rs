@@ -1,7 +1,8 @@
 //! The table of connections: opening, sharing, replacing and closing them.
 
-use rocketmq_wire::code::ResponseCode;
-use rocketmq_wire::machine::Networked;
+use rocketmq_wire::code::{RequestCode, ResponseCode};
+use rocketmq_wire::frame::{Envelope, Format};
+use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
 use rocketmq_wire::transport::CloseReason::*;
 use rocketmq_wire::transport::{FailureKind, Refused};
 
@@ -239,4 +240,25 @@ fn shutdown_ends_everything_and_refuses_more() {
     assert_eq!(rig.input(|pool, now| pool.connect(now, &address("a"))), Err(Refused::ShutDown));
     assert_eq!(rig.input(|pool, now| pool.accept(now, address("c"))), Err(Refused::ShutDown));
     assert_eq!(rig.settle(), None);
+}
+
+#[test]
+fn frames_are_joined_into_writes_of_up_to_256_kib() {
+    let (mut pool, now) = (pool().machine, Time::ZERO);
+    let conn = pool.accept(now, address("a")).unwrap();
+    let request = Envelope::request(RequestCode::HEART_BEAT, Format::default()).to_frame(&(), b"").unwrap();
+    let frame = Envelope::reply(&request, ResponseCode::SUCCESS).to_frame(&(), &[0; 100 << 10]).unwrap();
+    (0..3).for_each(|_| pool.reply(now, conn, &frame).unwrap());
+    let mut frames_in_each = Vec::new();
+    loop {
+        match pool.poll() {
+            Step::Io(Io::Send { bytes, .. }) => {
+                frames_in_each.push(bytes.len() / frame.as_bytes().len());
+                pool.handle_written(now, conn, bytes.len());
+            }
+            Step::Idle { .. } => break,
+            _ => {}
+        }
+    }
+    assert_eq!(frames_in_each, [2, 1]);
 }

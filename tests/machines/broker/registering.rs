@@ -3,6 +3,7 @@
 use rocketmq_wire::broker::registrar::Config;
 use rocketmq_wire::broker::{self, Broker, sync};
 use rocketmq_wire::code::{RequestCode, ResponseCode, Version};
+use rocketmq_wire::frame::{Envelope, Format};
 use rocketmq_wire::machine::{Networked, Time};
 
 use super::cluster::*;
@@ -164,4 +165,30 @@ fn a_setting_that_cannot_work_is_refused_by_name() {
             setting
         );
     }
+}
+
+#[test]
+fn a_slow_server_gets_every_topic_that_changed_while_it_was_busy() {
+    let mut rig = broker(Config::default());
+    rig.script("b", name_server(500));
+    for (at, topic) in [(1000, "X"), (1100, "Y"), (1200, "Z")] {
+        rig.run_to(at);
+        rig.put(topic);
+    }
+    rig.run_to(2000);
+    assert_eq!(rig.registered("a")[1..], ["1000 X", "1100 Y", "1200 Z"]);
+    assert_eq!(rig.registered("b")[1..], ["1000 X", "1500 Y Z"]);
+}
+
+#[test]
+fn a_broker_stops_reading_while_64_requests_wait_to_be_polled() {
+    let mut rig = broker(Config::default());
+    rig.run_to(100);
+    let conn = rig.conn("a");
+    let request = Envelope::request(RequestCode::HEART_BEAT, Format::default()).to_frame(&(), b"").unwrap();
+    let (now, bytes) = (rig.now(), request.as_bytes());
+    assert_eq!(rig.machine.handle_bytes(now, conn, &bytes.repeat(64)), 64 * bytes.len());
+    assert!(!rig.machine.wants_read(conn));
+    rig.settle();
+    assert!(rig.machine.wants_read(conn));
 }

@@ -239,8 +239,8 @@ fn alone_the_cache_lets_no_topic_wait_for_another_and_ignores_stale_answers() {
     cache.forget(now, "orders");
     cache.watch(now, "orders").unwrap();
     let fresh = only(drain(&mut cache).0.into_iter());
-    cache.handle_answer(now, fresh, Ok(&answer(&route(&["b2"], 2))));
     cache.handle_answer(now, stale, Ok(&answer(&route(&["b1"], 1))));
+    cache.handle_answer(now, fresh, Ok(&answer(&route(&["b2"], 2))));
     assert_eq!(Vec::from_iter(drain(&mut cache).1.iter().map(summary)), ["master b2", "orders has 2"]);
     cache.handle_timeout(Time::from_millis(3_600_000));
     assert_eq!(only(drain(&mut cache).0.into_iter()).topic(), "orders");

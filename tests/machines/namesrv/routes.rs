@@ -86,3 +86,21 @@ fn an_acting_slave_brings_its_topics_and_is_no_master_of_the_sync_topic() {
     server.ok(A1.registers(topics(1, &["T", sync])).with("enableActingMaster", true));
     assert_eq!([server.shown(lookup("T")), server.shown(lookup(sync))], [["a 0=a1 4"], ["a 1=a1 4"]]);
 }
+
+#[test]
+fn only_a_group_that_asked_for_it_has_an_acting_master() {
+    let mut server = server_with(registry::Config::default().acting_masters(true));
+    server.ok(A0.joins());
+    server.ok(A1.joins());
+    server.ok(A0.says(104));
+    server.ok(A1.says(205));
+    assert_eq!(server.shown(lookup("T")), ["a 1=a1 4"]);
+}
+
+#[test]
+fn a_slave_behind_another_brings_no_topics() {
+    let mut server = server_with(registry::Config::default().acting_masters(true));
+    server.ok(A1.joins().with("enableActingMaster", true));
+    server.ok(Broker("a", 2, "a2").registers(topics(1, &["X", "Y"])).with("enableActingMaster", true));
+    assert_eq!(server.machine.registry().route("X"), None);
+}
