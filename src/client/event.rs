@@ -82,6 +82,7 @@ impl Inbound {
     /// # Errors
     ///
     /// None for one that a client has reported: it answers a bad header itself.
+    #[inline]
     pub fn request(&self) -> Result<AnyRequest<'_>, ReadError> {
         AnyRequest::read(&self.frame)
     }

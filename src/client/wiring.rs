@@ -11,7 +11,7 @@ use crate::machine::{ConnId, Machine, Phase, Step, Time, earliest, poll_part};
 use crate::protocol::clients::{Heartbeat, UnregisterClient};
 use crate::protocol::routes::{GetRoute, GetRouteHeader};
 use crate::protocol::send::{SendBatch, SendHeader, SendMessage};
-use crate::protocol::{AnyRequest, Call, Reply, Request, Rpc};
+use crate::protocol::{self, Call, ReadError, Received, Reply, Request, Rpc};
 use crate::transport::{self, Failure, Refused, RequestId};
 
 #[derive(Debug)]
@@ -24,17 +24,29 @@ pub(super) enum Purpose {
     Unregister,
 }
 
-/// The requests that brokers send to clients.
-const INBOUND: [RequestCode; 8] = [
-    RequestCode::CHECK_TRANSACTION_STATE,
-    RequestCode::NOTIFY_CONSUMER_IDS_CHANGED,
-    RequestCode::RESET_CONSUMER_CLIENT_OFFSET,
-    RequestCode::GET_CONSUMER_STATUS_FROM_CLIENT,
-    RequestCode::GET_CONSUMER_RUNNING_INFO,
-    RequestCode::CONSUME_MESSAGE_DIRECTLY,
-    RequestCode::PUSH_REPLY_MESSAGE_TO_CLIENT,
-    RequestCode::NOTIFY_UNSUBSCRIBE_LITE,
-];
+/// Whether the header is sound, for the requests that brokers make of clients.
+///
+/// `AnyRequest` would do, but it would compile a reader for every request into the library.
+fn check_inbound(frame: &Frame) -> Option<Result<(), ReadError>> {
+    macro_rules! among {
+        ($($request:ty),*) => {
+            match RequestCode(frame.code()) {
+                $(<$request>::CODE => Some(Received::<$request>::read(frame).map(drop)),)*
+                _ => None,
+            }
+        };
+    }
+    among!(
+        protocol::transaction::CheckTransaction,
+        protocol::clients::NotifyConsumersChanged,
+        protocol::offsets::ResetClientOffsets,
+        protocol::clients::GetConsumerStatus,
+        protocol::clients::GetConsumerRunningInfo,
+        protocol::clients::ConsumeDirectly,
+        protocol::send::PushReply,
+        protocol::lite::NotifyLiteUnsubscribed
+    )
+}
 
 impl Machine for Client {
     type Action = Action;
@@ -252,8 +264,8 @@ impl Client {
     }
 
     fn on_request(&mut self, conn: ConnId, frame: Frame) {
-        let (now, code) = (self.now(), RequestCode(frame.code()));
-        match INBOUND.contains(&code).then(|| AnyRequest::read(&frame).map(drop)) {
+        let now = self.now();
+        match check_inbound(&frame) {
             Some(Ok(())) => self.events.push_back(Event::Request(Inbound { conn, frame })),
             Some(Err(error)) => {
                 self.lookup.pool_mut().refuse(now, conn, &frame, ResponseCode::SYSTEM_ERROR, error)
