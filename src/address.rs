@@ -11,7 +11,7 @@
 //! # Ok::<(), rocketmq_wire::address::AddressError>(())
 //! ```
 
-use alloc::collections::BTreeSet;
+use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt;
@@ -118,9 +118,9 @@ impl AddressList {
     #[doc(alias = "updateNameServerAddressList")]
     pub fn change_to(&self, new: &Self) -> ListChange {
         let new = if new.is_empty() { self } else { new };
-        let (old_set, new_set) = (BTreeSet::from_iter(self), BTreeSet::from_iter(new));
-        let (unchanged, removed) = self.iter().cloned().partition(|address| new_set.contains(address));
-        let added = new.iter().filter(|address| !old_set.contains(address)).cloned().collect();
+        let (old_places, new_places) = (self.places(), new.places());
+        let (unchanged, removed) = self.iter().cloned().partition(|address| new_places.contains_key(address));
+        let added = new.iter().filter(|address| !old_places.contains_key(address)).cloned().collect();
         ListChange { added, removed, unchanged }
     }
 
@@ -129,6 +129,13 @@ impl AddressList {
     pub fn shuffled(mut self, seed: u64) -> Self {
         fastrand::Rng::with_seed(seed).shuffle(&mut self.0);
         self
+    }
+
+    /// Where each address first stands.
+    fn places(&self) -> BTreeMap<Address, usize> {
+        let mut places = BTreeMap::new();
+        self.iter().enumerate().for_each(|(at, address)| _ = places.entry(address.clone()).or_insert(at));
+        places
     }
 }
 
@@ -160,8 +167,10 @@ impl IntoIterator for AddressList {
 
 impl FromIterator<Address> for AddressList {
     fn from_iter<I: IntoIterator<Item = Address>>(addresses: I) -> Self {
-        let mut seen = BTreeSet::new();
-        Self(addresses.into_iter().filter(|address| seen.insert(address.clone())).collect())
+        let mut list = Self(addresses.into_iter().collect());
+        let (places, mut positions) = (list.places(), 0..);
+        list.0.retain(|address| places.get(address).copied() == positions.next());
+        list
     }
 }
 

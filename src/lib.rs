@@ -42,6 +42,7 @@ pub mod compress;
 mod cursor;
 pub mod discovery;
 pub mod frame;
+mod gather;
 pub mod ha;
 mod hash;
 pub mod json;

@@ -7,6 +7,7 @@ use core::ops::Range;
 use super::Topics;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame};
+use crate::gather::gather;
 use crate::json;
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsReplyHeader, GroupConfigs};
@@ -100,7 +101,7 @@ fn groups_page(all: &GroupConfigs, request: &Received<'_, GetAllGroups>) -> Resu
 }
 
 fn only<'a, T: Clone>(table: &BTreeMap<Text, T>, names: impl Iterator<Item = &'a Text>) -> BTreeMap<Text, T> {
-    names.filter_map(|name| Some((name.clone(), table.get(name)?.clone()))).collect()
+    gather(names.filter_map(|name| Some((name.clone(), table.get(name)?.clone()))))
 }
 
 /// The items of a page, if one is asked for. If the asker's version is not the table's, it starts over.

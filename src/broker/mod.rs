@@ -23,7 +23,7 @@ pub mod sync;
 mod topics;
 mod wiring;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use core::ops::Range;
 
 pub use metadata::Metadata;
@@ -37,7 +37,7 @@ use crate::frame::Frame;
 use crate::ha::follower::{self, Append, Follower};
 use crate::ha::leader::{self, Leader, Read, WaitId};
 use crate::lookup::{self, Lookup};
-use crate::machine::{ConfigError, ConnId, Machine, Phase, Time, UnixMillis, settings};
+use crate::machine::{ById, ConfigError, ConnId, Machine, Phase, Table, Time, UnixMillis, settings};
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
 use crate::protocol::{BrokerId, Perm};
 use crate::text::Text;
@@ -152,8 +152,8 @@ pub struct Broker {
     metadata: Metadata,
     log: Range<u64>,
     /// The master that each name server has named in its latest answer.
-    named_masters: BTreeMap<Address, Address>,
-    purposes: BTreeMap<RequestId, Purpose>,
+    named_masters: Table<Address, Address>,
+    purposes: ById<RequestId, Purpose>,
     events: VecDeque<Event>,
     phase: Phase,
 }
@@ -186,8 +186,8 @@ impl Broker {
             leader: Leader::new(config.leader, log.clone(), now)?,
             metadata: Metadata::default(),
             log,
-            named_masters: BTreeMap::new(),
-            purposes: BTreeMap::new(),
+            named_masters: Table::default(),
+            purposes: ById::default(),
             events: VecDeque::new(),
             phase: Phase::Running,
         })

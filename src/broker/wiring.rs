@@ -98,25 +98,26 @@ impl Broker {
     fn on_registration(&mut self, event: registrar::Event) {
         self.named_masters
             .retain(|server, _| *server != event.server && self.lookup.servers().contains(server));
+        if let Ok(registrar::Registered { master: Some(master), master_ha, .. }) = &event.outcome {
+            // A name server that names no master may only have restarted, so then the one that is known stays.
+            self.consider_master(master, master_ha);
+            self.named_masters.insert(event.server.clone(), master.clone());
+        }
+        self.events.push_back(Event::Registration(event));
+    }
+
+    fn consider_master(&mut self, master: &Address, master_ha: &Option<Address>) {
+        let is_slave =
+            self.phase == Phase::Running && !self.is_master() && *master != self.identity().address;
         // While name servers disagree the slave stays where it is, or it would change masters with every answer.
-        let is_vouched_for = |other: &Address| {
-            self.master().is_some_and(|own| own != other && self.named_masters.values().any(|it| it == own))
-        };
-        // A name server that names no master may only have restarted, so the one that is known stays.
-        if let Ok(registrar::Registered { master: Some(master), master_ha, .. }) = &event.outcome
-            && self.phase == Phase::Running
-            && !is_vouched_for(master)
-            && !self.is_master()
-            && *master != self.identity().address
-        {
+        let is_disputed =
+            self.master().is_some_and(|own| own != master && self.named_masters.values().any(|it| it == own));
+        if is_slave && !is_disputed {
             if master_ha.is_some() || self.master() != Some(master) {
                 self.follower.set_master(self.now(), master_ha.clone());
             }
             self.sync.set_master(self.now(), Some(master.clone()));
         }
-        let named = event.outcome.as_ref().ok().and_then(|registered| registered.master.clone());
-        self.named_masters.extend(named.map(|master| (event.server.clone(), master)));
-        self.events.push_back(Event::Registration(event));
     }
 
     fn on_sync(&mut self, event: sync::Event) {

@@ -1,12 +1,11 @@
 //! Telling brokers which groups a client belongs to.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::convert::Infallible;
 use core::time::Duration;
 
 use crate::address::Address;
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
+use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Table, Time, refuse_zero, settings};
 use crate::protocol::clients::{ConsumerData, HeartbeatData, ProducerData, UnregisterClientHeader};
 use crate::text::Text;
 
@@ -29,7 +28,7 @@ pub struct Heartbeats {
     config: Config,
     clock: Clock,
     data: HeartbeatData,
-    brokers: BTreeMap<Address, Broker>,
+    brokers: Table<Address, Broker>,
     next_round: Option<Time>,
     outbox: Outbox<Action, Infallible>,
 }
@@ -63,7 +62,7 @@ impl Heartbeats {
         refuse_zero!(config => first_interval, interval);
         let (clock, data) = (Clock::new(now), HeartbeatData::new(client_id));
         let next_round = Some(clock.now() + config.first_interval);
-        Ok(Self { config, clock, data, brokers: BTreeMap::new(), next_round, outbox: Outbox::default() })
+        Ok(Self { config, clock, data, brokers: Table::default(), next_round, outbox: Outbox::default() })
     }
 
     /// The body of a heartbeat.
@@ -91,7 +90,7 @@ impl Heartbeats {
 
     /// Adds a broker, or changes its role. Consumers make themselves known to it at once.
     pub fn add_broker(&mut self, now: Time, address: Address, is_master: bool) {
-        self.brokers.entry(address.clone()).or_default().is_master = is_master;
+        self.brokers.get_or_default(address.clone()).is_master = is_master;
         if !self.data.consumers.is_empty() {
             self.beat(&address, false);
         }
@@ -128,7 +127,7 @@ impl Heartbeats {
     }
 
     fn beat_all(&mut self, has_news: bool) {
-        Vec::from_iter(self.brokers.keys().cloned()).iter().for_each(|address| self.beat(address, has_news));
+        self.brokers.keys_where(|_, _| true).iter().for_each(|address| self.beat(address, has_news));
     }
 
     fn beat(&mut self, address: &Address, has_news: bool) {

@@ -31,7 +31,7 @@ pub mod routes;
 pub mod send;
 mod wiring;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -48,7 +48,7 @@ use crate::discovery::{AddressServer, AddressServerConfig, FetchId, NameServers}
 use crate::frame::Frame;
 use crate::lookup::{self, Lookup};
 use crate::machine::{
-    ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
+    ById, ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
 };
 use crate::protocol::clients::ConsumerData;
 use crate::protocol::{BrokerId, Call, Request};
@@ -114,7 +114,7 @@ pub struct Client {
     heartbeats: Heartbeats,
     sender: Sender,
     /// Whose each open request is.
-    purposes: BTreeMap<RequestId, Purpose>,
+    purposes: ById<RequestId, Purpose>,
     events: VecDeque<Event>,
     phase: Phase,
 }
@@ -142,7 +142,7 @@ impl Client {
             routes: RouteCache::new(config.routes, now, random.u64(..))?,
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
             sender: Sender::new(config.send, now, random.u64(..))?,
-            purposes: BTreeMap::new(),
+            purposes: ById::default(),
             events: VecDeque::new(),
             phase: Phase::Running,
         })
@@ -288,7 +288,7 @@ impl Client {
     pub fn shutdown(&mut self, now: Time) {
         let Ok(now) = self.begin(now) else { return };
         (self.phase, self.address_server) = (Phase::Leaving, None);
-        self.purposes.keys().for_each(|id| self.lookup.cancel(now, *id));
+        self.purposes.iter().for_each(|(id, _)| self.lookup.cancel(now, id));
         self.heartbeats.shutdown();
     }
 

@@ -204,9 +204,11 @@ impl Client {
             // A broker forgets a client with its connection, so without one there is nothing to tell it.
             heartbeats::Action::Unregister(to, header) => {
                 let call = Call::<UnregisterClient>::new(&header);
-                let asked =
-                    pool.connection_to(&to).and_then(|conn| pool.request(now, conn, call, self.timeout).ok());
-                self.purposes.extend(asked.map(|ticket| (ticket.id(), Purpose::Unregister)));
+                if let Some(conn) = pool.connection_to(&to)
+                    && let Ok(ticket) = pool.request(now, conn, call, self.timeout)
+                {
+                    self.purposes.insert(ticket.id(), Purpose::Unregister);
+                }
             }
         }
     }

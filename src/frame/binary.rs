@@ -7,7 +7,7 @@ use bytes::BytesMut;
 use super::fields::Field;
 use super::value::Place;
 use super::view::Parts;
-use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
+use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
 use crate::cursor::{Cursor, with_decimal};
 use crate::json::scan::{Fault, Scanner, Span};
 
@@ -77,9 +77,9 @@ fn block<const N: usize>(scanner: &mut Scanner<'_>, expected: &'static str) -> R
 }
 
 #[inline]
-pub(super) fn write<'h>(
+pub(super) fn write(
     envelope: &Envelope<'_>,
-    header: &impl Header<'h>,
+    fields: Fields<'_>,
     mut out: Cursor<'_>,
 ) -> Result<usize, EncodeError> {
     let unfit = |what| EncodeError::Unfit { what, encoding: Encoding::Binary };
@@ -95,11 +95,9 @@ pub(super) fn write<'h>(
     }
 
     let start = out.put(&[0; 4]).at;
-    let mut writer = Writer { out, keys_fit: true };
-    envelope.write_fields(header, &mut writer);
-    let Writer { mut out, keys_fit } = writer;
+    envelope.write_fields(fields, &mut out)?;
     out.patch(start - 4, &length(out.at - start));
-    if keys_fit { Ok(out.at) } else { Err(unfit("a key over 32767 bytes")) }
+    Ok(out.at)
 }
 
 /// A length that this cuts short makes the header too long, which is refused afterwards.
@@ -108,12 +106,20 @@ fn length(len: usize) -> [u8; 4] {
     (len as u32).to_be_bytes()
 }
 
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     out: Cursor<'a>,
     keys_fit: bool,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// Says where the fields end, if their keys fit.
+    #[inline(always)]
+    pub fn run(out: Cursor<'a>, write: impl FnOnce(&mut Self)) -> Option<usize> {
+        let mut writer = Self { out, keys_fit: true };
+        write(&mut writer);
+        writer.keys_fit.then_some(writer.out.at)
+    }
+
     #[inline(always)]
     fn bytes(&mut self, key: &str, value: &[u8]) {
         self.keys_fit &= i16::try_from(key.len()).is_ok();

@@ -110,13 +110,34 @@ impl<'a> Envelope<'a> {
         body_len: usize,
         out: &mut BytesMut,
     ) -> Result<(), EncodeError> {
+        self.write_head(&fields_of(header), body_len, out)
+    }
+
+    /// Makes a frame of its own.
+    ///
+    /// # Errors
+    ///
+    /// As [`encode`](Self::encode).
+    pub fn to_frame<'h>(&self, header: &impl Header<'h>, body: &[u8]) -> Result<Frame, EncodeError> {
+        self.to_bytes(&fields_of(header), body).map(Frame::from_encoded)
+    }
+
+    pub(crate) fn to_bytes(&self, fields: Fields<'_>, body: &[u8]) -> Result<Bytes, EncodeError> {
+        // A body that is too large is refused before it needs room.
+        let mut out = BytesMut::with_capacity(FIRST_ROOM + body.len().min(self.format.max_frame_len));
+        self.write_head(fields, body.len(), &mut out)?;
+        out.extend_from_slice(body);
+        Ok(out.freeze())
+    }
+
+    fn write_head(&self, fields: Fields<'_>, body_len: usize, out: &mut BytesMut) -> Result<(), EncodeError> {
         let (start, mut room) = (out.len(), FIRST_ROOM);
         loop {
             out.resize(start + room, 0);
             let cursor = Cursor { buffer: &mut out[start..], at: PREFIX_LEN };
             let len = match self.format.encoding {
-                Encoding::Json => json::write(self, header, cursor),
-                Encoding::Binary => binary::write(self, header, cursor),
+                Encoding::Json => json::write(self, fields, cursor),
+                Encoding::Binary => binary::write(self, fields, cursor),
             };
             let len = len.inspect_err(|_| out.truncate(start))?;
             if len <= room {
@@ -127,28 +148,40 @@ impl<'a> Envelope<'a> {
         fill_prefix(out, start, self.format.encoding, body_len, self.format.max_frame_len)
     }
 
-    /// Makes a frame of its own.
-    ///
-    /// # Errors
-    ///
-    /// As [`encode`](Self::encode).
-    pub fn to_frame<'h>(&self, header: &impl Header<'h>, body: &[u8]) -> Result<Frame, EncodeError> {
-        self.to_bytes(header, body).map(Frame::from_encoded)
-    }
-
-    pub(crate) fn to_bytes<'h>(&self, header: &impl Header<'h>, body: &[u8]) -> Result<Bytes, EncodeError> {
-        // A body that is too large is refused before it needs room.
-        let mut out = BytesMut::with_capacity(FIRST_ROOM + body.len().min(self.format.max_frame_len));
-        self.encode(header, body, &mut out)?;
-        Ok(out.freeze())
-    }
-
+    /// Moves `out` past the header's fields and the extra ones.
     #[inline(always)]
-    pub(super) fn write_fields<'h>(&self, header: &impl Header<'h>, out: &mut impl FieldWriter) {
-        header.write(out);
-        for (key, value) in &self.extra {
-            out.text(key, value);
+    pub(super) fn write_fields(&self, fields: Fields<'_>, out: &mut Cursor<'_>) -> Result<(), EncodeError> {
+        let encoding = self.format.encoding;
+        let unfit = || EncodeError::Unfit { what: "a key over 32767 bytes", encoding };
+        out.at = fields(encoding, out.buffer, out.at).ok_or_else(unfit)?;
+        if !self.extra.is_empty() {
+            out.at = self.write_extra(out.buffer, out.at).ok_or_else(unfit)?;
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_extra(&self, buffer: &mut [u8], at: usize) -> Option<usize> {
+        let write =
+            |out: &mut dyn FieldWriter| self.extra.iter().for_each(|(key, value)| out.text(key, value));
+        let out = Cursor { buffer, at };
+        match self.format.encoding {
+            Encoding::Json => json::Writer::run(out, |out| write(out)),
+            Encoding::Binary => binary::Writer::run(out, |out| write(out)),
+        }
+    }
+}
+
+/// Writes a header's fields from a position, and says where they end unless a key does not fit. This is the only
+/// part of an encoder that is compiled for each header.
+pub(crate) type Fields<'a> = &'a dyn Fn(Encoding, &mut [u8], usize) -> Option<usize>;
+
+pub(crate) fn fields_of<'h>(
+    header: &impl Header<'h>,
+) -> impl Fn(Encoding, &mut [u8], usize) -> Option<usize> {
+    move |encoding, buffer, at| match encoding {
+        Encoding::Json => json::Writer::run(Cursor { buffer, at }, |out| header.write(out)),
+        Encoding::Binary => binary::Writer::run(Cursor { buffer, at }, |out| header.write(out)),
     }
 }
 

@@ -4,7 +4,7 @@
 use super::fields::{Field, Notes};
 use super::value::Place;
 use super::view::Parts;
-use super::{EncodeError, Encoding, Envelope, FieldWriter, Header, PREFIX_LEN};
+use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
 use crate::cursor::{Cursor, with_decimal};
 use crate::json::escape::{is_plain, next_delimiter, read_escape, read_low_escape};
 use crate::json::scan::{Fault, Scanner, Span};
@@ -156,18 +156,15 @@ pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fau
 }
 
 #[inline]
-pub(super) fn write<'h>(
+pub(super) fn write(
     envelope: &Envelope<'_>,
-    header: &impl Header<'h>,
-    out: Cursor<'_>,
+    fields: Fields<'_>,
+    mut out: Cursor<'_>,
 ) -> Result<usize, EncodeError> {
     let unfit = || EncodeError::Unfit { what: "a language without a name", encoding: Encoding::Json };
     let language = envelope.format.language.name().ok_or_else(unfit)?;
-    let mut writer = Writer(out);
-    let fields_start =
-        writer.0.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":{"#).at;
-    envelope.write_fields(header, &mut writer);
-    let Writer(mut out) = writer;
+    let fields_start = out.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":{"#).at;
+    envelope.write_fields(fields, &mut out)?;
     // Takes back the comma after the last field.
     out.at -= usize::from(out.at > fields_start);
     out.put(br#"},"flag":"#).put_integer(envelope.flags.0.into());
@@ -182,9 +179,17 @@ pub(super) fn write<'h>(
     Ok(out.put(b"}").at)
 }
 
-struct Writer<'a>(Cursor<'a>);
+pub(super) struct Writer<'a>(Cursor<'a>);
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// Says where the fields end. Any key fits.
+    #[inline(always)]
+    pub fn run(out: Cursor<'a>, write: impl FnOnce(&mut Self)) -> Option<usize> {
+        let mut writer = Self(out);
+        write(&mut writer);
+        Some(writer.0.at)
+    }
+
     /// Writes a field that needs no escapes. Taking the room for all five parts at once spares four checks.
     #[inline(always)]
     fn plain(&mut self, key: &str, value: &[u8]) {

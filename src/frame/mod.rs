@@ -33,8 +33,9 @@ mod view;
 pub(crate) use decode::frame_len;
 pub use decode::{DecodeError, Decoder};
 pub use encode::{EncodeError, Envelope, Format};
+pub(crate) use encode::{Fields, fields_of};
 pub use header::{FieldWriter, Header, HeaderError};
-pub(crate) use value::Value;
+pub(crate) use value::{Place, Value, Values};
 pub use view::Frame;
 
 /// The size of the largest frame that RocketMQ takes by default, its four length bytes included.

@@ -1,7 +1,5 @@
 //! The master's end of the HA stream.
 
-use alloc::collections::BTreeMap;
-use alloc::vec::Vec;
 use core::ops::Range;
 use core::time::Duration;
 
@@ -10,8 +8,8 @@ use super::waits::Waits;
 use super::{Interruption, Partial};
 use crate::address::Address;
 use crate::machine::{
-    Clock, ConfigError, ConnId, Io, Lane, Machine, Networked, Outbox, Step, Time, earliest, refuse_zero,
-    settings,
+    ById, Clock, ConfigError, ConnId, Io, Lane, Machine, Networked, Outbox, Step, Time, earliest,
+    refuse_zero, settings,
 };
 use crate::transport::Refused;
 
@@ -52,7 +50,7 @@ pub struct Leader {
     config: Config,
     clock: Clock,
     log: Range<u64>,
-    slaves: BTreeMap<ConnId, Slave>,
+    slaves: ById<ConnId, Slave>,
     connections: u64,
     waits: Waits,
     outbox: Outbox<Read, Event>,
@@ -261,7 +259,7 @@ impl Leader {
     }
 
     fn each_slave(&mut self, act: impl Fn(&mut Self, ConnId)) {
-        Vec::from_iter(self.slaves.keys().copied()).into_iter().for_each(|conn| act(self, conn));
+        self.slaves.keys().into_iter().for_each(|conn| act(self, conn));
     }
 
     fn hang_up(&mut self, conn: ConnId, why: Interruption) {

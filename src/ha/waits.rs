@@ -1,9 +1,9 @@
 //! Synchronous writes that wait for slaves.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
-use crate::machine::{Time, Timers};
+use crate::machine::{ById, Time, Timers};
 
 /// The name of one wait for replication. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,9 +12,9 @@ pub struct WaitId(u64);
 #[derive(Debug, Default)]
 pub(super) struct Waits {
     last: u64,
-    open: BTreeMap<WaitId, (u64, Time)>,
+    open: ById<WaitId, (u64, Time)>,
     by_offset: BTreeSet<(u64, WaitId)>,
-    timers: Timers<WaitId>,
+    timers: Timers<u64>,
 }
 
 impl Waits {
@@ -27,14 +27,14 @@ impl Waits {
         let id = WaitId(self.last);
         self.open.insert(id, (offset, deadline));
         self.by_offset.insert((offset, id));
-        self.timers.insert(deadline, id);
+        self.timers.insert(deadline, id.0);
         id
     }
 
     pub fn remove(&mut self, id: WaitId) {
         if let Some((offset, deadline)) = self.open.remove(&id) {
             self.by_offset.remove(&(offset, id));
-            self.timers.remove(deadline, id);
+            self.timers.remove(deadline, id.0);
         }
     }
 
@@ -48,6 +48,6 @@ impl Waits {
     }
 
     pub fn pop_due(&mut self, now: Time) -> Option<WaitId> {
-        self.timers.pop_due(now)
+        self.timers.pop_due(now).map(WaitId)
     }
 }

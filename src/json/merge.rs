@@ -1,8 +1,10 @@
 use alloc::collections::BTreeSet;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::Error;
 use super::scan::Scanner;
+use crate::text::Text;
 
 /// Joins pages, each an object, without reading them into types: each member as it first comes, except that
 /// one named in `tables` has its entries from all pages.
@@ -18,8 +20,10 @@ pub(crate) fn merge_pages(pages: &[&[u8]], tables: &[&str]) -> Result<Vec<u8>, E
         [key, b":{", &Vec::from_iter(entries.filter(|entries| !entries.is_empty())).join(&b','), b"}"]
             .concat()
     };
-    let mut seen = BTreeSet::new();
-    let merged = Vec::from_iter(pages.iter().flatten().filter(|(key, _)| seen.insert(*key)).map(merge));
+    let mut seen = BTreeSet::<Text>::new();
+    let merged = Vec::from_iter(
+        pages.iter().flatten().filter(|(key, _)| seen.insert(String::from_utf8_lossy(key).into())).map(merge),
+    );
     Ok([b"{", &merged.join(&b',')[..], b"}"].concat())
 }
 

@@ -1,6 +1,5 @@
 //! One question's way from server to server.
 
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -8,7 +7,7 @@ use super::{Event, Lookup, NoAnswer};
 use crate::address::Address;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
-use crate::machine::Time;
+use crate::machine::{Table, Time};
 use crate::transport::{CloseReason, Failure, FailureKind, RequestId};
 
 #[derive(Debug)]
@@ -20,7 +19,7 @@ pub(super) struct Question {
     timer: Time,
     /// When the latest try began.
     asked_at: Time,
-    tried: BTreeSet<Address>,
+    tried: Table<Address, ()>,
     /// The tries that are open, oldest first.
     open: Vec<RequestId>,
     failures: Vec<Failure>,
@@ -37,7 +36,7 @@ impl Lookup {
             deadline: now + timeout,
             timer: now,
             asked_at: now,
-            tried: BTreeSet::new(),
+            tried: Table::default(),
             open: Vec::new(),
             failures: Vec::new(),
             excuse: None,
@@ -58,7 +57,7 @@ impl Lookup {
             self.failovers += u64::from(
                 !(question.open.is_empty() && question.failures.is_empty() && question.excuse.is_none()),
             );
-            question.tried.insert(server.clone());
+            question.tried.insert(server.clone(), ());
             match self.pool.submit_frame((&server).into(), &question.frame, question.deadline) {
                 Ok(attempt) => {
                     question.open.push(attempt);
@@ -91,12 +90,12 @@ impl Lookup {
         } else {
             question.asked_at + share.min(self.config.patience)
         };
-        self.timers.reset(&mut question.timer, at, id);
+        self.timers.reset(&mut question.timer, at, id.0);
     }
 
     /// Looks at every question again, after new servers have come or the machine has been shut down.
     pub(super) fn reconsider_all(&mut self) {
-        let waiting = self.questions.iter().map(|(id, question)| (*id, question.open.is_empty()));
+        let waiting = self.questions.iter().map(|(id, question)| (id, question.open.is_empty()));
         for (id, has_no_try) in Vec::from_iter(waiting) {
             if has_no_try { self.try_next(id) } else { self.set_timer(id) }
         }
@@ -179,7 +178,7 @@ impl Lookup {
 
     fn end(&mut self, id: RequestId, outcome: Result<Frame, NoAnswer>) {
         if let Some(question) = self.questions.remove(&id) {
-            self.timers.remove(question.timer, id);
+            self.timers.remove(question.timer, id.0);
             self.ended.push_back(Event::Ended { id, outcome });
         }
     }

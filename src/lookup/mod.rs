@@ -25,7 +25,7 @@
 mod failover;
 mod outcome;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use core::convert::Infallible;
 use core::time::Duration;
 
@@ -36,7 +36,7 @@ use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::NameServers;
 use crate::frame::{Flags, Frame};
 use crate::machine::{
-    ConfigError, Machine, Step, Time, Timers, earliest, networked_by, refuse_zero, settings,
+    ById, ConfigError, Machine, Step, Time, Timers, earliest, networked_by, refuse_zero, settings,
 };
 use crate::protocol::{Call, Request};
 use crate::transport::{self, CloseReason, Pool, Refused, RequestId, Ticket};
@@ -76,10 +76,10 @@ pub struct Lookup {
     config: Config,
     pool: Pool,
     servers: NameServers,
-    questions: BTreeMap<RequestId, Question>,
+    questions: ById<RequestId, Question>,
     /// The question that each of the pool's requests belongs to, and its server.
-    tries: BTreeMap<RequestId, (RequestId, Address)>,
-    timers: Timers<RequestId>,
+    tries: ById<RequestId, (RequestId, Address)>,
+    timers: Timers<u64>,
     next_scan: Option<Time>,
     ended: VecDeque<Event>,
     failovers: u64,
@@ -106,8 +106,8 @@ impl Lookup {
             config,
             pool,
             servers: NameServers::new(servers, seed),
-            questions: BTreeMap::new(),
-            tries: BTreeMap::new(),
+            questions: ById::default(),
+            tries: ById::default(),
             timers: Timers::default(),
             ended: VecDeque::new(),
             failovers: 0,
@@ -139,7 +139,7 @@ impl Lookup {
             return Err(Refused::ShutDown);
         }
         Refused::at_cap(self.questions.len() + self.ended.len(), self.config.max_lookups, "max_lookups")?;
-        let frame = Frame::from_encoded(self.pool.encode(&call, Flags::REQUEST, 0)?);
+        let frame = Frame::from_encoded(call.untyped(|call| self.pool.encode(call, Flags::REQUEST, 0))?);
         Ok(Ticket::new(self.ask(frame, R::READ_ONLY, timeout)))
     }
 
@@ -207,7 +207,7 @@ impl Lookup {
     fn run_timer(&mut self) -> bool {
         let now = self.pool.now();
         if let Some(id) = self.timers.pop_due(now) {
-            self.on_timer(id);
+            self.on_timer(RequestId(id));
         } else if self.next_scan.is_some_and(|at| at <= now) {
             self.next_scan =
                 self.config.scan_interval.filter(|_| !self.pool.is_shut_down()).map(|every| now + every);
@@ -222,7 +222,7 @@ impl Lookup {
     /// Learns from an event of the pool, and gives it back unless it was about a try.
     fn absorb(&mut self, event: transport::Event) -> Option<transport::Event> {
         match event {
-            transport::Event::Ended { id, outcome } if self.tries.contains_key(&id) => {
+            transport::Event::Ended { id, outcome } if self.tries.contains(&id) => {
                 self.on_outcome(id, outcome);
                 return None;
             }

@@ -25,16 +25,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod by_id;
 mod config;
 mod outbox;
+mod table;
 mod time;
 mod timers;
 
 use bytes::Bytes;
 
+pub(crate) use by_id::ById;
 pub use config::ConfigError;
 pub(crate) use config::{refuse_zero, settings};
 pub(crate) use outbox::Outbox;
+pub(crate) use table::Table;
 pub use time::{Time, UnixMillis};
 pub(crate) use timers::{Clock, Timers, earliest};
 

@@ -4,6 +4,7 @@ use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
 use core::fmt;
 
+use crate::gather::gather;
 use crate::text::{Text, excerpt};
 use crate::word::{HIGH_BITS, equal, find, load};
 
@@ -81,8 +82,9 @@ impl<'a> Properties<'a> {
     }
 
     /// The properties as Java would see them.
+    #[inline]
     pub fn to_map(&self) -> BTreeMap<&str, &str> {
-        self.iter().collect()
+        gather(self.iter())
     }
 
     /// Sets a property, in place of any earlier value. An empty value removes it.

@@ -7,7 +7,7 @@ use bytes::BytesMut;
 
 use super::Body;
 use crate::code::{RequestCode, ResponseCode};
-use crate::frame::{EncodeError, Envelope, Format, Frame, Header};
+use crate::frame::{EncodeError, Envelope, Fields, Format, Frame, Header, fields_of};
 
 /// A kind of request: its code, its header and body, and those of its reply.
 ///
@@ -40,6 +40,14 @@ pub struct Call<'a, R: Request> {
     header: &'a R::Header<'a>,
     body: Content<'a, R::Body>,
     extra: &'a [(&'a str, &'a str)],
+}
+
+/// A [`Call`] of any request.
+pub(crate) struct Untyped<'a> {
+    pub code: RequestCode,
+    pub fields: Fields<'a>,
+    pub body: Result<Cow<'a, [u8]>, EncodeError>,
+    pub extra: &'a [(&'a str, &'a str)],
 }
 
 enum Content<'a, B> {
@@ -94,17 +102,23 @@ impl<'a, R: Request> Call<'a, R> {
     }
 
     #[inline]
-    pub(crate) fn envelope(&self, format: &Format, opaque: i32) -> Envelope<'a> {
+    fn envelope(&self, format: &Format, opaque: i32) -> Envelope<'a> {
         let blank = Envelope { opaque, ..Envelope::request(R::CODE, format.clone()) };
         self.extra.iter().fold(blank, |envelope, &(key, value)| envelope.field(key, value))
     }
 
-    pub(crate) fn header(&self) -> &'a R::Header<'a> {
-        self.header
+    /// Hands the call to code that is compiled once for all requests.
+    pub(crate) fn untyped<T>(&self, then: impl FnOnce(&Untyped<'_>) -> T) -> T {
+        then(&Untyped {
+            code: R::CODE,
+            fields: &fields_of(self.header),
+            body: self.body(),
+            extra: self.extra,
+        })
     }
 
     #[inline]
-    pub(crate) fn body(&self) -> Result<Cow<'a, [u8]>, EncodeError> {
+    fn body(&self) -> Result<Cow<'a, [u8]>, EncodeError> {
         match self.body {
             Content::Typed(body) => body.to_bytes(),
             Content::Raw(bytes) => Ok(Cow::Borrowed(bytes)),

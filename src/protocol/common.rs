@@ -49,7 +49,7 @@ wire_integers!(Perm: i32, TopicSysFlags: i32, BrokerId: i64, SysFlags: i32, Unix
 headers! {
     /// The fields that most requests to a broker have. Few are ever set.
     #[doc(alias = "RpcRequestHeader")]
-    Rpc<'a> {
+    Rpc<'a> [hot] {
         /// The name of the broker that is meant, for a proxy to route by.
         broker_name: Option<Str<'a>> = "bname";
         /// The tenant's namespace.
@@ -62,7 +62,7 @@ headers! {
 
     /// Like [`Rpc`], for requests about a topic.
     #[doc(alias = "TopicRequestHeader", alias = "TopicQueueRequestHeader")]
-    TopicRpc<'a> {
+    TopicRpc<'a> [hot] {
         /// The name of the broker that is meant, for a proxy to route by.
         broker_name: Option<Str<'a>> = "bname";
         /// The tenant's namespace.

@@ -69,6 +69,7 @@ pub mod topics;
 pub mod transaction;
 
 pub use body::{Body, JsonBody};
+pub(crate) use call::Untyped;
 pub use call::{Call, Request};
 pub use common::{BrokerId, MessageQueue, Perm, Rpc, TopicRpc, TopicSysFlags};
 pub use config_text::{ConfigText, ConfigTextError};

@@ -66,7 +66,7 @@ requests! {
 headers! {
     /// The fields of [`Pull`].
     #[doc(alias = "PullMessageRequestHeader")]
-    PullHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>, queue_id: i32, offset: i64) {
+    PullHeader<'a>: TopicRpc [hot], new(group: Str<'a>, topic: Str<'a>, queue_id: i32, offset: i64) {
         /// The consumer group.
         group: Str<'a> = "consumerGroup";
         /// The topic.
@@ -101,7 +101,7 @@ headers! {
 
     /// Where a queue stands, and where to go on.
     #[doc(alias = "PullMessageResponseHeader")]
-    PullReplyHeader, new(next_offset: i64) {
+    PullReplyHeader [hot], new(next_offset: i64) {
         /// The member of the broker group to pull from next.
         suggested_broker: BrokerId = "suggestWhichBrokerId";
         /// The offset for the next pull.

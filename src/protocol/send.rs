@@ -34,7 +34,7 @@ requests! {
 headers! {
     /// The fields of [`SendMessage`].
     #[doc(alias = "SendMessageRequestHeaderV2")]
-    SendHeader<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
+    SendHeader<'a>: TopicRpc [hot], new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
         /// The sender's group.
         producer_group: Str<'a> = "a";
         /// The topic.
@@ -67,7 +67,7 @@ headers! {
 
     /// The fields of [`SendMessageV1`]. It converts into a [`SendHeader`], so a server need handle only that.
     #[doc(alias = "SendMessageRequestHeader")]
-    SendHeaderV1<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
+    SendHeaderV1<'a>: TopicRpc [hot], new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
         /// The sender's group.
         producer_group: Str<'a> = "producerGroup";
         /// The topic.
@@ -98,7 +98,7 @@ headers! {
 
     /// Where a message has been stored.
     #[doc(alias = "SendMessageResponseHeader")]
-    SendReplyHeader<'a>, new(offset_id: Str<'a>) {
+    SendReplyHeader<'a> [hot], new(offset_id: Str<'a>) {
         /// The message's offset id. For a batch there is one for each message, with commas between.
         offset_id: Str<'a> = "msgId";
         /// The queue.

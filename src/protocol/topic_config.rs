@@ -185,14 +185,14 @@ impl TopicTable {
             stale.extend(
                 run.windows(2)
                     .filter(|pair| key_of(&pair[0]) == key_of(&pair[1]))
-                    .map(|pair| position(pair[0])),
+                    .map(|pair| position(pair[0]) as u64),
             );
         }
         if stale.is_empty() {
             return Self { entries, index };
         }
         stale.sort_unstable();
-        stale.into_iter().rev().for_each(|at| _ = entries.swap_remove(at));
+        stale.into_iter().rev().for_each(|at| _ = entries.swap_remove(position(at)));
         Self::from_entries(entries)
     }
 }

@@ -1,6 +1,7 @@
 //! The topics on a broker: their settings, their sizes, and the mappings of static topics.
 
 pub use super::topic_config::{TopicConfig, TopicFilterType, TopicTable};
+use crate::gather::gather;
 
 use super::prelude::*;
 use super::routes::{GLOBAL_SCOPE, TopicList, TopicQueueMappingInfo};
@@ -234,7 +235,7 @@ impl From<&TopicQueueMappingDetail> for TopicQueueMappingInfo {
                 .map(|last| (*id, last.queue_id))
         });
         Self {
-            physical_ids: served.collect(),
+            physical_ids: gather(served),
             dirty: detail.dirty,
             epoch: detail.epoch,
             scope: detail.scope.clone(),

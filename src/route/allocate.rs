@@ -73,6 +73,7 @@ impl Strategy {
         Ok(share)
     }
 
+    #[inline]
     fn share<'a>(
         &'a self,
         me: &str,
@@ -136,6 +137,7 @@ fn by_room<'r, T: Copy>(
 }
 
 #[cfg(feature = "consistent-hash")]
+#[inline]
 fn by_ring<'a>(
     me: &str,
     queues: &[&'a MessageQueue],

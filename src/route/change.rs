@@ -1,5 +1,6 @@
 use alloc::vec::Vec;
 
+use super::names::sorted;
 use crate::protocol::routes::TopicRouteData;
 
 /// Whether two routes differ in anything that a client acts on.
@@ -8,11 +9,11 @@ use crate::protocol::routes::TopicRouteData;
 #[doc(alias = "topicRouteDataChanged")]
 pub fn has_changed(old: &TopicRouteData, new: &TopicRouteData) -> bool {
     fn essence(route: &TopicRouteData) -> impl PartialEq {
-        let mut brokers =
-            Vec::from_iter(route.brokers.iter().map(|data| (&data.broker_name, &data.addresses)));
-        brokers.sort_by_key(|(name, _)| *name);
-        let mut queues = Vec::from_iter(&route.queues);
-        queues.sort_by_key(|data| &data.broker_name);
+        let brokers = sorted(route.brokers.iter().map(|data| &data.broker_name));
+        let brokers =
+            Vec::from_iter(brokers.iter().map(|name| (name.text, &route.brokers[name.at].addresses)));
+        let queues = sorted(route.queues.iter().map(|data| &data.broker_name));
+        let queues = Vec::from_iter(queues.iter().map(|name| &route.queues[name.at]));
         (brokers, queues, &route.order_topic_conf, &route.filter_servers, &route.mappings)
     }
     essence(old) != essence(new)

@@ -17,6 +17,7 @@
 
 mod allocate;
 mod change;
+mod names;
 mod queues;
 mod static_topic;
 

@@ -1,12 +1,12 @@
 //! The queues to send to, and the queues to read.
 
 use alloc::vec::Vec;
-use core::cmp::Ordering;
 
+use super::names::{Name, sorted};
 use super::{MAX_QUEUES, RouteError, static_owners};
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue, Perm};
-use crate::text::{Text, excerpt, java_order, java_prefix};
+use crate::text::{Text, excerpt};
 
 /// The queues that a producer sends to, in the order that Java's producers have them.
 #[doc(alias = "TopicPublishInfo", alias = "topicRouteData2TopicPublishInfo")]
@@ -70,11 +70,7 @@ impl SubscribeInfo {
         if is_static(route) {
             return Ok(Self { queues: static_owners(topic, route)?.into_keys().collect() });
         }
-        let readable = route.queues.iter().filter(|data| data.perm.contains(Perm::READ));
-        let mut queues = expand(&topic.into(), readable.map(|data| (&data.broker_name, data.read_queues)))?;
-        queues.sort();
-        queues.dedup();
-        Ok(Self { queues })
+        Ok(Self { queues: readable_queues(&topic.into(), route)? })
     }
 
     /// The queues.
@@ -99,44 +95,28 @@ fn ordered_queues(topic: &Text, conf: &str) -> Result<Vec<MessageQueue>, RouteEr
 }
 
 fn writable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
-    let mut groups = Vec::from_iter(route.queues.iter().map(|data| (Name::new(&data.broker_name), data)));
-    groups.sort_by(|a, b| a.0.order(b.0));
-    let mut brokers = Vec::from_iter(route.brokers.iter().map(|data| (Name::new(&data.broker_name), data)));
-    // The sort is stable, so of a repeated name the first broker entry counts, as in Java.
-    brokers.sort_by(|a, b| a.0.order(b.0));
-
+    let mut groups = sorted(route.queues.iter().map(|data| &data.broker_name));
+    let brokers = sorted(route.brokers.iter().map(|data| &data.broker_name));
     let mut rest = &brokers[..];
-    groups.retain(|&(name, data)| {
-        rest = &rest[rest.iter().take_while(|broker| broker.0.order(name).is_lt()).count()..];
-        let broker = rest.first().filter(|broker| broker.0.text == name.text);
-        data.perm.contains(Perm::WRITE)
-            && broker.is_some_and(|broker| broker.1.addresses.contains_key(&BrokerId::MASTER))
+    groups.retain(|name| {
+        rest = &rest[rest.iter().take_while(|broker| broker.order(name).is_lt()).count()..];
+        // Of a repeated name the first broker entry counts, as in Java.
+        let broker = rest.first().filter(|broker| broker.text == name.text);
+        route.queues[name.at].perm.contains(Perm::WRITE)
+            && broker.is_some_and(|broker| route.brokers[broker.at].addresses.contains_key(&BrokerId::MASTER))
     });
-    expand(topic, groups.iter().map(|(_, data)| (&data.broker_name, data.write_queues)))
+    expand(topic, groups.iter().map(|name| (name.text, route.queues[name.at].write_queues)))
 }
 
-/// A broker name that is quick to compare.
-#[derive(Clone, Copy)]
-struct Name<'a> {
-    prefix: u64,
-    text: &'a Text,
-}
-
-impl<'a> Name<'a> {
-    fn new(text: &'a Text) -> Self {
-        Self { prefix: java_prefix(text), text }
-    }
-
-    #[inline(always)]
-    fn order(self, other: Self) -> Ordering {
-        if self.prefix == other.prefix { self.full_order(other) } else { self.prefix.cmp(&other.prefix) }
-    }
-
-    /// Stands apart so that [`order`](Self::order) is small enough for a sort to inline.
-    #[inline(never)]
-    fn full_order(self, other: Self) -> Ordering {
-        java_order(self.text, other.text)
-    }
+fn readable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
+    let count = |name: &Name<'_>| match &route.queues[name.at] {
+        data if data.perm.contains(Perm::READ) => data.read_queues,
+        _ => 0,
+    };
+    let groups = sorted(route.queues.iter().map(|data| &data.broker_name));
+    // The entries of a repeated name have their first queues in common.
+    let groups = groups.chunk_by(|a, b| a.text == b.text);
+    expand(topic, groups.map(|same| (same[0].text, same.iter().map(count).fold(0, i32::max))))
 }
 
 /// The queues `0..count` of each broker name.

@@ -5,6 +5,7 @@ use alloc::format;
 
 use super::RouteError;
 use super::queues::expand;
+use crate::gather::gather;
 use crate::protocol::MessageQueue;
 use crate::protocol::routes::{GLOBAL_SCOPE, TopicQueueMappingInfo, TopicRouteData};
 use crate::text::Text;
@@ -51,5 +52,5 @@ pub fn static_owners(
         let claim = scopes.get(&queue.broker_name).and_then(|scope| scope.claims.get(&queue.queue_id));
         (queue, claim.map_or(NO_OWNER, |info| info.broker_name.clone()))
     };
-    Ok(queues.into_iter().map(with_owner).collect())
+    Ok(gather(queues.into_iter().map(with_owner)))
 }

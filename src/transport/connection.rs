@@ -1,6 +1,6 @@
 //! One connection's buffers and open requests.
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::RequestId;
 use crate::address::Address;
 use crate::frame::{DecodeError, Frame, frame_len};
-use crate::machine::Time;
+use crate::machine::{ById, Time};
 
 /// Small frames are joined up to this size, so that the driver writes many with one system call.
 const BATCH_LEN: usize = 256 << 10;
@@ -34,7 +34,7 @@ pub(super) struct Connection {
     /// When the first request went out that nothing has been read since.
     pub owing_since: Option<Time>,
     /// The open requests, by opaque.
-    pub requests: BTreeMap<i32, RequestId>,
+    pub requests: ById<i32, RequestId>,
     /// The peer's requests that have not been polled.
     pub inbound: VecDeque<Frame>,
     /// The start of a frame whose end has not come.
@@ -56,7 +56,7 @@ impl Connection {
             timer,
             last_active: now,
             owing_since: None,
-            requests: BTreeMap::new(),
+            requests: ById::default(),
             inbound: VecDeque::new(),
             partial: Vec::new(),
             queue: VecDeque::new(),

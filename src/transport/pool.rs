@@ -1,14 +1,13 @@
 //! The table of connections.
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
-use alloc::vec::Vec;
+use alloc::collections::{BTreeSet, VecDeque};
 use core::convert::Infallible;
 
 use super::connection::{Connection, State};
 use super::requests::Pending;
 use super::{CloseReason, Config, Event, FailureKind, Refused, RequestId, Stats};
 use crate::address::Address;
-use crate::machine::{Clock, ConfigError, ConnId, Io, Lane, Machine, Step, Time, Timers};
+use crate::machine::{ById, Clock, ConfigError, ConnId, Io, Lane, Machine, Step, Table, Time, Timers};
 
 /// A table of connections, and the requests that are open on them.
 ///
@@ -23,9 +22,9 @@ pub struct Pool {
     pub(super) config: Config,
     pub(super) clock: Clock,
     pub(super) stats: Stats,
-    pub(super) connections: BTreeMap<ConnId, Connection>,
-    pub(super) by_address: BTreeMap<Address, ConnId>,
-    pub(super) pending: BTreeMap<RequestId, Pending>,
+    pub(super) connections: ById<ConnId, Connection>,
+    pub(super) by_address: Table<Address, ConnId>,
+    pub(super) pending: ById<RequestId, Pending>,
     pub(super) timers: Timers<Timer>,
     pub(super) last_request: u64,
     pub(super) last_opaque: i32,
@@ -59,9 +58,9 @@ impl Pool {
             config,
             clock: Clock::new(now),
             stats: Stats::default(),
-            connections: BTreeMap::new(),
-            by_address: BTreeMap::new(),
-            pending: BTreeMap::new(),
+            connections: ById::default(),
+            by_address: Table::default(),
+            pending: ById::default(),
             timers: Timers::default(),
             last_request: 0,
             last_opaque: 0,
@@ -118,7 +117,7 @@ impl Pool {
     pub fn shutdown(&mut self, now: Time) {
         self.input(now, |pool| {
             pool.shut_down = true;
-            while let Some((&id, _)) = pool.pending.first_key_value() {
+            for id in pool.pending.keys() {
                 pool.fail(id, FailureKind::Cancelled);
             }
             pool.hang_up_all(|_| true);
@@ -215,25 +214,26 @@ impl Pool {
     }
 
     fn hang_up_all(&mut self, which: impl Fn(&Connection) -> bool) {
-        let doomed =
-            self.connections.iter().filter(|(_, connection)| which(connection)).map(|(conn, _)| *conn);
-        Vec::from_iter(doomed).into_iter().for_each(|conn| self.hang_up(conn, CloseReason::Requested));
+        for conn in self.connections.keys() {
+            if self.connections.get(&conn).is_some_and(&which) {
+                self.hang_up(conn, CloseReason::Requested);
+            }
+        }
     }
 
     /// Ends a connection from this side.
     pub(super) fn hang_up(&mut self, conn: ConnId, reason: CloseReason) {
-        if self.connections.contains_key(&conn) {
-            // A connect that the driver has not heard of is withdrawn, so nothing goes to a peer that has been dropped.
-            let is_its_connect = |io: &Io| matches!(io, Io::Connect { conn: queued, .. } if *queued == conn);
-            match (self.state(conn) == Some(State::Connecting))
-                .then(|| self.io.iter().position(is_its_connect))
-                .flatten()
-            {
-                Some(at) => _ = self.io.remove(at),
-                None => self.io.push_back(Io::Close { conn }),
-            }
-            self.remove(conn, reason);
+        let Some(state) = self.state(conn) else { return };
+        // A connect that the driver has not heard of is withdrawn, so nothing goes to a peer that has been dropped.
+        let is_its_connect = |io: &Io| matches!(io, Io::Connect { conn: queued, .. } if *queued == conn);
+        if state == State::Connecting
+            && let Some(at) = self.io.iter().position(is_its_connect)
+        {
+            self.io.remove(at);
+        } else {
+            self.io.push_back(Io::Close { conn });
         }
+        self.remove(conn, reason);
     }
 
     pub(super) fn remove(&mut self, conn: ConnId, reason: CloseReason) {
@@ -246,7 +246,7 @@ impl Pool {
         self.events.extend(connection.inbound.into_iter().map(|frame| Event::Request { conn, frame }));
         self.events.push_back(Event::Closed { conn, peer: connection.peer, reason: reason.clone() });
         self.unpolled_closes += 1;
-        connection.requests.into_values().for_each(|id| self.fail(id, FailureKind::Closed(reason.clone())));
+        connection.requests.values().for_each(|&id| self.fail(id, FailureKind::Closed(reason.clone())));
     }
 
     fn next_event(&mut self) -> Option<Event> {

@@ -13,7 +13,7 @@ use crate::address::Address;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Encoding, Envelope, Flags, Frame};
 use crate::machine::{ConnId, Time};
-use crate::protocol::{Call, Request};
+use crate::protocol::{Call, Request, Untyped};
 
 /// Where a request goes. `&Address` and `ConnId` convert into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl Pool {
         call: Call<'_, R>,
         timeout: Duration,
     ) -> Result<Ticket<R>, Refused> {
-        self.call(now, to.into(), &call, Flags::REQUEST, timeout).map(Ticket::new)
+        call.untyped(|call| self.call(now, to.into(), call, Flags::REQUEST, timeout)).map(Ticket::new)
     }
 
     /// Sends a request that gets no reply. Its outcome is an [`Event::Written`].
@@ -87,7 +87,7 @@ impl Pool {
         call: Call<'_, R>,
         timeout: Duration,
     ) -> Result<RequestId, Refused> {
-        self.call(now, to.into(), &call, Flags::ONEWAY, timeout)
+        call.untyped(|call| self.call(now, to.into(), call, Flags::ONEWAY, timeout))
     }
 
     /// Sends a request as it is, but under a fresh opaque. The outcome is that of a request or of a oneway one,
@@ -163,21 +163,17 @@ impl Pool {
     }
 
     /// Encodes a call as this pool's settings say.
-    pub(crate) fn encode<R: Request>(
-        &self,
-        call: &Call<'_, R>,
-        flags: Flags,
-        opaque: i32,
-    ) -> Result<Bytes, EncodeError> {
-        let mut envelope = call.envelope(&self.config.format, opaque);
-        envelope.flags = flags;
-        if i16::try_from(R::CODE.0).is_err() {
+    pub(crate) fn encode(&self, call: &Untyped<'_>, flags: Flags, opaque: i32) -> Result<Bytes, EncodeError> {
+        let mut envelope =
+            Envelope { flags, opaque, ..Envelope::request(call.code, self.config.format.clone()) };
+        if i16::try_from(call.code.0).is_err() {
             envelope.format.encoding = Encoding::Json;
         }
-        envelope
-            .extra
-            .splice(..0, self.config.extra_fields.iter().map(|(key, value)| (key.into(), value.into())));
-        let bytes = envelope.to_bytes(call.header(), &call.body()?)?;
+        let own = self.config.extra_fields.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        for (key, value) in own.chain(call.extra.iter().copied()) {
+            envelope.extra.push((key.into(), value.into()));
+        }
+        let bytes = envelope.to_bytes(call.fields, call.body.as_ref().map_err(Clone::clone)?)?;
         #[cfg(feature = "acl")]
         if let Some(credentials) = &self.config.credentials {
             return Ok(credentials.sign(&Frame::from_encoded(bytes))?.as_bytes().clone());
@@ -197,11 +193,11 @@ impl Pool {
         self.submit(to, opaque, frame.bytes_with_opaque(opaque)?, frame.flags().is_oneway(), deadline)
     }
 
-    fn call<R: Request>(
+    fn call(
         &mut self,
         now: Time,
         to: Peer<'_>,
-        call: &Call<'_, R>,
+        call: &Untyped<'_>,
         flags: Flags,
         timeout: Duration,
     ) -> Result<RequestId, Refused> {
@@ -239,7 +235,7 @@ impl Pool {
         let mut opaque = self.last_opaque;
         loop {
             opaque = opaque.wrapping_add(1) & i32::MAX;
-            if !in_flight.is_some_and(|requests| requests.contains_key(&opaque)) {
+            if !in_flight.is_some_and(|requests| requests.contains(&opaque)) {
                 return Ok(opaque);
             }
         }

@@ -6,7 +6,7 @@ use crate::protocol::{ReadError, Reply, Request};
 
 /// The name of one request of one machine. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RequestId(pub(super) u64);
+pub struct RequestId(pub(crate) u64);
 
 /// A [`RequestId`] that remembers what was asked, and so can type the reply.
 pub struct Ticket<R>(RequestId, PhantomData<fn() -> R>);

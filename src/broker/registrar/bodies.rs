@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::Config;
 use crate::broker::Topics;
+use crate::gather::gather;
 use crate::json;
 use crate::message::checksum;
 use crate::protocol::registration::RegisterBrokerBody;
@@ -95,9 +96,9 @@ impl Source<'_> {
                 .iter()
                 .map(|&topic| TopicConfig { perm: topic.perm & mask, ..topic.clone() })
                 .collect(),
-            mappings: details
-                .map(|detail| (detail.topic.clone(), TopicQueueMappingInfo::from(detail)))
-                .collect(),
+            mappings: gather(
+                details.map(|detail| (detail.topic.clone(), TopicQueueMappingInfo::from(detail))),
+            ),
             ..TopicConfigs::default()
         });
         // What the compressed form cannot hold goes in the plain one, and writing that cannot fail.

@@ -3,9 +3,8 @@
 mod bodies;
 mod task;
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeSet, VecDeque};
 use alloc::string::ToString;
-use alloc::vec::Vec;
 use core::time::Duration;
 
 use bodies::{Bodies, Part, Source};
@@ -17,7 +16,7 @@ use crate::code::Version;
 use crate::compress::Compression;
 use crate::frame::{Frame, MAX_FRAME_LEN};
 use crate::machine::{
-    Clock, ConfigError, Machine, Outbox, Step, Time, UnixMillis, earliest, refuse_zero, settings,
+    Clock, ConfigError, Machine, Outbox, Step, Table, Time, UnixMillis, earliest, refuse_zero, settings,
 };
 use crate::protocol::registration::*;
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
@@ -78,7 +77,7 @@ pub struct Registrar {
     perm: Perm,
     topics: Topics,
     bodies: Bodies,
-    servers: BTreeMap<Address, Server>,
+    servers: Table<Address, Server>,
     tasks: u64,
     /// Whether this round's comparisons may still start a registration.
     comparing: bool,
@@ -152,7 +151,7 @@ impl Registrar {
             perm: Perm::READ_WRITE,
             topics,
             bodies: Bodies::default(),
-            servers: BTreeMap::new(),
+            servers: Table::default(),
             tasks: 0,
             comparing: false,
             is_leaving: false,
@@ -217,11 +216,11 @@ impl Registrar {
     pub fn set_servers(&mut self, now: Time, list: &AddressList) {
         if !(list.is_empty() || self.is_leaving) {
             let fresh = || Server { due: Due { everything: true, ..Due::default() }, ..Server::default() };
-            self.servers = list
-                .iter()
-                .map(|address| (address.clone(), self.servers.remove(address).unwrap_or_else(fresh)))
-                .collect();
-            self.outbox.retain_actions(|task| self.servers.contains_key(&task.to));
+            let mut old = core::mem::take(&mut self.servers);
+            for address in list {
+                self.servers.insert(address.clone(), old.remove(address).unwrap_or_else(fresh));
+            }
+            self.outbox.retain_actions(|task| self.servers.contains(&task.to));
         }
         self.handle_timeout(now);
     }
@@ -248,12 +247,11 @@ impl Registrar {
     pub fn handle_outcome(&mut self, now: Time, id: TaskId, outcome: Result<Option<Frame>, NotDone>) {
         self.clock.advance(now);
         self.servers.values_mut().for_each(|server| _ = server.heartbeat.take_if(|open| *open == id));
-        let ended = self.servers.iter_mut().find_map(|(address, server)| {
-            Some((address.clone(), server.open.take_if(|open| open.0 == id)?.1))
-        });
+        let asked = self.servers.keys_where(|_, server| server.open.is_some_and(|open| open.0 == id)).pop();
+        let ended = asked.and_then(|to| Some((self.servers.get_mut(&to)?.open.take()?.1, to)));
         match ended {
-            None | Some((_, Kind::Unregistration)) => {}
-            Some((_, Kind::Comparison)) => {
+            None | Some((Kind::Unregistration, _)) => {}
+            Some((Kind::Comparison, _)) => {
                 if self.comparing
                     && !outcome.is_ok_and(|reply| reply.is_some_and(|reply| self.is_unchanged(&reply)))
                 {
@@ -261,7 +259,7 @@ impl Registrar {
                     self.servers.values_mut().for_each(|server| server.due.everything = true);
                 }
             }
-            Some((address, kind)) => {
+            Some((kind, address)) => {
                 self.on_registered(address, kind, outcome.and_then(|reply| Ok(read_reply(reply)?)))
             }
         }
@@ -272,7 +270,7 @@ impl Registrar {
     pub fn shutdown(&mut self, now: Time) {
         if !core::mem::replace(&mut self.is_leaving, true) {
             self.outbox.retain_actions(|_| false);
-            for address in Vec::from_iter(self.servers.keys().cloned()) {
+            for address in self.servers.keys_where(|_, _| true) {
                 let Identity { cluster, broker_name, id, address: own, .. } = &self.identity;
                 let header =
                     UnregisterBrokerHeader::new(cluster, broker_name, *id, own.to_string()).into_owned();
@@ -380,7 +378,7 @@ impl Registrar {
         let timeout =
             if kind == Kind::Unregistration { self.config.unregister_timeout } else { self.config.timeout };
         let id = self.task(address, request, oneway, timeout);
-        self.servers.entry(address.clone()).and_modify(|server| server.open = Some((id, kind)));
+        self.servers.get_or_default(address.clone()).open = Some((id, kind));
     }
 
     fn task(&mut self, to: &Address, request: TaskRequest, oneway: bool, timeout: Duration) -> TaskId {
@@ -395,11 +393,10 @@ impl Registrar {
         let header = BrokerHeartbeatHeader::new(cluster, broker_name, address.to_string()).into_owned();
         let request =
             if self.config.modern_heartbeat { TaskRequest::Heartbeat(header) } else { self.comparison() };
-        let ready =
-            self.servers.iter().filter(|(_, server)| server.is_connected && server.heartbeat.is_none());
-        for address in Vec::from_iter(ready.map(|(address, _)| address.clone())) {
+        for address in self.servers.keys_where(|_, server| server.is_connected && server.heartbeat.is_none())
+        {
             let id = self.task(&address, request.clone(), true, interval);
-            self.servers.entry(address).and_modify(|server| server.heartbeat = Some(id));
+            self.servers.get_or_default(address).heartbeat = Some(id);
         }
     }
 }
@@ -424,10 +421,9 @@ impl Machine for Registrar {
                     || server.due.comparison
                     || !(server.due.topics.is_empty() && server.parts.is_empty())
             };
-            let due = self.servers.iter().filter(|(_, server)| server.open.is_none() && is_due(server));
-            Vec::from_iter(due.map(|(address, _)| address.clone()))
-                .iter()
-                .for_each(|address| self.advance(address));
+            for address in self.servers.keys_where(|_, server| server.open.is_none() && is_due(server)) {
+                self.advance(&address);
+            }
         }
         self.outbox
             .poll(|| earliest([Some(self.next_round), self.next_heartbeat]).filter(|_| !self.is_leaving))

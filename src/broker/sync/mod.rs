@@ -2,7 +2,6 @@
 
 mod pages;
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use core::time::Duration;
 
@@ -54,6 +53,9 @@ pub enum Item {
     /// Which groups pop. Masters before 5.0 have no such table, and that is no failure.
     RequestModes,
 }
+
+const ITEMS: [Item; 5] =
+    [Item::Topics, Item::ConsumerOffsets, Item::DelayOffsets, Item::Groups, Item::RequestModes];
 
 impl Item {
     /// The name of the file in a Java broker's `config` folder whose format the table's bytes have.
@@ -163,9 +165,10 @@ pub struct SlaveSync {
     master: Option<Address>,
     next_round: Time,
     fetches: u64,
-    open: BTreeMap<Item, Transfer>,
+    /// By [`Item`], as is the next.
+    open: [Option<Transfer>; ITEMS.len()],
     /// The first page of each table as last reported. It has the version, so it speaks for the others.
-    known: BTreeMap<Item, Bytes>,
+    known: [Option<Bytes>; ITEMS.len()],
     outbox: Outbox<Fetch, Event>,
 }
 
@@ -205,16 +208,14 @@ impl SlaveSync {
 
     /// Has a table reported again in the next round, as when the caller could not store it.
     pub fn forget(&mut self, item: Item) {
-        self.known.remove(&item);
+        self.known[item as usize] = None;
     }
 
     /// A [`Fetch`] has ended.
     pub fn handle_outcome(&mut self, now: Time, fetch: &Fetch, outcome: Result<Frame, NotDone>) {
         self.clock.advance(now);
         let item = fetch.item;
-        if self.open.get(&item).is_some_and(|transfer| transfer.number == fetch.number)
-            && let Some(transfer) = self.open.remove(&item)
-        {
+        if let Some(transfer) = self.open[item as usize].take_if(|transfer| transfer.number == fetch.number) {
             match outcome.and_then(|frame| self.take_page(item, transfer, &frame)) {
                 Err(NotDone::Failed(error))
                     if item == Item::RequestModes
@@ -233,7 +234,7 @@ impl SlaveSync {
         frame: &Frame,
     ) -> Result<(), NotDone> {
         if frame.response_code() == Some(ResponseCode::SUCCESS)
-            && self.known.get(&item).is_some_and(|known| known == frame.body())
+            && self.known[item as usize].as_deref() == Some(frame.body())
         {
             return Ok(());
         }
@@ -242,7 +243,7 @@ impl SlaveSync {
         Refused::at_cap(len.saturating_sub(1), self.config.max_table_len, "max_table_len")?;
         if is_last {
             let (table, bytes) = pages.finish(item)?;
-            self.known.extend(pages.bodies.into_iter().next().map(|first| (item, first)));
+            self.known[item as usize] = pages.bodies.into_iter().next();
             self.outbox.note(Event::Changed { item, table, bytes });
         } else {
             self.fetch(item, deadline, pages);
@@ -260,7 +261,7 @@ impl SlaveSync {
         self.fetches += 1;
         let (start, version) = (pages.items.try_into().unwrap_or(i32::MAX), pages.version_text());
         self.outbox.act(Fetch { to, item, start, version, timeout, number: self.fetches });
-        self.open.insert(item, Transfer { number: self.fetches, deadline, pages });
+        self.open[item as usize] = Some(Transfer { number: self.fetches, deadline, pages });
     }
 }
 
@@ -276,10 +277,8 @@ impl Machine for SlaveSync {
         let now = self.clock.advance(now);
         if self.master.is_some() && self.next_round <= now {
             self.next_round = now + self.config.interval;
-            for item in
-                [Item::Topics, Item::ConsumerOffsets, Item::DelayOffsets, Item::Groups, Item::RequestModes]
-            {
-                if !self.open.contains_key(&item) {
+            for item in ITEMS {
+                if self.open[item as usize].is_none() {
                     self.fetch(item, now + self.config.paging_timeout, Pages::default());
                 }
             }

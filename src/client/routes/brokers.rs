@@ -1,7 +1,7 @@
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use crate::address::Address;
+use crate::machine::Table;
 use crate::protocol::BrokerId;
 use crate::protocol::routes::BrokerData;
 use crate::text::Text;
@@ -10,14 +10,15 @@ use crate::text::Text;
 #[doc(alias = "brokerAddrTable")]
 #[derive(Debug, Default)]
 pub struct Brokers {
-    groups: BTreeMap<Text, Group>,
+    groups: Table<Text, Group>,
     /// How many members have each address, and how many of those are masters.
-    addresses: BTreeMap<Address, (usize, usize)>,
+    addresses: Table<Address, (usize, usize)>,
 }
 
 #[derive(Debug, Default)]
 struct Group {
-    members: BTreeMap<BrokerId, Address>,
+    /// Sorted by id.
+    members: Vec<(BrokerId, Address)>,
     /// How many routes name it.
     routes: usize,
 }
@@ -25,7 +26,8 @@ struct Group {
 impl Brokers {
     /// The address of one member of a group.
     pub fn member(&self, broker_name: &str, id: BrokerId) -> Option<&Address> {
-        self.groups.get(broker_name)?.members.get(&id)
+        let members = &self.groups.get(broker_name)?.members;
+        members.binary_search_by_key(&id, |(id, _)| *id).ok().map(|at| &members[at].1)
     }
 
     /// The address of a group's master.
@@ -35,7 +37,7 @@ impl Brokers {
 
     /// The master, or without one the slave with the lowest id. Either can serve reads.
     pub fn reader(&self, broker_name: &str) -> Option<&Address> {
-        self.master(broker_name).or_else(|| self.groups.get(broker_name)?.members.values().next())
+        self.master(broker_name).or_else(|| Some(&self.groups.get(broker_name)?.members.first()?.1))
     }
 
     /// Every member of every group.
@@ -52,9 +54,9 @@ impl Brokers {
 
     /// Takes note that a topic's route has gone from `old` to `new`. Gives the addresses whose entry has changed.
     pub(super) fn replace(&mut self, old: &[BrokerData], new: &[BrokerData]) -> Vec<Address> {
-        let mut before = BTreeMap::new();
+        let mut before = Table::default();
         for data in new {
-            self.groups.entry(data.broker_name.clone()).or_default().routes += 1;
+            self.groups.get_or_default(data.broker_name.clone()).routes += 1;
             // A member that has registered something that is no address cannot be reached.
             let members = data.addresses.iter().filter_map(|(id, text)| Some((*id, text.parse().ok()?)));
             self.set_members(&data.broker_name, members.collect(), &mut before);
@@ -63,30 +65,26 @@ impl Brokers {
             let Some(group) = self.groups.get_mut(broker_name) else { continue };
             group.routes -= 1;
             if group.routes == 0 {
-                self.set_members(broker_name, BTreeMap::new(), &mut before);
+                self.set_members(broker_name, Vec::new(), &mut before);
                 self.groups.remove(broker_name);
             }
         }
-        before
-            .into_iter()
-            .filter(|(address, was)| self.is_master(address) != *was)
-            .map(|(address, _)| address)
-            .collect()
+        before.keys_where(|address, was| self.is_master(address) != *was)
     }
 
     fn set_members(
         &mut self,
         name: &str,
-        new: BTreeMap<BrokerId, Address>,
-        before: &mut BTreeMap<Address, Option<bool>>,
+        new: Vec<(BrokerId, Address)>,
+        before: &mut Table<Address, Option<bool>>,
     ) {
         let Some(group) = self.groups.get_mut(name).filter(|group| group.members != new) else { return };
         let old = core::mem::replace(&mut group.members, new.clone());
         for (step, (id, address)) in
             new.into_iter().map(|member| (1, member)).chain(old.into_iter().map(|member| (-1, member)))
         {
-            before.entry(address.clone()).or_insert(self.is_master(&address));
-            let (members, masters) = self.addresses.entry(address.clone()).or_default();
+            before.get_or_insert(address.clone(), || self.is_master(&address));
+            let (members, masters) = self.addresses.get_or_default(address.clone());
             *members = members.saturating_add_signed(step);
             *masters = masters.saturating_add_signed(if id == BrokerId::MASTER { step } else { 0 });
             if *members == 0 {

@@ -3,9 +3,7 @@
 mod brokers;
 mod route;
 
-use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
-use alloc::vec::Vec;
 use core::time::Duration;
 
 pub use brokers::Brokers;
@@ -15,7 +13,7 @@ use crate::address::Address;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, Timers, refuse_zero, settings};
+use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Table, Time, Timers, refuse_zero, settings};
 use crate::protocol::routes::{GetRoute, TopicRouteData};
 use crate::protocol::send::DEFAULT_TOPIC;
 use crate::protocol::{ReadError, Reply};
@@ -47,7 +45,7 @@ pub struct RouteCache {
     config: Config,
     clock: Clock,
     random: fastrand::Rng,
-    topics: BTreeMap<Text, Topic>,
+    topics: Table<Text, Topic>,
     brokers: Brokers,
     timers: Timers<Text>,
     rounds: u64,
@@ -170,7 +168,7 @@ impl RouteCache {
     ///
     /// At the cap on topics.
     pub fn watch(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
-        if self.topics.contains_key(topic) {
+        if self.topics.contains(topic) {
             self.handle_timeout(now);
             return Ok(());
         }
@@ -199,14 +197,13 @@ impl RouteCache {
     /// Looks up again the topics whose last lookup failed, as is worth doing when name servers have been added.
     pub fn retry_failed(&mut self, now: Time) {
         self.handle_timeout(now);
-        let failing = self.topics.iter().filter(|(_, topic)| topic.failing).map(|(name, _)| name.clone());
-        Vec::from_iter(failing).into_iter().for_each(|name| self.ask(name));
+        self.topics.keys_where(|_, topic| topic.failing).into_iter().for_each(|name| self.ask(name));
     }
 
     /// Drops a topic, and the brokers that only it named. An answer that is under way is ignored.
     pub fn forget(&mut self, now: Time, topic: &str) {
-        if let Some((name, Topic { route, next_refresh, .. })) = self.topics.remove_entry(topic) {
-            self.timers.remove(next_refresh, name);
+        if let Some(Topic { route, next_refresh, .. }) = self.topics.remove(topic) {
+            self.timers.remove(next_refresh, topic.into());
             self.replace_brokers(route.as_deref(), None);
         }
         self.handle_timeout(now);
@@ -247,11 +244,11 @@ impl RouteCache {
 
     fn refresh_with(&mut self, now: Time, name: &str, create_with: Option<i32>) -> Result<(), Refused> {
         self.handle_timeout(now);
-        if !self.topics.contains_key(name) {
+        if !self.topics.contains(name) {
             Refused::at_cap(self.topics.len(), self.config.max_topics, "max_topics")?;
         }
         let name = Text::from(name);
-        let topic = self.topics.entry(name.clone()).or_default();
+        let topic = self.topics.get_or_default(name.clone());
         (topic.awaited, topic.create_with) = (true, create_with.or(topic.create_with));
         self.ask(name);
         Ok(())

@@ -4,7 +4,6 @@ mod outcome;
 mod outgoing;
 mod pick;
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::net::{IpAddr, Ipv4Addr};
@@ -18,7 +17,7 @@ use super::routes::{NoRoute, Route};
 use crate::compress::Compression;
 use crate::frame::Frame;
 use crate::machine::{
-    Clock, ConfigError, Machine, Outbox, Step, Time, Timers, UnixMillis, refuse_zero, settings,
+    ById, Clock, ConfigError, Machine, Outbox, Step, Table, Time, Timers, UnixMillis, refuse_zero, settings,
 };
 use crate::message::UniqueIds;
 use crate::protocol::MessageQueue;
@@ -71,10 +70,10 @@ pub struct Sender {
     clock: Clock,
     random: fastrand::Rng,
     ids: UniqueIds,
-    topics: BTreeMap<Text, Topic>,
-    sends: BTreeMap<SendId, Sending>,
+    topics: Table<Text, Topic>,
+    sends: ById<SendId, Sending>,
     /// The deadlines of the sends that wait for a route. A try has a timeout of its own.
-    timers: Timers<SendId>,
+    timers: Timers<u64>,
     slow: pick::Slow,
     bytes: usize,
     unpolled: usize,
@@ -86,7 +85,7 @@ pub struct Sender {
 struct Topic {
     route: Option<Arc<Route>>,
     turn: usize,
-    waiting: BTreeSet<SendId>,
+    waiting: ById<SendId, ()>,
 }
 
 #[derive(Debug)]
@@ -237,12 +236,12 @@ impl Sender {
         );
 
         if !self.start_try(id) {
-            let topic = self.topics.entry(name.clone()).or_default();
+            let topic = self.topics.get_or_default(name.clone());
             if topic.waiting.is_empty() {
                 self.outbox.act(Action::FindRoute(name));
             }
-            topic.waiting.insert(id);
-            self.timers.insert(deadline, id);
+            topic.waiting.insert(id, ());
+            self.timers.insert(deadline, id.0);
             self.handle_timeout(now);
         }
         Ok(id)
@@ -259,7 +258,7 @@ impl Sender {
         if topic.route.replace(route).is_none() {
             topic.turn = self.random.u32(..) as usize;
         }
-        for id in core::mem::take(&mut topic.waiting) {
+        for id in core::mem::take(&mut topic.waiting).keys() {
             if !self.start_try(id) {
                 self.fail(id, Cause::NoQueue);
             }
@@ -308,14 +307,15 @@ impl Sender {
     /// Cancels every send. Tries that have not been polled are withdrawn.
     pub fn cancel_all(&mut self) {
         self.outbox.retain_actions(|action| {
-            if let Action::Try(attempt) = action {
-                self.sends.entry(attempt.id).and_modify(|send| send.trying_since = None);
+            if let Action::Try(attempt) = action
+                && let Some(send) = self.sends.get_mut(&attempt.id)
+            {
+                send.trying_since = None;
             }
             false
         });
-        while let Some(mut send) = self.sends.first_entry() {
-            send.get_mut().may_be_stored |= send.get().trying_since.is_some();
-            let id = *send.key();
+        self.sends.values_mut().for_each(|send| send.may_be_stored |= send.trying_since.is_some());
+        for id in self.sends.keys() {
             self.fail(id, Cause::Cancelled);
         }
     }
@@ -331,8 +331,9 @@ impl Sender {
     }
 
     fn drop_topic(&mut self, name: &str, cause: &Cause) {
-        let waiting = self.topics.remove(name).into_iter().flat_map(|topic| topic.waiting);
-        waiting.for_each(|id| self.fail(id, cause.clone()));
+        if let Some(topic) = self.topics.remove(name) {
+            topic.waiting.keys().into_iter().for_each(|id| self.fail(id, cause.clone()));
+        }
     }
 
     /// Asks for a try, if there is a queue and time for it.
@@ -384,7 +385,7 @@ impl Sender {
 
     fn end(&mut self, id: SendId, outcome: impl FnOnce(Sending, u32) -> Result<Receipt, SendError>) {
         let Some(send) = self.sends.remove(&id) else { return };
-        self.timers.remove(send.deadline, id);
+        self.timers.remove(send.deadline, id.0);
         if send.tried.is_empty()
             && let Some(topic) = self.topics.get_mut(&send.content.topic)
         {
@@ -414,7 +415,7 @@ impl Machine for Sender {
 
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
-        while let Some(id) = self.timers.pop_due(now) {
+        while let Some(id) = self.timers.pop_due(now).map(SendId) {
             if self.sends.get(&id).is_some_and(|send| send.tried.is_empty()) {
                 self.fail(id, Cause::TimedOut);
             }

@@ -1,10 +1,9 @@
 //! Choosing a queue.
 
-use alloc::collections::BTreeMap;
 use core::time::Duration;
 
 use crate::client::routes::Route;
-use crate::machine::Time;
+use crate::machine::{Table, Time};
 use crate::protocol::MessageQueue;
 use crate::text::Text;
 
@@ -16,7 +15,7 @@ pub(super) const FAULT_LATENCY: Duration = Duration::from_secs(10);
 
 /// The brokers that have been slow, and until when each is avoided.
 #[derive(Debug, Default)]
-pub(super) struct Slow(BTreeMap<Text, Time>);
+pub(super) struct Slow(Table<Text, Time>);
 
 impl Slow {
     pub fn note(&mut self, now: Time, broker: &Text, latency: Duration) {
@@ -25,7 +24,7 @@ impl Slow {
             return;
         };
         self.0.retain(|_, until| *until > now);
-        let until = self.0.entry(broker.clone()).or_default();
+        let until = self.0.get_or_default(broker.clone());
         *until = (*until).max(now + Duration::from_secs(*seconds));
     }
 

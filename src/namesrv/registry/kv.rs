@@ -30,6 +30,7 @@ impl KvStore {
     /// # Errors
     ///
     /// If the text is damaged, or is other JSON: saving over it would lose that.
+    #[inline]
     pub fn from_json(text: &[u8]) -> Result<Self, json::Error> {
         if text.trim_ascii().is_empty() {
             return Ok(Self::default());
@@ -45,8 +46,9 @@ impl KvStore {
     }
 
     /// The snapshot to store.
+    #[inline]
     pub fn to_json(&self) -> Vec<u8> {
-        json::to_vec(&BTreeMap::from([(MEMBER, &self.0)])).unwrap_or_default()
+        [br#"{"configTable":"#, &json::to_vec(&self.0).unwrap_or_default()[..], b"}"].concat()
     }
 
     /// The entries of a namespace. One that has been emptied is still there.

@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
+use super::directory::{Group, Member};
 use super::requests::Refusal;
-use super::table::{Group, Member};
 use super::{Departure, Event, Registry};
-use crate::machine::{ConnId, Io};
+use crate::machine::{ConnId, Io, Table};
 use crate::protocol::registration::{RegisterBrokerBody, RegisterBrokerHeader, RegisterBrokerReplyHeader};
 use crate::protocol::{BrokerId, DataVersion, Perm};
 use crate::text::Text;
@@ -26,7 +26,7 @@ impl Registry {
     ) -> Result<RegisterBrokerReplyHeader<'static>, Refusal> {
         let (name, id) = (Text::from(&header.broker_name), header.broker_id);
         let key = (Text::from(&header.cluster), Text::from(&header.address));
-        let group = self.table.groups.get(&name);
+        let group = self.directory.groups.get(&name);
         let holder = group.and_then(|group| group.members.get(&id));
         if holder.is_some_and(|holder| {
             holder.address != key.1 && holder.version.state_version > configs.data_version.state_version
@@ -39,14 +39,14 @@ impl Registry {
                 "register broker failed: a first registration must not have exactly one topic",
             ));
         }
-        if !self.names.contains_key(&key) && holder.is_none() {
+        if !self.names.contains(&key) && holder.is_none() {
             Refused::at_cap(self.names.len(), self.config.max_brokers, "max_brokers")?;
         }
         // Without a master the topics come from the first slave, if it is new enough to send the flag at all.
-        let mut lower = group.into_iter().flat_map(|group| group.members.range(..id));
-        let stands_in = id != BrokerId::MASTER
-            && header.enable_acting_master.is_some()
-            && lower.all(|(_, member)| member.address == key.1);
+        let is_lowest =
+            |group: &Group| group.members.iter().all(|(other, it)| other >= id || it.address == key.1);
+        let stands_in =
+            id != BrokerId::MASTER && header.enable_acting_master.is_some() && group.is_none_or(is_lowest);
         let brings_topics = id == BrokerId::MASTER || stands_in;
         if brings_topics {
             self.check_routes(configs.topics.iter().map(|(_, topic)| (&name, &topic.name)))?;
@@ -69,10 +69,9 @@ impl Registry {
         let (ha_address, version, expires_at) =
             (Text::from(&header.ha_address), configs.data_version, self.clock.now());
         let group = self
-            .table
+            .directory
             .groups
-            .entry(name.clone())
-            .or_insert_with(|| Group { cluster: cluster.clone(), ..Group::default() });
+            .get_or_insert(name.clone(), || Group { cluster: cluster.clone(), ..Group::default() });
         (group.zone, group.acting_master) = (zone, header.enable_acting_master == Some(true));
         group.members.insert(
             id,
@@ -87,11 +86,13 @@ impl Registry {
         };
         if brings_topics {
             let mask = Perm(!0).without(if stands_in && group.acting_master { Perm::WRITE } else { Perm(0) });
-            self.table.register(&name, &configs, overwrite, mask);
+            self.directory.register(&name, &configs, overwrite, mask);
         }
 
         self.names.insert(key.clone(), name.clone());
-        self.by_conn.entry(conn).or_default().insert(key.clone());
+        let mut keys = self.by_conn.remove(&conn).unwrap_or_default();
+        keys.insert(key.clone(), ());
+        self.by_conn.insert(conn, keys);
         self.refresh(&key);
         if !is_renewal {
             self.outbox.note(Event::Joined { cluster: key.0, broker_name: name, id, address: key.1 });
@@ -101,13 +102,13 @@ impl Registry {
 
     /// The version that a broker last registered.
     pub(super) fn version_of(&self, key: &Key) -> Option<DataVersion> {
-        let group = self.table.groups.get(self.names.get(key)?)?;
+        let group = self.directory.groups.get(self.names.get(key)?)?;
         group.members.get(&group.id_of(&key.1)?).map(|member| member.version)
     }
 
     /// Takes note of a sign of life.
     pub(super) fn refresh(&mut self, key: &Key) {
-        let group = self.names.get(key).and_then(|name| self.table.groups.get_mut(name));
+        let group = self.names.get(key).and_then(|name| self.directory.groups.get_mut(name));
         if let Some(member) =
             group.and_then(|group| group.members.values_mut().find(|member| member.address == key.1))
         {
@@ -127,7 +128,7 @@ impl Registry {
     }
 
     pub(super) fn remove_by_conn(&mut self, conn: ConnId) {
-        let keys = self.by_conn.get(&conn).into_iter().flatten();
+        let keys = self.by_conn.get(&conn).into_iter().flat_map(Table::keys);
         let brokers =
             Vec::from_iter(keys.filter_map(|key| Some((self.names.get(key)?.clone(), key.1.clone()))));
         brokers.iter().for_each(|(name, address)| _ = self.remove(name, address, Departure::Disconnected));
@@ -135,12 +136,13 @@ impl Registry {
 
     /// Removes a broker with all that depends on it, and gives the connection that it registered over.
     pub(super) fn remove(&mut self, name: &Text, address: &str, why: Departure) -> Option<ConnId> {
-        let conn = self.take_member(name, self.table.groups.get(name)?.id_of(address)?, Some(why))?;
-        let group = self.table.groups.get(name)?;
-        match group.members.keys().next() {
-            None => self.table.remove_group(name),
-            Some(lowest) if group.acting_master && *lowest > BrokerId::MASTER => {
-                _ = self.table.change_perm(name, |perm| perm.without(Perm::WRITE))
+        let conn = self.take_member(name, self.directory.groups.get(name)?.id_of(address)?, Some(why))?;
+        let group = self.directory.groups.get(name)?;
+        let lowest = group.members.iter().next().map(|(id, _)| id);
+        match lowest {
+            None => self.directory.remove_group(name),
+            Some(lowest) if group.acting_master && lowest > BrokerId::MASTER => {
+                _ = self.directory.change_perm(name, |perm| perm.without(Perm::WRITE))
             }
             Some(_) => {}
         }
@@ -150,11 +152,11 @@ impl Registry {
     /// Takes a member out of its group and the indexes, and leaves the group, which may now be empty.
     fn take_member(&mut self, name: &Text, id: BrokerId, why: Option<Departure>) -> Option<ConnId> {
         let Member { cluster, address, conn, expires_at, .. } =
-            self.table.groups.get_mut(name)?.members.remove(&id)?;
+            self.directory.groups.get_mut(name)?.members.remove(&id)?;
         let key = (cluster, address);
         self.names.remove(&key);
         self.timers.remove(expires_at, key.clone());
-        if self.by_conn.get_mut(&conn).is_some_and(|keys| keys.remove(&key) && keys.is_empty()) {
+        if self.by_conn.get_mut(&conn).is_some_and(|keys| keys.remove(&key).is_some() && keys.is_empty()) {
             self.by_conn.remove(&conn);
         }
         if let Some(why) = why {

@@ -1,21 +1,20 @@
 //! What a name server knows and answers, without a transport.
 
+mod directory;
 mod kv;
 mod membership;
 mod requests;
-mod table;
 
-use alloc::collections::{BTreeMap, BTreeSet};
 use core::time::Duration;
 
+use directory::Directory;
 use kv::Kv;
 pub use kv::KvStore;
 use membership::Key;
-use table::Table;
 
 use crate::frame::{Format, Frame};
 use crate::machine::{
-    Clock, ConfigError, ConnId, Machine, Outbox, Step, Time, Timers, refuse_zero, settings,
+    ById, Clock, ConfigError, ConnId, Machine, Outbox, Step, Table, Time, Timers, refuse_zero, settings,
 };
 use crate::protocol::kv::ORDER_TOPIC_NAMESPACE;
 use crate::protocol::routes::{ClusterInfo, TopicRouteData};
@@ -57,10 +56,10 @@ settings! {
 pub struct Registry {
     config: Config,
     clock: Clock,
-    table: Table,
+    directory: Directory,
     /// The group of each broker.
-    names: BTreeMap<Key, Text>,
-    by_conn: BTreeMap<ConnId, BTreeSet<Key>>,
+    names: Table<Key, Text>,
+    by_conn: ById<ConnId, Table<Key, ()>>,
     timers: Timers<Key>,
     kv: Kv,
     outbox: Outbox<Action, Event>,
@@ -134,8 +133,17 @@ impl Registry {
     /// If a period or cap is zero.
     pub fn new(config: Config, kv: KvStore, now: Time) -> Result<Self, ConfigError> {
         refuse_zero!(config => expiry, max_brokers, max_routes, max_kv_len);
-        let (table, names, by_conn, timers, outbox) = Default::default();
-        Ok(Self { config, clock: Clock::new(now), table, names, by_conn, timers, kv: Kv::new(kv), outbox })
+        let (directory, names, by_conn, timers, outbox) = Default::default();
+        Ok(Self {
+            config,
+            clock: Clock::new(now),
+            directory,
+            names,
+            by_conn,
+            timers,
+            kv: Kv::new(kv),
+            outbox,
+        })
     }
 
     /// A request has come. Unless it is oneway, it gets exactly one [`Action::Reply`]: poll before you give many.
@@ -154,7 +162,7 @@ impl Registry {
     /// A topic's route, as a client in no zone gets it.
     #[doc(alias = "pickupTopicRouteData")]
     pub fn route(&self, topic: &str) -> Option<TopicRouteData> {
-        let mut route = self.table.route(topic)?;
+        let mut route = self.directory.route(topic)?;
         if self.config.ordered_topics {
             route.order_topic_conf = self.kv().get(ORDER_TOPIC_NAMESPACE, topic).cloned();
         }
@@ -173,7 +181,7 @@ impl Registry {
 
     /// All brokers, by group and by cluster.
     pub fn cluster_info(&self) -> ClusterInfo {
-        self.table.cluster_info()
+        self.directory.cluster_info()
     }
 
     /// The KV store, as it was last saved.
@@ -187,7 +195,7 @@ impl Registry {
         routes: impl ExactSizeIterator<Item = (&'a Text, &'a Text)>,
     ) -> Result<(), Refused> {
         let limit = self.config.max_routes;
-        Refused::at_cap(self.table.entries_with(routes, limit).saturating_sub(1), limit, "max_routes")
+        Refused::at_cap(self.directory.entries_with(routes, limit).saturating_sub(1), limit, "max_routes")
     }
 }
 

@@ -10,6 +10,7 @@ use super::kv::Change;
 use super::{Action, Departure, Registry};
 use crate::code::{ResponseCode, Version};
 use crate::frame::{EncodeError, Envelope, Frame, Header};
+use crate::gather::gather;
 use crate::json;
 use crate::machine::ConnId;
 use crate::protocol::kv::*;
@@ -103,8 +104,12 @@ impl Registry {
             }
             GetBrokerGroup::CODE => {
                 let GetBrokerGroupHeader { cluster, broker_name } = request.header()?;
-                let addresses =
-                    self.table.groups.get(&*broker_name).map(|group| group.addresses()).unwrap_or_default();
+                let addresses = self
+                    .directory
+                    .groups
+                    .get(&*broker_name)
+                    .map(|group| group.addresses())
+                    .unwrap_or_default();
                 self.success(
                     request,
                     &(),
@@ -115,15 +120,17 @@ impl Registry {
                 )
             }
             RevokeWritePerm::CODE => {
-                let count =
-                    self.table.change_perm(&request.header::<RevokeWritePermHeader>()?.broker_name, |perm| {
+                let count = self
+                    .directory
+                    .change_perm(&request.header::<RevokeWritePermHeader>()?.broker_name, |perm| {
                         perm.without(Perm::WRITE)
                     });
                 self.success(request, &RevokeWritePermReplyHeader::new(count as i32), &())
             }
             GrantWritePerm::CODE => {
-                let count =
-                    self.table.change_perm(&request.header::<GrantWritePermHeader>()?.broker_name, |_| {
+                let count = self
+                    .directory
+                    .change_perm(&request.header::<GrantWritePermHeader>()?.broker_name, |_| {
                         Perm::READ_WRITE
                     });
                 self.success(request, &GrantWritePermReplyHeader::new(count as i32), &())
@@ -131,34 +138,36 @@ impl Registry {
             RegisterTopic::CODE => self.register_topic(request),
             UnregisterTopic::CODE => {
                 let UnregisterTopicHeader { topic, cluster, .. } = request.header()?;
-                self.table.remove_topic(&topic, |group| {
+                self.directory.remove_topic(&topic, |group| {
                     cluster.as_ref().is_none_or(|cluster| cluster.is_empty() || group.is_in(cluster))
                 });
                 self.success(request, &(), &())
             }
-            GetClusterInfo::CODE => self.success(request, &(), &self.table.cluster_info()),
-            GetTopics::CODE => self.list(request, self.table.topics(|_| true)),
-            GetUnitTopics::CODE => self.list(request, self.table.topics(|flags| flags.contains(Flags::UNIT))),
+            GetClusterInfo::CODE => self.success(request, &(), &self.directory.cluster_info()),
+            GetTopics::CODE => self.list(request, self.directory.topics(|_| true)),
+            GetUnitTopics::CODE => {
+                self.list(request, self.directory.topics(|flags| flags.contains(Flags::UNIT)))
+            }
             GetUnitSubscribedTopics::CODE => {
-                self.list(request, self.table.topics(|flags| flags.contains(Flags::UNIT_SUBSCRIBED)))
+                self.list(request, self.directory.topics(|flags| flags.contains(Flags::UNIT_SUBSCRIBED)))
             }
             GetUnitSubscribedNonUnitTopics::CODE => self.list(
                 request,
-                self.table
+                self.directory
                     .topics(|flags| flags & (Flags::UNIT | Flags::UNIT_SUBSCRIBED) == Flags::UNIT_SUBSCRIBED),
             ),
             GetClusterTopics::CODE => {
                 let GetClusterTopicsHeader { cluster } = request.header()?;
-                let groups = self.table.groups.values().filter(|group| group.is_in(&cluster));
+                let groups = self.directory.groups.values().filter(|group| group.is_in(&cluster));
                 self.list(request, groups.flat_map(|group| group.topics.iter().cloned()).collect())
             }
             GetSystemTopics::CODE => {
-                let ClusterInfo { brokers, clusters } = self.table.cluster_info();
+                let ClusterInfo { brokers, clusters } = self.directory.cluster_info();
                 let address = brokers.values().flat_map(|broker| broker.addresses.values()).next().cloned();
                 self.success(
                     request,
                     &(),
-                    &TopicList { address, topics: clusters.into_keys().chain(brokers.into_keys()).collect() },
+                    &TopicList { address, topics: gather(clusters.into_keys().chain(brokers.into_keys())) },
                 )
             }
             GetKv::CODE => {
@@ -185,8 +194,8 @@ impl Registry {
         }
     }
 
-    fn list(&self, request: &Frame, topics: BTreeSet<Text>) -> Result<Frame, Refusal> {
-        self.success(request, &(), &TopicList { address: None, topics })
+    fn list(&self, request: &Frame, topics: Vec<Text>) -> Result<Frame, Refusal> {
+        self.success(request, &(), &TopicList { address: None, topics: gather(topics) })
     }
 
     fn kv_table(&self, namespace: &str) -> Option<KvTable> {
@@ -228,10 +237,14 @@ impl Registry {
         );
         // Java stops at a group that it does not know, and then keeps what came before only for a known topic.
         let known =
-            queues.iter().take_while(|entry| self.table.groups.contains_key(&entry.broker_name)).count();
-        queues.truncate(if known == queues.len() || self.table.route(&topic).is_some() { known } else { 0 });
+            queues.iter().take_while(|entry| self.directory.groups.contains(&entry.broker_name)).count();
+        queues.truncate(if known == queues.len() || self.directory.route(&topic).is_some() {
+            known
+        } else {
+            0
+        });
         self.check_routes(queues.iter().map(|entry| (&entry.broker_name, &topic)))?;
-        queues.into_iter().for_each(|entry| self.table.put(&topic, entry));
+        queues.into_iter().for_each(|entry| self.directory.put(&topic, entry));
         self.success(request, &(), &())
     }
 }
@@ -259,7 +272,7 @@ fn keep_zone(route: &mut TopicRouteData, zone: &str) {
     };
     let dropped: Vec<_>;
     (route.brokers, dropped) = core::mem::take(&mut route.brokers).into_iter().partition(is_kept);
-    let names = BTreeSet::from_iter(dropped.iter().map(|broker| &broker.broker_name));
+    let names: BTreeSet<Text> = gather(dropped.iter().map(|broker| broker.broker_name.clone()));
     route.queues.retain(|queues| !names.contains(&queues.broker_name));
     dropped
         .iter()

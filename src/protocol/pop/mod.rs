@@ -112,7 +112,7 @@ headers! {
 
     /// The fields of [`Ack`].
     #[doc(alias = "AckMessageRequestHeader")]
-    AckHeader<'a>: TopicRpc, new(
+    AckHeader<'a>: TopicRpc [hot], new(
         group: Str<'a>, topic: Str<'a>, queue_id: i32, offset: i64, handle: PopHandle<'a>
     ) {
         /// The consumer group.

@@ -36,6 +36,7 @@ wire_texts! {
 
 impl StartOffsets<'_> {
     /// Writes the list.
+    #[inline]
     pub fn new(offsets: &BTreeMap<PoppedQueue, i64>) -> Self {
         let item =
             |(queue, offset): (&PoppedQueue, _)| format!("{} {} {offset}", queue.retry, queue.queue_id);
@@ -47,6 +48,7 @@ impl StartOffsets<'_> {
     /// # Errors
     ///
     /// If an item is bad, or repeats a queue.
+    #[inline]
     pub fn parse(&self) -> Result<BTreeMap<PoppedQueue, i64>, PopTextError> {
         parse(&self.0, "`retry queue offset`", |retry, id, offset| {
             Some((queue(retry, id)?, offset.parse().ok()?))
@@ -56,6 +58,7 @@ impl StartOffsets<'_> {
 
 impl MessageOffsets<'_> {
     /// Writes the list. A queue without offsets is left out, since Java could not read it.
+    #[inline]
     pub fn new(offsets: &BTreeMap<PoppedQueue, Vec<i64>>) -> Self {
         let items = offsets.iter().filter(|(_, offsets)| !offsets.is_empty());
         let item = |(queue, offsets): (&PoppedQueue, _)| {
@@ -69,6 +72,7 @@ impl MessageOffsets<'_> {
     /// # Errors
     ///
     /// If an item is bad, or repeats a queue.
+    #[inline]
     pub fn parse(&self) -> Result<BTreeMap<PoppedQueue, Vec<i64>>, PopTextError> {
         parse(&self.0, "`retry queue offset,offset…`", |retry, id, offsets| {
             Some((queue(retry, id)?, offsets.split(',').map(str::parse).collect::<Result<_, _>>().ok()?))
@@ -78,6 +82,7 @@ impl MessageOffsets<'_> {
 
 impl OrderCounts<'_> {
     /// Writes the list, from what [`parse`](Self::parse) gives.
+    #[inline]
     pub fn new(counts: &BTreeMap<(PoppedQueue, Option<i64>), i32>) -> Self {
         let items = counts.iter().map(|((PoppedQueue { retry, queue_id }, offset), count)| match offset {
             Some(offset) => format!("{retry} qo{queue_id}%{offset} {count}"),
@@ -91,6 +96,7 @@ impl OrderCounts<'_> {
     /// # Errors
     ///
     /// If an item is bad, or repeats a queue and offset.
+    #[inline]
     pub fn parse(&self) -> Result<BTreeMap<(PoppedQueue, Option<i64>), i32>, PopTextError> {
         parse(&self.0, "`retry queue count` or `retry qo<queue>%<offset> count`", |retry, place, count| {
             let (id, offset) = match place.strip_prefix("qo").and_then(|place| place.split_once('%')) {
@@ -104,6 +110,7 @@ impl OrderCounts<'_> {
 
 impl LiteOrderCounts<'_> {
     /// Writes the list.
+    #[inline]
     pub fn new(counts: &[i32]) -> Self {
         Self::from_wire(join(counts, ";"))
     }
@@ -113,6 +120,7 @@ impl LiteOrderCounts<'_> {
     /// # Errors
     ///
     /// If an item does not end with a number.
+    #[inline]
     pub fn parse(&self) -> Result<Vec<i32>, PopTextError> {
         let count = |item: &str| item.rsplit(' ').next()?.parse().ok();
         items(&self.0).map(|item| count(item).ok_or_else(|| PopTextError::new(item, "a count"))).collect()

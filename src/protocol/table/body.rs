@@ -20,7 +20,7 @@ macro_rules! bodies {
         impl Default for $name {
             #[inline]
             fn default() -> Self {
-                Self { $($field: $crate::protocol::table::initial!($($default)?),)* }
+                Self { $($field: $crate::protocol::table::last!(Default::default() $(, $default)?),)* }
             }
         }
 

@@ -29,18 +29,16 @@ pub(crate) fn read_field<'a, T: Field<'a>>(
     key: &'static str,
     value: Option<Value<'a>>,
     default: impl FnOnce() -> Option<T>,
-    is_valid: impl FnOnce(&T) -> bool,
-    expected: &'static str,
 ) -> Result<T, HeaderError> {
     let value = match value {
-        Some(value) => T::read(value).filter(is_valid),
+        Some(value) => T::read(value),
         None => default().or_else(T::absent),
     };
-    value.ok_or_else(|| fault(frame, key, expected))
+    value.ok_or_else(|| fault(frame, key, T::EXPECTED))
 }
 
 #[cold]
-fn fault(frame: &Frame, key: &'static str, expected: &'static str) -> HeaderError {
+pub(super) fn fault(frame: &Frame, key: &'static str, expected: &'static str) -> HeaderError {
     frame.field(key).map_or(HeaderError::missing(key), |value| HeaderError::invalid(key, &value, expected))
 }
 

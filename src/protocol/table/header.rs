@@ -1,8 +1,11 @@
 /// Declares typed headers. `Name<'a>: Parent` also has the fields of `Parent`, as its member `rpc`.
+///
+/// `[hot]` after the name marks one that comes with every message. Its reader and writer are inlined for each field,
+/// which is quicker and ten times the code.
 macro_rules! headers {
     ($(
         $(#[$doc:meta])*
-        $name:ident $(<$life:lifetime>)? $(: $parent:ident)? $(, new($($argument:ident: $argument_type:ty),+))? {
+        $name:ident $(<$life:lifetime>)? $(: $parent:ident)? $([$hot:ident])? $(, new($($argument:ident: $argument_type:ty),+))? {
             $(
                 $(#[$meaning:meta])*
                 $field:ident: $type:ty = $key:literal $(or($default:expr))? $(start($start:expr))? $(valid($valid:expr, $rule:literal))?;
@@ -21,7 +24,7 @@ macro_rules! headers {
             #[inline]
             fn default() -> Self {
                 Self {
-                    $($field: $crate::protocol::table::initial!($($default)? $($start)?),)*
+                    $($field: $crate::protocol::table::last!(Default::default() $(, $default)? $(, $start)?),)*
                     $(rpc: $parent::default(),)?
                 }
             }
@@ -37,38 +40,61 @@ macro_rules! headers {
                 [$($key),*].into_iter()$(.chain(<$parent<'a> as $crate::frame::Header<'a>>::keys()))?
             }
 
-            #[inline(always)]
-            fn read(frame: &'a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
-                use $crate::protocol::table::{Field, read_field};
-                let _values = frame.values();
-                let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
-                $(let mut $field = walk.take($key);)*
-                while let Some((key, _place)) = walk.next(&mut spare) {
-                    match key {
-                        $(_ if key == $key.as_bytes() => $field = _place,)*
-                        _ => _others = true,
-                    }
-                }
-                Ok(Self {
-                    $($field: read_field(
-                        frame,
-                        $key,
-                        _values.get($field),
-                        || None$(.or(Some($default)))?,
-                        |_value: &$type| true $(&& ($valid)(*_value))?,
-                        [$($rule,)? <$type>::EXPECTED][0],
-                    )?,)*
-                    $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
-                })
-            }
-
-            #[inline(always)]
-            fn write(&self, out: &mut impl $crate::frame::FieldWriter) {
-                $($crate::protocol::table::Field::write(&self.$field, $key, out);)*
-                $(<$parent<'a> as $crate::frame::Header<'a>>::write(&self.rpc, out);)?
-            }
+            $crate::protocol::table::headers!(
+                @methods 'a [$($hot)?] [$($parent)?] $($field $key [$($default)?] [$($valid, $rule)?])*
+            );
         }
     )*};
+
+    (@methods $a:lifetime [] [$($parent:ident)?]
+        $($field:ident $key:literal [$($default:expr)?] [$($valid:expr, $rule:literal)?])*
+    ) => {
+        #[inline]
+        fn read(frame: &$a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
+            use $crate::protocol::table::{last, plain};
+            let mut reader = plain::Reader::new(frame, &[$($key),*]);
+            let header = Self {
+                $($field: reader.field(
+                    last!(None $(, Some($default))?),
+                    last!(None $(, Some((|value| ($valid)(*value), $rule)))?),
+                ),)*
+                $(rpc: reader.parent::<$parent<$a>>(),)?
+            };
+            reader.finish(header)
+        }
+
+        fn write(&self, out: &mut impl $crate::frame::FieldWriter) {
+            let out = &mut $crate::protocol::table::plain::Writer(out);
+            $($crate::protocol::table::Field::write(&self.$field, $key, out);)*
+            $(<$parent<$a> as $crate::frame::Header<$a>>::write(&self.rpc, out);)?
+        }
+    };
+
+    (@methods $a:lifetime [hot] [$($parent:ident)?] $($field:ident $key:literal [$($default:expr)?] [])*) => {
+        #[inline(always)]
+        fn read(frame: &$a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
+            use $crate::protocol::table::{last, read_field};
+            let values = frame.values();
+            let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
+            $(let mut $field = walk.take($key);)*
+            while let Some((key, place)) = walk.next(&mut spare) {
+                match key {
+                    $(_ if key == $key.as_bytes() => $field = place,)*
+                    _ => _others = true,
+                }
+            }
+            Ok(Self {
+                $($field: read_field(frame, $key, values.get($field), || last!(None $(, Some($default))?))?,)*
+                $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
+            })
+        }
+
+        #[inline(always)]
+        fn write(&self, out: &mut impl $crate::frame::FieldWriter) {
+            $($crate::protocol::table::Field::write(&self.$field, $key, out);)*
+            $(<$parent<$a> as $crate::frame::Header<$a>>::write(&self.rpc, out);)?
+        }
+    };
 
     (@into_owned $name:ident [] [] $($field:ident)*) => {};
     (@into_owned $name:ident [$life:lifetime] [$($parent:ident)?] $($field:ident)*) => {

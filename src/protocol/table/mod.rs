@@ -11,6 +11,7 @@ mod body;
 mod enums;
 mod field;
 mod header;
+pub(super) mod plain;
 mod request;
 
 pub(super) use body::{InPlace, Member, bodies};
@@ -19,19 +20,12 @@ pub(super) use field::{Field, read_apart, read_field, text_fields};
 pub(super) use header::headers;
 pub(super) use request::requests;
 
-/// The last of the given values, or else the type's default.
-macro_rules! initial {
-    () => {
-        Default::default()
-    };
-    ($absent:tt $start:tt) => {
-        $start
-    };
-    ($value:expr) => {
-        $value
-    };
+/// The last of some values: a table's own, if it gives one.
+macro_rules! last {
+    ($value:expr) => { $value };
+    ($earlier:expr, $($later:expr),+) => { $crate::protocol::table::last!($($later),+) };
 }
-pub(super) use initial;
+pub(super) use last;
 
 /// Declares `new`, if the table asks for it.
 macro_rules! constructor {

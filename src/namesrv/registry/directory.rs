@@ -5,17 +5,18 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use crate::machine::{ConnId, Time};
+use crate::gather::gather;
+use crate::machine::{ById, ConnId, Table, Time};
 use crate::protocol::routes::{BrokerData, ClusterInfo, QueueData, TopicQueueMappingInfo, TopicRouteData};
 use crate::protocol::topics::{TopicConfig, TopicConfigs};
 use crate::protocol::{BrokerId, DataVersion, Perm, TopicSysFlags};
 use crate::text::Text;
 
 #[derive(Debug, Default)]
-pub(super) struct Table {
-    pub groups: BTreeMap<Text, Group>,
+pub(super) struct Directory {
+    pub groups: Table<Text, Group>,
     /// The entries of each topic, sorted by the names of their groups. None is empty.
-    topics: BTreeMap<Text, Vec<Entry>>,
+    topics: Table<Text, Vec<Entry>>,
     entries: usize,
 }
 
@@ -26,7 +27,7 @@ pub(super) struct Group {
     pub cluster: Text,
     pub zone: Option<Text>,
     pub acting_master: bool,
-    pub members: BTreeMap<BrokerId, Member>,
+    pub members: ById<BrokerId, Member>,
     /// The topics that have an entry for it, so that removing it touches no others.
     pub topics: BTreeSet<Text>,
 }
@@ -76,13 +77,11 @@ impl Group {
     }
 
     pub fn addresses(&self) -> BTreeMap<BrokerId, Text> {
-        let mut addresses = BTreeMap::new();
-        addresses.extend(self.members.iter().map(|(id, member)| (*id, member.address.clone())));
-        addresses
+        gather(self.members.iter().map(|(id, member)| (id, member.address.clone())))
     }
 
     pub fn id_of(&self, address: &str) -> Option<BrokerId> {
-        self.members.iter().find(|(_, member)| member.address == address).map(|(id, _)| *id)
+        self.members.iter().find(|(_, member)| member.address == address).map(|(id, _)| id)
     }
 
     pub fn is_in(&self, cluster: &str) -> bool {
@@ -90,7 +89,7 @@ impl Group {
     }
 }
 
-impl Table {
+impl Directory {
     /// How many entries there would be with these pairs of group and topic. Within `limit` it may say too many.
     pub fn entries_with<'a>(
         &self,
@@ -139,7 +138,7 @@ impl Table {
     }
 
     /// Changes the permission of each of a group's topics, and says how many there are.
-    pub fn change_perm(&mut self, group: &str, change: impl Fn(Perm) -> Perm) -> usize {
+    pub fn change_perm(&mut self, group: &str, change: fn(Perm) -> Perm) -> usize {
         let Some(topics) = self.groups.get(group).map(|group| &group.topics) else { return 0 };
         for topic in topics {
             if let Some(entries) = self.topics.get_mut(topic)
@@ -193,7 +192,7 @@ impl Table {
 
     pub fn cluster_info(&self) -> ClusterInfo {
         let mut info = ClusterInfo::default();
-        for (name, group) in &self.groups {
+        for (name, group) in self.groups.iter() {
             info.brokers.insert(name.clone(), group.data(name));
             for member in group.members.values() {
                 info.clusters.entry(member.cluster.clone()).or_default().insert(name.clone());
@@ -203,12 +202,9 @@ impl Table {
     }
 
     /// The topics whose flags, on their first group, `which` picks.
-    pub fn topics(&self, which: impl Fn(TopicSysFlags) -> bool) -> BTreeSet<Text> {
-        let picked = self
-            .topics
-            .iter()
-            .filter(|(_, entries)| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)));
-        picked.map(|(topic, _)| topic.clone()).collect()
+    pub fn topics(&self, which: fn(TopicSysFlags) -> bool) -> Vec<Text> {
+        self.topics
+            .keys_where(|_, entries| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)))
     }
 
     fn entry_mut(&mut self, topic: &str, group: &str) -> Option<&mut Entry> {
@@ -221,7 +217,7 @@ impl Table {
         // Java accepts a topic without a name, and has no route for it.
         let group = self.groups.get_mut(&queues.broker_name).filter(|_| !topic.is_empty())?;
         // Most topics are on one or two groups, and a vector would start with room for four.
-        let entries = self.topics.entry(topic.clone()).or_insert_with(|| Vec::with_capacity(1));
+        let entries = self.topics.get_or_insert(topic.clone(), || Vec::with_capacity(1));
         let at = position(entries, &queues.broker_name).unwrap_or_else(|at| {
             entries.insert(at, Entry { queues: queues.clone(), registered: settings(queues), mapping: None });
             group.topics.insert(topic.clone());

@@ -1,0 +1,74 @@
+//! Reading and writing the headers that do not come with every message: through calls, so that each is little code.
+
+use alloc::vec::Vec;
+
+use super::Field;
+use super::field::fault;
+use crate::frame::{FieldWriter, Frame, Header, HeaderError, Place, Values};
+
+/// The most fields that a header has of its own.
+pub(crate) const MAX_FIELDS: usize = 24;
+
+/// Gives a header its fields in the order of their keys. After a fault it gives defaults, and the fault at the end.
+pub(crate) struct Reader<'a> {
+    frame: &'a Frame,
+    values: Values<'a>,
+    keys: &'static [&'static str],
+    places: [Place; MAX_FIELDS],
+    taken: usize,
+    has_others: bool,
+    fault: Option<HeaderError>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(frame: &'a Frame, keys: &'static [&'static str]) -> Self {
+        let (mut places, mut has_others) = ([Place::default(); MAX_FIELDS], false);
+        let (mut walk, mut spare) = (frame.walk(), Vec::new());
+        while let Some((key, place)) = walk.next(&mut spare) {
+            match keys.iter().position(|known| known.as_bytes() == key) {
+                Some(at) => places[at] = place,
+                None => has_others = true,
+            }
+        }
+        Self { frame, values: frame.values(), keys, places, taken: 0, has_others, fault: None }
+    }
+
+    #[inline(never)]
+    pub fn field<T: Field<'a> + Default>(&mut self, default: Option<T>, rule: Option<Rule<T>>) -> T {
+        let (key, place) = (self.keys[self.taken], self.places[self.taken]);
+        self.taken += 1;
+        let value = match self.values.get(place) {
+            Some(value) => T::read(value).filter(|value| rule.is_none_or(|(is_valid, _)| is_valid(value))),
+            None => default.or_else(T::absent),
+        };
+        value.unwrap_or_else(|| {
+            self.fail(fault(self.frame, key, rule.map_or(T::EXPECTED, |(_, expected)| expected)));
+            T::default()
+        })
+    }
+
+    #[inline(never)]
+    pub fn parent<H: Header<'a> + Default>(&mut self) -> H {
+        let parent = if self.has_others { H::read(self.frame) } else { Ok(H::default()) };
+        parent.map_err(|fault| self.fail(fault)).unwrap_or_default()
+    }
+
+    pub fn finish<H>(self, header: H) -> Result<H, HeaderError> {
+        self.fault.map_or(Ok(header), Err)
+    }
+
+    fn fail(&mut self, fault: HeaderError) {
+        self.fault.get_or_insert(fault);
+    }
+}
+
+/// A test of a value, and the words that complete "the value is not …".
+type Rule<T> = (fn(&T) -> bool, &'static str);
+
+pub(crate) struct Writer<'a>(pub &'a mut dyn FieldWriter);
+
+impl FieldWriter for Writer<'_> {
+    fn text(&mut self, key: &str, value: &str) {
+        self.0.text(key, value);
+    }
+}
