@@ -2,19 +2,36 @@
 
 use crate::word::copy;
 
-/// Writes into a slice, and counts on past its end: a first try that does not fit gives the size for the second.
+/// Writes into a slice, and counts what does not fit: a first try that fails gives the size for the second.
 pub(crate) struct Cursor<'a> {
-    pub buffer: &'a mut [u8],
-    pub at: usize,
+    /// The room that is left.
+    pub rest: &'a mut [u8],
+    /// The slice's length and that of the pieces that did not fit.
+    total: usize,
 }
 
-impl Cursor<'_> {
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn new(room: &'a mut [u8]) -> Self {
+        Self { total: room.len(), rest: room }
+    }
+
+    /// The length of all pieces. They have been written if that is no more than the slice's.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.total - self.rest.len()
+    }
+
     /// Moves past `len` bytes, and gives them to be filled if they fit.
     #[inline(always)]
-    pub fn advance(&mut self, len: usize) -> Option<&mut [u8]> {
-        let start = self.at;
-        self.at += len;
-        self.buffer.get_mut(start..self.at)
+    pub fn advance(&mut self, len: usize) -> Option<&'a mut [u8]> {
+        if len > self.rest.len() {
+            self.total += len;
+            return None;
+        }
+        let room;
+        (room, self.rest) = core::mem::take(&mut self.rest).split_at_mut(len);
+        Some(room)
     }
 
     #[inline(always)]
@@ -33,12 +50,6 @@ impl Cursor<'_> {
             |digits| _ = self.put(digits),
         );
         self
-    }
-
-    /// Overwrites bytes that have been passed.
-    #[inline(always)]
-    pub fn patch(&mut self, at: usize, bytes: &[u8]) {
-        Cursor { buffer: self.buffer, at }.put(bytes);
     }
 }
 

@@ -35,6 +35,7 @@ extern crate std;
 #[cfg(feature = "acl")]
 pub mod acl;
 pub mod address;
+mod block;
 pub mod broker;
 pub mod client;
 pub mod code;

@@ -2,17 +2,19 @@
 
 use alloc::borrow::Cow;
 use alloc::string::String;
+use alloc::sync::Arc;
 use core::borrow::Borrow;
 use core::cmp::Ordering;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 use core::ops::Deref;
 
+use arrayvec::ArrayString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use smol_str::SmolStr;
 
 use crate::word::{HIGH_BITS, load};
 
-/// An immutable string that is cheap to clone, and needs no allocation up to 23 bytes.
+/// An immutable string that is cheap to clone, and needs no allocation up to 24 bytes.
 ///
 /// Topic, group and broker names are short and are copied into every queue and table that mentions them.
 ///
@@ -23,19 +25,78 @@ use crate::word::{HIGH_BITS, load};
 /// assert_eq!(topic, "orders");
 /// assert!(topic.starts_with("ord"));
 /// ```
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(SmolStr);
+#[derive(Clone)]
+pub struct Text(Repr);
+
+/// Each part is aligned. Strings that pack 23 bytes behind a tag are copied in overlapping pieces, which stalls the CPU.
+#[derive(Clone)]
+enum Repr {
+    Inline(ArrayString<24>),
+    Static(&'static str),
+    Shared(Arc<str>),
+}
 
 impl Text {
     /// Wraps a literal of any length without allocating.
     pub const fn from_static(text: &'static str) -> Self {
-        Self(SmolStr::new_static(text))
+        Self(Repr::Static(text))
     }
 
     /// The text as a slice.
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.0.as_str()
+        match &self.0 {
+            Repr::Inline(text) => text,
+            Repr::Static(text) => text,
+            Repr::Shared(text) => text,
+        }
+    }
+
+    /// Like `from`, with no copy on the way.
+    #[inline]
+    fn set(&mut self, text: &str) {
+        match &mut self.0 {
+            Repr::Inline(inline) if text.len() <= inline.capacity() => {
+                inline.clear();
+                inline.push_str(text);
+            }
+            _ => *self = text.into(),
+        }
+    }
+}
+
+impl Default for Text {
+    #[inline]
+    fn default() -> Self {
+        Self(Repr::Inline(ArrayString::new()))
+    }
+}
+
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Text {}
+
+impl PartialOrd for Text {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl Hash for Text {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
     }
 }
 
@@ -61,10 +122,8 @@ impl Borrow<str> for Text {
 }
 
 impl From<&str> for Text {
-    #[inline(always)]
     fn from(text: &str) -> Self {
-        // Unlike `new`, `new_inline` is inlined, which spares a copy that stalls the CPU.
-        Self(if text.len() <= 23 { SmolStr::new_inline(text) } else { SmolStr::new(text) })
+        Self(ArrayString::from(text).map_or_else(|_| Repr::Shared(text.into()), Repr::Inline))
     }
 }
 
@@ -141,7 +200,10 @@ impl<'de> Deserialize<'de> for Text {
 
     #[inline(always)]
     fn deserialize_in_place<D: Deserializer<'de>>(deserializer: D, place: &mut Self) -> Result<(), D::Error> {
-        deserializer.deserialize_str(FromText(|text: &str| *place = Text::from(text)))
+        deserializer.deserialize_str(FromText(
+            #[inline(always)]
+            |text: &str| place.set(text),
+        ))
     }
 }
 

@@ -1,8 +1,9 @@
+use alloc::sync::Arc;
 use core::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::{FromText, Text};
+use crate::text::FromText;
 
 /// The language of a frame's sender: a name in JSON, and a number in a binary header.
 ///
@@ -14,7 +15,7 @@ pub struct Language(Form);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Form {
     Code(u8),
-    UnknownName(Text),
+    UnknownName(Arc<str>),
 }
 
 macro_rules! languages {

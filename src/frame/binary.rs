@@ -4,12 +4,12 @@
 
 use bytes::BytesMut;
 
-use super::fields::Field;
-use super::value::Place;
+use super::fields::{Field, Note, Notes, REACH};
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
 use crate::cursor::{Cursor, with_decimal};
 use crate::json::scan::{Fault, Scanner, Span};
+use crate::word::load;
 
 const OPAQUE: core::ops::Range<usize> = PREFIX_LEN + 5..PREFIX_LEN + 9;
 
@@ -28,20 +28,38 @@ pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fa
     if fields.end != scanner.input.len() {
         return Err(scanner.fault(FIELDS));
     }
-    scanner.at = fields.start;
-    if fields.start < fields.end {
-        parts.notes.fill(scanner, note_field, read_field)?;
+    scanner.at = note_fields(&scanner.input[..fields.end.min(REACH)], fields.start, &mut parts.notes);
+    if scanner.at < fields.end {
+        parts.notes.check_rest(scanner, Encoding::Binary)?;
     }
     Ok(())
 }
 
+/// Notes as many fields as it can, and says where they end.
 #[inline(always)]
-fn note_field(head: &[u8], at: usize) -> Option<(Place, usize, bool)> {
-    let key_len = u8::try_from(u16::from_be_bytes(*head.get(at..at + 2)?.first_chunk()?)).ok()?;
-    let start = at + 2 + usize::from(key_len) + 4;
-    let len = u32::from_be_bytes(*head.get(start - 4..start)?.first_chunk()?);
-    let end = start.checked_add(len as usize).filter(|&end| end <= head.len())?;
-    Some((Place::from(Span::plain(start..end)).after_key(key_len), end, end < head.len()))
+fn note_fields(head: &[u8], start: usize, notes: &mut Notes) -> usize {
+    let (mut at, mut long) = (start as u32 as usize, 0u32);
+    let count = notes.fill(start, || {
+        let (start, len) = match load(head, at) {
+            // The keys of the most common request have one letter. A CPU that guesses so has a load less to wait for.
+            Some(word) if word as u16 == u16::from_le_bytes([0, 1]) => {
+                (at + 2 + 1 + 4, ((word >> 24) as u32).swap_bytes())
+            }
+            _ => {
+                let &[0, key_len] = head.get(at..at + 2)? else { return None };
+                let start = at + 2 + usize::from(key_len) + 4;
+                (start, u32::from_be_bytes(*head.get(start - 4..start)?.first_chunk()?))
+            }
+        };
+        at = Some(start as u64 + u64::from(len)).filter(|&end| end <= head.len() as u64)? as usize;
+        long = long << 1 | u32::from(len > 0x7F);
+        Some(Note(start as u16, at as i16))
+    });
+    // The length of a longer value may not pass for ASCII.
+    if let Some(start) = long.checked_ilog2().and_then(|bit| notes.value_start(count - 1 - bit as usize)) {
+        notes.text_end = start - 4;
+    }
+    at
 }
 
 /// Reads a field, and says whether another follows.
@@ -76,12 +94,13 @@ fn block<const N: usize>(scanner: &mut Scanner<'_>, expected: &'static str) -> R
     Ok(Span::plain(start..scanner.at))
 }
 
-#[inline]
+#[inline(never)]
 pub(super) fn write(
     envelope: &Envelope<'_>,
     fields: Fields<'_>,
-    mut out: Cursor<'_>,
+    room: &mut [u8],
 ) -> Result<usize, EncodeError> {
+    let mut out = Cursor::new(room);
     let unfit = |what| EncodeError::Unfit { what, encoding: Encoding::Binary };
     let code = i16::try_from(envelope.code).map_err(|_| unfit("a code beyond 16 bits"))?;
     let version = i16::try_from(envelope.format.version.0).map_err(|_| unfit("a version beyond 16 bits"))?;
@@ -94,10 +113,10 @@ pub(super) fn write(
         out.put(envelope.remark.as_bytes());
     }
 
-    let start = out.put(&[0; 4]).at;
-    envelope.write_fields(fields, &mut out)?;
-    out.patch(start - 4, &length(out.at - start));
-    Ok(out.at)
+    let in_front = out.advance(4);
+    let len = envelope.write_fields(fields, out.rest).ok_or_else(|| unfit("a key over 32767 bytes"))?;
+    Cursor::new(in_front.unwrap_or_default()).put(&length(len));
+    Ok(out.len() + len)
 }
 
 /// A length that this cuts short makes the header too long, which is refused afterwards.
@@ -112,25 +131,21 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Says where the fields end, if their keys fit.
+    /// Says how long the fields are, if their keys fit.
     #[inline(always)]
-    pub fn run(out: Cursor<'a>, write: impl FnOnce(&mut Self)) -> Option<usize> {
-        let mut writer = Self { out, keys_fit: true };
+    pub fn run(room: &'a mut [u8], write: impl FnOnce(&mut Self)) -> Option<usize> {
+        let mut writer = Self { out: Cursor::new(room), keys_fit: true };
         write(&mut writer);
-        writer.keys_fit.then_some(writer.out.at)
+        writer.keys_fit.then_some(writer.out.len())
     }
 
     #[inline(always)]
     fn bytes(&mut self, key: &str, value: &[u8]) {
         self.keys_fit &= i16::try_from(key.len()).is_ok();
         // Taking the room for all four parts at once spares three checks.
-        if let Some(buffer) = self.out.advance(2 + key.len() + 4 + value.len()) {
-            let mut field = Cursor { buffer, at: 0 };
-            field
-                .put(&(key.len() as u16).to_be_bytes())
-                .put(key.as_bytes())
-                .put(&length(value.len()))
-                .put(value);
+        if let Some(room) = self.out.advance(2 + key.len() + 4 + value.len()) {
+            let key_len = (key.len() as u16).to_be_bytes();
+            Cursor::new(room).put(&key_len).put(key.as_bytes()).put(&length(value.len())).put(value);
         }
     }
 }

@@ -51,7 +51,7 @@ impl Decoder {
         };
         let mut parts = Parts::default();
         match read_parts(&buffer[..len], &mut parts) {
-            Ok(()) => Ok(Some(Frame { bytes: buffer.split_to(len).freeze(), parts })),
+            Ok(encoding) => Ok(Some(Frame { bytes: buffer.split_to(len).freeze(), encoding, parts })),
             Err(error) => Err(self.failure.insert(error).clone()),
         }
     }
@@ -68,16 +68,15 @@ impl Frame {
         if frame_len(&bytes, usize::MAX)? != Some(bytes.len()) {
             return Err(DecodeError::NotOneFrame { len: bytes.len() });
         }
-        read_parts(&bytes, &mut parts)?;
-        Ok(Self { bytes, parts })
+        Ok(Self { encoding: read_parts(&bytes, &mut parts)?, bytes, parts })
     }
 
     /// Wraps the output of this crate's encoder.
     pub(crate) fn from_encoded(bytes: Bytes) -> Self {
         let mut parts = Parts::default();
         let checked = read_parts(&bytes, &mut parts);
-        debug_assert_eq!(checked, Ok(()));
-        Self { bytes, parts }
+        debug_assert_eq!(checked.as_ref().err(), None);
+        Self { bytes, encoding: checked.unwrap_or_default(), parts }
     }
 }
 
@@ -94,11 +93,11 @@ pub(crate) fn frame_len(bytes: &[u8], limit: usize) -> Result<Option<usize>, Dec
     }
 }
 
-fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<(), DecodeError> {
+fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<Encoding, DecodeError> {
     let &[_, _, _, _, encoding, a, b, c, ref rest @ ..] = frame else {
         return Err(DecodeError::NotOneFrame { len: frame.len() });
     };
-    parts.encoding = match encoding {
+    let encoding = match encoding {
         0 => Encoding::Json,
         1 => Encoding::Binary,
         byte => return Err(DecodeError::UnknownEncoding { byte }),
@@ -107,11 +106,12 @@ fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<(), DecodeError> {
     let too_long = DecodeError::HeaderTooLong { header_len, room: rest.len() };
     let scanner = Scanner { input: frame.get(..PREFIX_LEN + header_len).ok_or(too_long)?, at: PREFIX_LEN };
     parts.body_start = scanner.input.len() as u32;
-    let read = match parts.encoding {
+    let read = match encoding {
         Encoding::Json => json::read(scanner, parts),
         Encoding::Binary => binary::read(scanner, parts),
     };
-    read.map_err(|fault| DecodeError::BadHeader { expected: fault.expected, offset: fault.at - PREFIX_LEN })
+    read.map(|()| encoding)
+        .map_err(|fault| DecodeError::BadHeader { expected: fault.expected, offset: fault.at - PREFIX_LEN })
 }
 
 /// Why bytes are no frame. After any of these the connection cannot go on.

@@ -8,11 +8,10 @@ use bytes::{Bytes, BytesMut};
 
 use super::{Encoding, FieldWriter, Flags, Frame, Header, MAX_FRAME_LEN, PREFIX_LEN, binary, json};
 use crate::code::{Language, RequestCode, ResponseCode, Version};
-use crate::cursor::Cursor;
 use crate::machine::settings;
 
 /// A header that is larger than this, as few are, is written a second time.
-const FIRST_ROOM: usize = 768;
+const FIRST_ROOM: usize = 640;
 
 settings! {
     /// How a sender writes all of its frames.
@@ -134,12 +133,12 @@ impl<'a> Envelope<'a> {
         let (start, mut room) = (out.len(), FIRST_ROOM);
         loop {
             out.resize(start + room, 0);
-            let cursor = Cursor { buffer: &mut out[start..], at: PREFIX_LEN };
+            let header = &mut out[start + PREFIX_LEN..];
             let len = match self.format.encoding {
-                Encoding::Json => json::write(self, fields, cursor),
-                Encoding::Binary => binary::write(self, fields, cursor),
+                Encoding::Json => json::write(self, fields, header),
+                Encoding::Binary => binary::write(self, fields, header),
             };
-            let len = len.inspect_err(|_| out.truncate(start))?;
+            let len = PREFIX_LEN + len.inspect_err(|_| out.truncate(start))?;
             if len <= room {
                 break out.truncate(start + len);
             }
@@ -148,40 +147,38 @@ impl<'a> Envelope<'a> {
         fill_prefix(out, start, self.format.encoding, body_len, self.format.max_frame_len)
     }
 
-    /// Moves `out` past the header's fields and the extra ones.
+    /// Writes the header's fields and the extra ones, and says how long they are.
     #[inline(always)]
-    pub(super) fn write_fields(&self, fields: Fields<'_>, out: &mut Cursor<'_>) -> Result<(), EncodeError> {
-        let encoding = self.format.encoding;
-        let unfit = || EncodeError::Unfit { what: "a key over 32767 bytes", encoding };
-        out.at = fields(encoding, out.buffer, out.at).ok_or_else(unfit)?;
-        if !self.extra.is_empty() {
-            out.at = self.write_extra(out.buffer, out.at).ok_or_else(unfit)?;
+    pub(super) fn write_fields(&self, fields: Fields<'_>, room: &mut [u8]) -> Option<usize> {
+        let len = fields(self.format.encoding, room)?;
+        if self.extra.is_empty() {
+            return Some(len);
         }
-        Ok(())
+        Some(len + self.write_extra(room.get_mut(len..).unwrap_or_default())?)
     }
 
     #[inline(never)]
-    fn write_extra(&self, buffer: &mut [u8], at: usize) -> Option<usize> {
-        let write =
-            |out: &mut dyn FieldWriter| self.extra.iter().for_each(|(key, value)| out.text(key, value));
-        let out = Cursor { buffer, at };
+    fn write_extra(&self, room: &mut [u8]) -> Option<usize> {
+        let extra = self.extra.iter();
         match self.format.encoding {
-            Encoding::Json => json::Writer::run(out, |out| write(out)),
-            Encoding::Binary => binary::Writer::run(out, |out| write(out)),
+            Encoding::Json => {
+                json::Writer::run(room, |out| extra.for_each(|(key, value)| out.text(key, value)))
+            }
+            Encoding::Binary => {
+                binary::Writer::run(room, |out| extra.for_each(|(key, value)| out.text(key, value)))
+            }
         }
     }
 }
 
-/// Writes a header's fields from a position, and says where they end unless a key does not fit. This is the only
+/// Writes a header's fields if there is room, and says how long they are unless a key is too long. This is the only
 /// part of an encoder that is compiled for each header.
-pub(crate) type Fields<'a> = &'a dyn Fn(Encoding, &mut [u8], usize) -> Option<usize>;
+pub(crate) type Fields<'a> = &'a dyn Fn(Encoding, &mut [u8]) -> Option<usize>;
 
-pub(crate) fn fields_of<'h>(
-    header: &impl Header<'h>,
-) -> impl Fn(Encoding, &mut [u8], usize) -> Option<usize> {
-    move |encoding, buffer, at| match encoding {
-        Encoding::Json => json::Writer::run(Cursor { buffer, at }, |out| header.write(out)),
-        Encoding::Binary => binary::Writer::run(Cursor { buffer, at }, |out| header.write(out)),
+pub(crate) fn fields_of<'h>(header: &impl Header<'h>) -> impl Fn(Encoding, &mut [u8]) -> Option<usize> {
+    move |encoding, room| match encoding {
+        Encoding::Json => json::Writer::run(room, |out| header.write(out)),
+        Encoding::Binary => binary::Writer::run(room, |out| header.write(out)),
     }
 }
 

@@ -14,71 +14,80 @@ pub(super) struct Field {
     pub value: Option<Span>,
 }
 
-/// The first fields of a header, noted inline as the places of their values. Whatever follows is scanned again when it is needed, so a header
-/// of any size costs no allocation.
+/// Where a value starts and ends, as in a [`Place`]. Its key lies between it and the value before.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Note(pub u16, pub i16);
+
+/// How far into a frame notes reach.
+pub(super) const REACH: usize = i16::MAX as usize;
+
+/// The first fields of a header, noted inline. Whatever follows is scanned again when it is needed, so a header of
+/// any size costs no allocation.
 #[derive(Clone, Default)]
 pub(super) struct Notes {
-    notes: [Place; 16],
-    count: u32,
+    notes: [Note; 17],
     /// Where the first field without a note starts, or 0 if all have one.
     rest: u32,
+    /// Where the first field starts.
+    start: u16,
+    /// Where the text from the first value on may stop being UTF-8 though its keys and values are.
+    pub text_end: u16,
+    count: u8,
 }
 
 impl Notes {
-    /// Checks one or more fields, and says where they end.
-    ///
-    /// `usual` is the shortcut that notes a field, and says where it ends and whether another follows.
-    /// From the first field that it does not take, `any` reads them.
+    /// Notes the fields from `start` for as long as a shortcut takes them, and says how many that is.
     #[inline(always)]
-    pub fn fill(
-        &mut self,
-        mut scanner: Scanner<'_>,
-        usual: impl Fn(&[u8], usize) -> Option<(Place, usize, bool)>,
-        any: fn(&mut Scanner<'_>) -> Result<(Field, bool), Fault>,
-    ) -> Result<usize, Fault> {
-        let (mut at, mut count) = (scanner.at, 0);
+    pub fn fill(&mut self, start: usize, mut next: impl FnMut() -> Option<Note>) -> usize {
+        let mut count = 0;
         while count < self.notes.len()
-            && let Some((note, end, more)) = usual(scanner.input, at)
+            && let Some(note) = next()
         {
-            (self.notes[count], at) = (note, end);
+            self.notes[count] = note;
             count += 1;
-            if !more {
-                self.count = count as u32;
-                return Ok(at);
-            }
         }
-        (self.count, self.rest, scanner.at) = (count as u32, at as u32, at);
-        while any(&mut scanner)?.1 {}
+        (self.start, self.count, self.rest, self.text_end) = (start as u16, count as u8, 0, u16::MAX);
+        count
+    }
+
+    /// Checks one or more fields that have no note, and says where they end.
+    #[inline(never)]
+    pub fn check_rest(&mut self, mut scanner: Scanner<'_>, encoding: Encoding) -> Result<usize, Fault> {
+        self.rest = scanner.at as u32;
+        while read_field(&mut scanner, encoding)?.1 {}
         Ok(scanner.at)
     }
 
-    pub fn clear(&mut self) {
-        (self.count, self.rest) = (0, 0);
+    /// Where the value of a note starts.
+    #[inline(always)]
+    pub fn value_start(&self, index: usize) -> Option<u16> {
+        self.notes.get(index).map(|note| note.0)
     }
 
     /// A stretch from the first value that is UTF-8 if the keys and values in it are.
     #[inline(always)]
-    pub fn likely_text(&self, head: &[u8], encoding: Encoding) -> Range<usize> {
-        let mut spans = self.notes[..self.count as usize].iter().map(|note| note.span());
-        let start = spans.clone().next().map_or(head.len(), |first| first.start);
-        // The binary length of a longer value may not pass for ASCII.
-        let long =
-            if encoding == Encoding::Binary { spans.find(|span| span.end - span.start > 0x7F) } else { None };
-        start..long.map_or(head.len(), |long| long.start - 4)
+    pub fn likely_text(&self, head: &[u8]) -> Range<usize> {
+        self.notes[0].0.into()..head.len().min(self.text_end.into())
     }
 
     /// Goes through all fields. `head` is the frame up to its body.
     #[inline(always)]
     pub fn walk<'a>(&'a self, head: &'a [u8], encoding: Encoding) -> Walk<'a> {
-        let notes = &self.notes[..self.count as usize];
-        Walk { head, notes, encoding, rest: self.rest as usize }
+        // A JSON key stands between `","` and `":"`, and a binary one between two lengths.
+        let (first, before, after) = if encoding == Encoding::Json { (1, 3, 3) } else { (2, 2, 4) };
+        let (notes, key_start) = (&self.notes[..self.count.into()], usize::from(self.start) + first);
+        Walk { head, notes, key_start, before, after, encoding, rest: self.rest as usize }
     }
 }
 
 /// The keys and values of a frame's fields, in wire order. A JSON `null` has no value.
 pub(crate) struct Walk<'a> {
     head: &'a [u8],
-    notes: &'a [Place],
+    notes: &'a [Note],
+    key_start: usize,
+    /// How many bytes stand between a key and the values before and after it.
+    before: usize,
+    after: usize,
     encoding: Encoding,
     rest: usize,
 }
@@ -87,12 +96,13 @@ impl<'a> Walk<'a> {
     /// A shortcut for fields in a known order: takes the next one if it has this key.
     #[inline(always)]
     pub fn take(&mut self, key: &str) -> Place {
+        let key_end = self.key_start + key.len();
         match self.notes {
-            [note, rest @ ..]
-                if note.key_len() == key.len() && self.key(*note, key.len()) == key.as_bytes() =>
+            [note, ..]
+                if key_end + self.after == note.0.into()
+                    && self.head.get(self.key_start..key_end) == Some(key.as_bytes()) =>
             {
-                self.notes = rest;
-                *note
+                self.pass(*note)
             }
             _ => Place::default(),
         }
@@ -104,8 +114,8 @@ impl<'a> Walk<'a> {
     where
         'a: 'k,
     {
-        if let Some(&note) = self.notes.split_off_first() {
-            return Some((self.key(note, note.key_len()), note));
+        if let Some(&note) = self.notes.first() {
+            return Some((self.head.get(self.key_start..usize::from(note.0) - self.after)?, self.pass(note)));
         }
         if self.rest == 0 {
             return None;
@@ -116,10 +126,18 @@ impl<'a> Walk<'a> {
     }
 
     #[inline(always)]
-    fn key(&self, note: Place, len: usize) -> &'a [u8] {
-        // Between key and value stands `":"`, or else the value's length.
-        let start = note.span().start - len - if self.encoding == Encoding::Json { 3 } else { 4 };
-        &self.head[start..start + len]
+    fn pass(&mut self, Note(start, end): Note) -> Place {
+        let place = Place::new(start.into(), end.into());
+        (self.notes, self.key_start) = (&self.notes[1..], place.span().end + self.before);
+        place
+    }
+}
+
+/// Reads a field, and says whether another follows.
+fn read_field(scanner: &mut Scanner<'_>, encoding: Encoding) -> Result<(Field, bool), Fault> {
+    match encoding {
+        Encoding::Json => json::read_field(scanner),
+        Encoding::Binary => binary::read_field(scanner),
     }
 }
 
@@ -133,10 +151,7 @@ fn scan_again<'k>(
 ) -> Option<(&'k [u8], Place, usize)> {
     // The decoder has checked all of this, so no fault can arise.
     let mut scanner = Scanner { input: head, at };
-    let (field, more) = match encoding {
-        Encoding::Json => json::read_field(&mut scanner).ok()?,
-        Encoding::Binary => binary::read_field(&mut scanner).ok()?,
-    };
+    let (field, more) = read_field(&mut scanner, encoding).ok()?;
     let mut key = &head[field.key.range()];
     if field.key.escaped {
         *spare = Place::from(field.key).lossy(head).into_owned().into_bytes();

@@ -1,12 +1,12 @@
 //! The JSON header:
 //! `{"code":10,"extFields":{"a":"1"},"flag":0,"language":"JAVA","opaque":2,"remark":"x","version":479}`.
 
-use super::fields::{Field, Notes};
+use super::fields::{Field, Note, Notes, REACH};
 use super::value::Place;
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
-use crate::cursor::{Cursor, with_decimal};
-use crate::json::escape::{is_plain, next_delimiter, read_escape, read_low_escape};
+use crate::cursor::Cursor;
+use crate::json::escape::{find_closing_quote, is_plain, next_delimiter};
 use crate::json::scan::{Fault, Scanner, Span};
 use crate::word::{load, starts_with};
 
@@ -100,7 +100,7 @@ fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fau
 
 #[inline(always)]
 fn read_fields(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
-    parts.notes.clear();
+    parts.notes.fill(0, || None);
     if !scanner.eat_null() {
         scanner.expect(b'{', "an object of fields")?;
         if !scanner.eat(b'}') {
@@ -111,36 +111,37 @@ fn read_fields(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault
     Ok(())
 }
 
+/// Checks one or more fields, and says where they end.
 #[inline(never)]
-fn note_fields(scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
-    notes.fill(scanner, note_field, read_field)
-}
-
-/// Takes `"key":"value"` without spaces, and the comma or the brace after it.
-#[inline(always)]
-fn note_field(head: &[u8], at: usize) -> Option<(Place, usize, bool)> {
-    let front = load(head, at).filter(|&word| starts_with(word, b"\""))?;
-    // The keys of the most common request have one letter.
-    let is_letter = (front >> 8) as u8 >= b'a' && starts_with(front >> 16, b"\":\"");
-    let key_end = if is_letter {
-        at + 2
-    } else {
-        next_delimiter(head, at + 1)
-            .filter(|&end| load(head, end).is_some_and(|word| starts_with(word, b"\":\"")))?
-    };
-    let (key_len, start) = (u8::try_from(key_end - at - 1).ok()?, key_end + 3);
-    let (mut end, mut escaped) = (start, false);
-    loop {
-        end = next_delimiter(head, end)?;
-        let note = Place::from(Span { start, end, escaped }).after_key(key_len);
-        match load(head, end)? {
-            word if starts_with(word, b"\",") => return Some((note, end + 2, true)),
-            word if starts_with(word, b"\"}") => return Some((note, end + 1, false)),
-            word if read_low_escape(word).is_some() => end += 6,
-            _ => end += read_escape(&head[end..])?.1,
+fn note_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
+    let head = &scanner.input[..scanner.input.len().min(REACH)];
+    let (mut at, mut before) = (scanner.at as u32 as usize - 1, b'{');
+    // Takes `,"key":"value"` without spaces.
+    let count = notes.fill(scanner.at, || {
+        let front = load(head, at).filter(|&word| word as u16 == u16::from_le_bytes([before, b'"']))?;
+        // The keys of the most common request have one letter.
+        let start = if (front >> 16) as u8 >= b'a' && starts_with(front >> 24, b"\":\"") {
+            at + 6
+        } else {
+            let key_end = next_delimiter(head, at + 2)?;
+            starts_with(load(head, key_end)?, b"\":\"").then_some(key_end + 3)?
+        };
+        let mut end = next_delimiter(head, start)?;
+        let mut note = Note(start as u16, end as i16);
+        if head[end] != b'"' {
+            end = find_closing_quote(head, end)?;
+            note.1 = !(end as i16);
         }
-        escaped = true;
+        (at, before) = (end + 1, b',');
+        Some(note)
+    });
+    if count > 0 {
+        scanner.at = at;
+        if !scanner.eat(b',') {
+            return Ok(scanner.at);
+        }
     }
+    notes.check_rest(scanner, Encoding::Json)
 }
 
 /// Reads a field, and says whether another follows.
@@ -155,18 +156,19 @@ pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fau
     Ok((Field { key, value }, scanner.eat(b',')))
 }
 
-#[inline]
+#[inline(never)]
 pub(super) fn write(
     envelope: &Envelope<'_>,
     fields: Fields<'_>,
-    mut out: Cursor<'_>,
+    room: &mut [u8],
 ) -> Result<usize, EncodeError> {
+    let mut out = Cursor::new(room);
     let unfit = || EncodeError::Unfit { what: "a language without a name", encoding: Encoding::Json };
     let language = envelope.format.language.name().ok_or_else(unfit)?;
-    let fields_start = out.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":{"#).at;
-    envelope.write_fields(fields, &mut out)?;
-    // Takes back the comma after the last field.
-    out.at -= usize::from(out.at > fields_start);
+    out.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":"#);
+    let len = envelope.write_fields(fields, out.rest).unwrap_or_default();
+    // The brace takes the place of the first field's comma.
+    Cursor::new(out.advance(len.max(1)).unwrap_or_default()).put(b"{");
     out.put(br#"},"flag":"#).put_integer(envelope.flags.0.into());
     out.put(br#","language":""#)
         .put_escaped(language)
@@ -176,25 +178,25 @@ pub(super) fn write(
         out.put(br#","remark":""#).put_escaped(&envelope.remark).put(b"\"");
     }
     out.put(br#","serializeTypeCurrentRPC":"JSON","version":"#).put_integer(envelope.format.version.0.into());
-    Ok(out.put(b"}").at)
+    Ok(out.put(b"}").len())
 }
 
 pub(super) struct Writer<'a>(Cursor<'a>);
 
 impl<'a> Writer<'a> {
-    /// Says where the fields end. Any key fits.
+    /// Says how long the fields are. Each has a comma in front.
     #[inline(always)]
-    pub fn run(out: Cursor<'a>, write: impl FnOnce(&mut Self)) -> Option<usize> {
-        let mut writer = Self(out);
+    pub fn run(room: &'a mut [u8], write: impl FnOnce(&mut Self)) -> Option<usize> {
+        let mut writer = Self(Cursor::new(room));
         write(&mut writer);
-        Some(writer.0.at)
+        Some(writer.0.len())
     }
 
     /// Writes a field that needs no escapes. Taking the room for all five parts at once spares four checks.
     #[inline(always)]
     fn plain(&mut self, key: &str, value: &[u8]) {
         if let Some(buffer) = self.0.advance(key.len() + value.len() + 6) {
-            Cursor { buffer, at: 0 }.put(b"\"").put(key.as_bytes()).put(b"\":\"").put(value).put(b"\",");
+            Cursor::new(buffer).put(b",\"").put(key.as_bytes()).put(b"\":\"").put(value).put(b"\"");
         }
     }
 }
@@ -205,20 +207,15 @@ impl FieldWriter for Writer<'_> {
         if is_plain(key) && is_plain(value) {
             self.plain(key, value.as_bytes());
         } else {
-            self.0.put(b"\"").put_key(key).put(b"\":\"").put_with_escapes(value).put(b"\",");
+            self.0.put(b",\"").put_key(key).put(b"\":\"").put_with_escapes(value).put(b"\"");
         }
     }
 
     #[inline(always)]
     fn integer(&mut self, key: &str, value: i64) {
-        if is_plain(key) {
-            with_decimal(
-                value,
-                #[inline(always)]
-                |digits| self.plain(key, digits),
-            );
-        } else {
-            self.text(key, itoa::Buffer::new().format(value));
+        match value {
+            0..10 if is_plain(key) => self.plain(key, &[b'0' + value as u8]),
+            _ => _ = self.0.put(b",\"").put_key(key).put(b"\":\"").put_integer(value).put(b"\""),
         }
     }
 }

@@ -2,46 +2,52 @@
 
 use alloc::borrow::Cow;
 use alloc::string::String;
+use core::ops::Range;
 
-use crate::json::escape::unescape;
+use crate::json::escape::{unescape, unescape_bytes};
 use crate::json::scan::Span;
 use crate::text::parse_integer;
 use crate::word::digits;
 
-/// Where a value is, in one word: from the top its start, whether it has escapes, its length in 24 bits, and in a
-/// note the length of its key. No value starts at 0, so that stands for none.
+/// Where a value is. None starts at 0, so that stands for none.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Place(u64);
+pub(crate) struct Place {
+    start: u32,
+    /// With all bits turned over if the value has escapes.
+    end: i32,
+}
 
 impl From<Span> for Place {
     #[inline(always)]
     fn from(span: Span) -> Self {
-        Self(
-            (span.start as u64) << 33 | u64::from(span.escaped) << 32 | ((span.end - span.start) as u64) << 8,
-        )
+        Self::new(span.start as u32, if span.escaped { !(span.end as i32) } else { span.end as i32 })
     }
 }
 
 impl Place {
     #[inline(always)]
+    pub(super) fn new(start: u32, end: i32) -> Self {
+        Self { start, end }
+    }
+
+    #[inline(always)]
     pub fn is_none(self) -> bool {
-        self.0 == 0
+        self.start == 0
     }
 
     #[inline(always)]
     pub(super) fn span(self) -> Span {
-        let start = (self.0 >> 33) as usize;
-        Span { start, end: start + (self.0 as u32 >> 8) as usize, escaped: self.0 & 1 << 32 != 0 }
+        Span {
+            start: self.start as usize,
+            end: (self.end ^ self.end >> 31) as u32 as usize,
+            escaped: self.end < 0,
+        }
     }
 
+    /// The range of a value without escapes. For one with them it lies outside any header.
     #[inline(always)]
-    pub(super) fn after_key(self, len: u8) -> Self {
-        Self(self.0 | u64::from(len))
-    }
-
-    #[inline(always)]
-    pub(super) fn key_len(self) -> usize {
-        usize::from(self.0 as u8)
+    fn plain(self) -> Range<usize> {
+        self.start as usize..self.end as u32 as usize
     }
 
     /// The text, with U+FFFD for what is not UTF-8, as in Java.
@@ -62,9 +68,10 @@ pub(crate) struct Values<'a> {
 
 impl<'a> Values<'a> {
     #[inline(always)]
-    pub(super) fn new(head: &'a [u8], likely_text: core::ops::Range<usize>) -> Self {
+    pub(super) fn new(head: &'a [u8], likely_text: Range<usize>) -> Self {
         // A part of a block of 64 bytes costs more to check than several whole ones.
-        let blocks = &head[likely_text.start..][..likely_text.len() & !63];
+        let blocks =
+            head.get(likely_text.start..likely_text.start + (likely_text.len() & !63)).unwrap_or_default();
         Self {
             head,
             text: simdutf8::basic::from_utf8(blocks).unwrap_or_default(),
@@ -89,12 +96,11 @@ impl<'a> Value<'a> {
     /// The text, if it is UTF-8.
     #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let (Values { text, text_start, .. }, span) = (self.values, self.place.span());
-        let text = match text.get(span.start.wrapping_sub(text_start)..span.end.wrapping_sub(text_start)) {
-            Some(text) => text,
-            None => simdutf8::basic::from_utf8(self.bytes()).ok()?,
-        };
-        Some(if span.escaped { Cow::Owned(unescape(text)) } else { Cow::Borrowed(text) })
+        let (Values { head, text, text_start }, Range { start, end }) = (self.values, self.place.plain());
+        match text.get(start.wrapping_sub(text_start)..end.wrapping_sub(text_start)) {
+            Some(text) => Some(Cow::Borrowed(text)),
+            None => unchecked_text(head, self.place),
+        }
     }
 
     /// The text, with U+FFFD for what is not UTF-8, as in Java.
@@ -104,9 +110,10 @@ impl<'a> Value<'a> {
 
     #[inline(always)]
     pub fn integer(self) -> Option<i64> {
-        let usual = match *self.bytes() {
-            [digit @ b'0'..=b'9'] => Some((digit - b'0').into()),
-            _ => digits(self.values.head, self.place.span().range()),
+        let usual = match self.plain_bytes() {
+            Some(&[digit @ b'0'..=b'9']) => Some((digit - b'0').into()),
+            Some(_) => digits(self.values.head, self.place.plain()),
+            None => None,
         };
         usual.or_else(|| unusual_integer(self.values.head, self.place))
     }
@@ -114,16 +121,25 @@ impl<'a> Value<'a> {
     /// As in Java, any text but `true` is false, and case does not count.
     #[inline(always)]
     pub fn boolean(self) -> bool {
-        self.bytes() != b"false" && (self.bytes() == b"true" || is_true(self.values.head, self.place))
+        let bytes = self.plain_bytes().unwrap_or_default();
+        bytes != b"false" && (bytes == b"true" || is_true(self.values.head, self.place))
     }
 
     #[inline(always)]
-    fn bytes(self) -> &'a [u8] {
-        &self.values.head[self.place.span().range()]
+    fn plain_bytes(self) -> Option<&'a [u8]> {
+        self.values.head.get(self.place.plain())
     }
 }
 
 // These take the parts of a value: with it whole, every caller would have to keep it in memory.
+
+#[inline(never)]
+fn unchecked_text(head: &[u8], place: Place) -> Option<Cow<'_, str>> {
+    match head.get(place.plain()) {
+        Some(bytes) => simdutf8::basic::from_utf8(bytes).ok().map(Cow::Borrowed),
+        None => String::from_utf8(unescape_bytes(&head[place.span().range()])).ok().map(Cow::Owned),
+    }
+}
 
 #[inline(never)]
 fn unusual_integer(head: &[u8], place: Place) -> Option<i64> {

@@ -23,13 +23,14 @@ use crate::code::{Language, RequestCode, ResponseCode, Version};
 #[derive(Clone)]
 pub struct Frame {
     pub(super) bytes: Bytes,
+    /// Apart from the rest, since an `Option` would keep its tag here and copy the parts in pieces.
+    pub(super) encoding: Encoding,
     pub(super) parts: Parts,
 }
 
 /// What the decoder has found in a header. Positions count from the start of the frame.
 #[derive(Clone, Default)]
 pub(super) struct Parts {
-    pub encoding: Encoding,
     pub code: i32,
     pub version: i32,
     pub opaque: i32,
@@ -48,7 +49,7 @@ impl Frame {
     /// How the header is written.
     #[inline]
     pub fn encoding(&self) -> Encoding {
-        self.parts.encoding
+        self.encoding
     }
 
     /// The code, whether of a request or of a reply.
@@ -205,7 +206,7 @@ impl Frame {
 
     #[inline(always)]
     pub(crate) fn values(&self) -> Values<'_> {
-        Values::new(self.head(), self.parts.notes.likely_text(self.head(), self.encoding()))
+        Values::new(self.head(), self.parts.notes.likely_text(self.head()))
     }
 
     /// The frame up to its body.

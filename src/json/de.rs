@@ -10,8 +10,8 @@ use super::escape::{next_delimiter, unescape};
 use super::key::Key;
 use super::reference::References;
 use super::scan::{BYTE_ORDER_MARK, Scanner, Span, TOO_DEEP};
-use super::{Error, MAX_DEPTH};
-use crate::word::{load, same, starts_with};
+use super::{Error, IN_ORDER, MAX_DEPTH};
+use crate::word::{load, starts_with};
 
 /// Reads one value from text in the dialect, of which standard JSON is a part.
 ///
@@ -64,7 +64,6 @@ impl<'de> Reader<'de> {
     }
 
     /// Goes to the value that the next one refers to, if it is a `$ref`, and says where to come back to.
-    #[inline(always)]
     fn follow_reference(&mut self) -> Result<Option<usize>, Error> {
         let mut ahead = self.scanner;
         if !(ahead.eat(b'{') && ahead.eat(b'"') && ahead.eat_literal(b"$")) {
@@ -74,6 +73,17 @@ impl<'de> Reader<'de> {
         Ok(target.map(|target| mem::replace(&mut self.scanner.at, target)))
     }
 
+    /// Moves past the opening bracket of the next value or of the one that it refers to.
+    #[inline(never)]
+    fn open_unusual(&mut self, open: u8) -> Result<Option<usize>, Error> {
+        let back = self.follow_reference()?;
+        if self.depth == MAX_DEPTH {
+            return Err(self.scanner.fault(TOO_DEEP).into());
+        }
+        self.scanner.expect(open, if open == b'{' { "an object" } else { "a list" })?;
+        Ok(back)
+    }
+
     /// Reads an object or a list through `visit`.
     #[inline(always)]
     fn container<T>(
@@ -81,13 +91,17 @@ impl<'de> Reader<'de> {
         [open, close]: [u8; 2],
         visit: impl FnOnce(&mut Items<'_, 'de>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let back = self.follow_reference()?;
-        if self.depth == MAX_DEPTH {
-            return Err(self.scanner.fault(TOO_DEEP).into());
-        }
-        self.scanner.expect(open, if open == b'{' { "an object" } else { "a list" })?;
+        let back = match self.scanner.input.get(self.scanner.at..self.scanner.at + 3) {
+            Some(&[first, second, third])
+                if first == open && second > b' ' && third != b'$' && self.depth < MAX_DEPTH =>
+            {
+                self.scanner.at += 1;
+                None
+            }
+            _ => self.open_unusual(open)?,
+        };
         self.depth += 1;
-        let mut items = Items { reader: self, first: true, closed: false, key: Span::default(), names: &[] };
+        let mut items = Items { reader: self, first: true, closed: false, key: Span::default() };
         let value = visit(&mut items)?;
         if !items.closed {
             self.scanner.expect(close, "no more items")?;
@@ -228,17 +242,22 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         self.container(*b"{}", |items| visitor.visit_map(items))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &str,
+        name: &str,
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.container(*b"{}", |items| {
-            items.names = names;
-            visitor.visit_map(items)
-        })
+        if name == IN_ORDER {
+            self.container(
+                *b"{}",
+                #[inline(always)]
+                |items| visitor.visit_seq(InOrder { items, names }),
+            )
+        } else {
+            self.deserialize_map(visitor)
+        }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -268,8 +287,6 @@ struct Items<'a, 'de> {
     first: bool,
     closed: bool,
     key: Span,
-    /// The members of a struct that may still come, if they come in order.
-    names: &'static [&'static str],
 }
 
 impl<'de> Items<'_, 'de> {
@@ -304,29 +321,11 @@ impl<'de> Items<'_, 'de> {
             word if starts_with(word, b"\"") && self.first => at + 1,
             _ => return None,
         };
-        let key = match self.expected_name(&text.as_bytes()[start..]) {
-            Some(name) => name,
-            None => text.get(start..next_delimiter(text.as_bytes(), start)?)?,
-        };
+        let key = text.get(start..next_delimiter(text.as_bytes(), start)?)?;
         let end = start + key.len();
         let &[b'"', b':', b'!'..=b'm' | b'o'..] = text.as_bytes().get(end..end + 3)? else { return None };
         (self.reader.scanner.at, self.first, self.key) = (end + 2, false, Span::plain(start..end));
         Some(key)
-    }
-
-    /// The name of a later member, if `rest` starts with it and a quote. Comparing is quicker than searching.
-    ///
-    /// The name is taken as it is spelt, so one that has a quote or a backslash is also known without its escapes.
-    #[inline(always)]
-    fn expected_name(&mut self, rest: &[u8]) -> Option<&'static str> {
-        let mut names = self.names;
-        loop {
-            let name = names.split_off_first()?;
-            if rest.get(name.len()) == Some(&b'"') && same(&rest[..name.len()], name.as_bytes()) {
-                self.names = names;
-                return Some(name);
-            }
-        }
     }
 
     /// Another shortcut for [`any_key`](Self::any_key): takes `,12:` in the same way.
@@ -392,5 +391,39 @@ impl<'de> de::MapAccess<'de> for &mut Items<'_, 'de> {
     #[inline(always)]
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
         seed.deserialize(&mut *self.reader).map_err(|error| error.within(&self.reader.text[self.key.range()]))
+    }
+}
+
+/// An object as the sequence that [`IN_ORDER`] asks for.
+struct InOrder<'i, 'a, 'de> {
+    items: &'i mut Items<'a, 'de>,
+    names: &'static [&'static str],
+}
+
+impl<'de> de::SeqAccess<'de> for InOrder<'_, '_, 'de> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        let Items { reader, first, closed, .. } = &mut *self.items;
+        let Some(name) = self.names.split_off_first() else {
+            *closed = reader.scanner.eat_literal(b"}");
+            return if *closed {
+                Ok(None)
+            } else {
+                seed.deserialize(MapAccessDeserializer::new(&mut *self.items)).map(Some)
+            };
+        };
+        // The first member has the brace before it, and others a comma. A null is left for the last element.
+        let (start, before) = if *first { (reader.scanner.at - 1, b'{') } else { (reader.scanner.at, b',') };
+        match reader.scanner.input.get(start..start + name.len() + 5) {
+            Some([mark, b'"', key @ .., b'"', b':', b'!'..=b'm' | b'o'..])
+                if *mark == before && key == name.as_bytes() =>
+            {
+                (reader.scanner.at, *first) = (start + name.len() + 4, false);
+                seed.deserialize(&mut **reader).map(Some).map_err(|error| error.within(name))
+            }
+            _ => Ok(None),
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! Escapes in strings: finding, undoing and writing them.
 
 use alloc::string::String;
+use alloc::vec::Vec;
 
+use crate::block::{self, LEN, any_of};
 use crate::cursor::Cursor;
-use crate::word::{below, equal, find, find_in_words, first, load, starts_with};
+use crate::word::{below, equal, find, find_in_words, first, first_of_two, window};
 
 #[inline(always)]
 fn delimiter(word: u64) -> u64 {
@@ -25,19 +27,39 @@ pub(crate) fn next_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
 /// Marks the bytes that a string cannot hold as they are.
 #[inline(always)]
 fn special(word: u64) -> u64 {
-    below(word, b' ') | equal(word, b'"') | equal(word, b'\\')
+    below(word, b' ') | delimiter(word)
 }
 
 #[inline(always)]
 pub(crate) fn is_plain(text: &str) -> bool {
-    find(text.as_bytes(), 0, special).is_none()
+    !block::any(text.as_bytes(), |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'))
 }
 
-/// The separators of message properties make `\u0001` and `\u0002` the most common escapes by far.
+/// Whether the backslash at `at` starts one of `\u0000` to `\u0007`. The separators of message properties make these
+/// the most common escapes by far.
 #[inline(always)]
-pub(crate) fn read_low_escape(word: u64) -> Option<u8> {
-    let digit = ((word >> 40) as u8).wrapping_sub(b'0');
-    (starts_with(word, br"\u000") && digit <= 9).then_some(digit)
+fn is_low_escape(bytes: &[u8], at: usize) -> bool {
+    let zeros = (bytes[at + 2] ^ b'0') | (bytes[at + 3] ^ b'0') | (bytes[at + 4] ^ b'0');
+    (bytes[at + 1] ^ b'u') | zeros | (bytes[at + 5] & !7 ^ b'0') == 0
+}
+
+/// A shortcut to the closing quote of a string, from a place in it. It may give up near the end of the text.
+#[inline(never)]
+pub(crate) fn find_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        // Passing the usual escapes with the rest spares a branch for each, which no CPU could predict.
+        while let Some(block) = window::<{ LEN + 5 }>(bytes, at)
+            && !any_of::<LEN>(|i| (block[i] == b'"') | ((block[i] == b'\\') & !is_low_escape(block, i)))
+        {
+            at += LEN;
+        }
+        at = next_delimiter(bytes, at)?;
+        at += match bytes[at..] {
+            [b'"', ..] => return Some(at),
+            [_, b'u', b'0', b'0', b'0', b'0'..=b'9', ..] => 6,
+            _ => read_escape(&bytes[at..])?.1,
+        };
+    }
 }
 
 /// The value of each hexadecimal digit, and 16 for other bytes.
@@ -75,20 +97,47 @@ pub(crate) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
 ///
 /// Half a surrogate pair, which Java's strings can hold and Rust's cannot, becomes U+FFFD.
 pub(crate) fn unescape(escaped: &str) -> String {
-    let (bytes, mut text, mut from) = (escaped.as_bytes(), String::with_capacity(escaped.len()), 0);
-    while let Some(at) = find(bytes, from, |word| equal(word, b'\\')) {
-        text.push_str(&escaped[from..at]);
-        if let Some(low) = load(bytes, at).and_then(read_low_escape) {
-            text.push(low.into());
-            from = at + 6;
-        } else {
-            let (character, len) = read_character(&bytes[at..]).unwrap_or(('\\', 1));
-            text.push(character);
-            from = at + len;
+    String::from_utf8(unescape_bytes(escaped.as_bytes())).unwrap_or_default()
+}
+
+/// Like [`unescape`]. What is UTF-8 stays so.
+pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
+    // Text only shrinks. Whole blocks are copied, and then only the part before an escape is passed.
+    let (mut out, mut rest, mut len) = (escaped.to_vec(), escaped, 0);
+    while let Some(block) = rest.first_chunk::<{ LEN + 6 }>()
+        && let Some(room) = out.get_mut(len..).and_then(<[u8]>::first_chunk_mut::<{ LEN + 6 }>)
+        && let Some(front) = block.first_chunk()
+    {
+        room[..LEN].copy_from_slice(front);
+        let plain = first_of_two(front, |word| equal(word, b'\\'));
+        let (read, written) = if plain < LEN { undo(&rest[plain..], &mut room[plain..]) } else { (0, 0) };
+        (rest, len) = (&rest[plain + read..], len + plain + written);
+    }
+    loop {
+        let plain = find(rest, 0, |word| equal(word, b'\\')).unwrap_or(rest.len());
+        crate::word::copy(&mut out[len..len + plain], &rest[..plain]);
+        if plain == rest.len() {
+            out.truncate(len + plain);
+            return out;
+        }
+        let (read, written) = undo(&rest[plain..], &mut out[len + plain..]);
+        (rest, len) = (&rest[plain + read..], len + plain + written);
+    }
+}
+
+/// Writes what the escape at the start of `bytes` stands for. Says how long each of the two is.
+#[inline(always)]
+fn undo(bytes: &[u8], room: &mut [u8]) -> (usize, usize) {
+    match bytes.first_chunk::<6>() {
+        Some([_, middle @ .., digit @ b'0'..=b'9']) if middle == b"u000" => {
+            room[0] = digit - b'0';
+            (6, 1)
+        }
+        _ => {
+            let (character, len) = read_character(bytes).unwrap_or(('\\', 1));
+            (len, character.encode_utf8(room).len())
         }
     }
-    text.push_str(&escaped[from..]);
-    text
 }
 
 #[inline(never)]
@@ -119,7 +168,8 @@ impl Cursor<'_> {
     /// Like [`put_escaped`](Self::put_escaped), for text that is not likely to be plain.
     #[inline(always)]
     pub fn put_with_escapes(&mut self, text: &str) -> &mut Self {
-        self.at = escape(Cursor { buffer: self.buffer, at: self.at }, text.as_bytes());
+        let len = escape(self.rest, text.as_bytes());
+        self.advance(len);
         self
     }
 
@@ -129,50 +179,63 @@ impl Cursor<'_> {
         if is_plain(key) {
             return self.put(key.as_bytes());
         }
-        self.at = escape_key(Cursor { buffer: self.buffer, at: self.at }, key);
+        let len = escape_key(self.rest, key);
+        self.advance(len);
         self
     }
 }
 
-/// Takes the cursor by value and gives back its position, so that callers can keep theirs in registers.
-fn escape(out: Cursor<'_>, bytes: &[u8]) -> usize {
-    let mut from = 0;
-    let mut at = out.at;
+/// Takes the room and not the cursor, so that callers can keep theirs in registers.
+fn escape(room: &mut [u8], mut bytes: &[u8]) -> usize {
+    let mut out = Cursor::new(room);
     // Copies a whole word, and then moves only past the part that needs no escape.
-    while let Some(word) = load(bytes, from)
-        && let Some(room) = out.buffer.get_mut(at..).and_then(<[u8]>::first_chunk_mut::<16>)
+    while let Some(word) = bytes.first_chunk::<8>()
+        && let Some(room) = out.rest.first_chunk_mut::<16>()
     {
-        room[..8].copy_from_slice(&word.to_le_bytes());
-        (from, at) = match first(0, special(word)) {
+        room[..8].copy_from_slice(word);
+        let word = u64::from_le_bytes(*word);
+        match first(0, special(word)) {
             Some(plain) => {
-                (from + plain + 1, at + Cursor { buffer: room, at: plain }.put_escape(bytes[from + plain]).at)
+                out.advance(plain);
+                out.put_escape((word >> (8 * plain)) as u8);
+                bytes = &bytes[plain + 1..];
             }
-            None => (from + 8, at + 8),
-        };
+            None => (_, bytes) = (out.advance(8), &bytes[8..]),
+        }
     }
-    let mut out = Cursor { buffer: out.buffer, at };
-    for &byte in &bytes[from..] {
+    for &byte in bytes {
         _ = if special(byte.into()) & 0x80 == 0 { out.put(&[byte]) } else { out.put_escape(byte) };
     }
-    out.at
+    out.len()
 }
 
 /// RocketMQ 5.5.0 cannot read a key that has both an escape and a raw emoji.
 #[cold]
-fn escape_key(mut out: Cursor<'_>, key: &str) -> usize {
+fn escape_key(room: &mut [u8], key: &str) -> usize {
+    let mut out = Cursor::new(room);
     for character in key.chars() {
         match character.encode_utf16(&mut [0; 2]) {
             [high, low] => out.put_unit(*high).put_unit(*low),
             _ => out.put_escaped(character.encode_utf8(&mut [0; 4])),
         };
     }
-    out.at
+    out.len()
 }
 
 impl Cursor<'_> {
     #[inline(always)]
     fn put_escape(&mut self, byte: u8) -> &mut Self {
-        if byte < b' ' { self.put_unit(byte.into()) } else { self.put(&[b'\\', byte]) }
+        match byte {
+            ..10 => {
+                if let Some(room) = self.advance(6) {
+                    room.copy_from_slice(br"\u0000");
+                    room[5] = b'0' + byte;
+                }
+                self
+            }
+            10..b' ' => self.put_unit(byte.into()),
+            _ => self.put(&[b'\\', byte]),
+        }
     }
 
     #[inline(always)]

@@ -33,6 +33,12 @@ pub use error::Error;
 pub(crate) use merge::merge_pages;
 pub use ser::{to_vec, to_vec_standard};
 
+/// The name of a struct that takes its members as a sequence, so that their names are compared as constants.
+///
+/// Each element is the next member if that has the right name, and is otherwise missing. One more element is a map
+/// of the members that are left.
+pub(crate) const IN_ORDER: &str = "members in order";
+
 /// How deep objects and lists may nest.
 pub const MAX_DEPTH: usize = 64;
 

@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::MAX_DEPTH;
 use super::escape::{find_delimiter, read_escape};
+use crate::word::leading_digits;
 
 /// What should have stood at a position.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +114,6 @@ impl Scanner<'_> {
     }
 
     /// Reads a string whose opening quote has been passed.
-    #[inline(always)]
     pub fn rest_of_string(&mut self) -> Result<Span, Fault> {
         let (start, mut at, mut escaped) = (self.at, self.at, false);
         loop {
@@ -130,6 +130,12 @@ impl Scanner<'_> {
     /// Reads any value as text.
     #[inline(always)]
     pub fn text(&mut self) -> Result<Span, Fault> {
+        // Working on a copy lets the callers keep their scanner in registers.
+        let mut copy = *self;
+        copy.any_text().inspect(|_| self.at = copy.at)
+    }
+
+    fn any_text(&mut self) -> Result<Span, Fault> {
         if self.eat(b'"') {
             return self.rest_of_string();
         }
@@ -151,24 +157,22 @@ impl Scanner<'_> {
             self.at += 1;
             return Ok(value);
         }
-        let (start, mut at, mut value) = (self.at, self.at, 0i64);
-        while let Some(digit @ 0..=9) = self.input.get(at).map(|byte| byte.wrapping_sub(b'0')) {
-            value = value.wrapping_mul(10).wrapping_add(digit.into());
-            at += 1;
-        }
-        let value = if matches!(at - start, 1..=18) && !matches!(self.input.get(at), Some(b'.' | b'e' | b'E'))
-        {
-            self.at = at;
-            Some(value)
-        } else {
-            let value;
-            (value, self.at) = self.unusual_integer();
-            value
+        let start = self.at;
+        let value = match leading_digits(self.input, start) {
+            Some((value, len)) if !matches!(self.input.get(start + len), Some(b'.' | b'e' | b'E')) => {
+                self.at += len;
+                Some(value)
+            }
+            _ => {
+                let value;
+                (value, self.at) = self.unusual_integer();
+                value
+            }
         };
         value.and_then(|value| T::try_from(value).ok()).ok_or(Fault { expected, at: start })
     }
 
-    #[cold]
+    #[inline(never)]
     fn unusual_integer(mut self) -> (Option<i64>, usize) {
         (self.text().ok().and_then(|span| crate::text::parse_integer(&self.input[span.range()])), self.at)
     }
@@ -176,7 +180,6 @@ impl Scanner<'_> {
     /// Checks and passes one value, which lies `depth` levels down.
     #[inline(always)]
     pub fn skip(&mut self, depth: usize) -> Result<(), Fault> {
-        // Working on a copy lets the callers keep their scanner in registers.
         self.at = self.end_of_value(depth)?;
         Ok(())
     }

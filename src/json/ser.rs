@@ -7,7 +7,7 @@ use serde::ser::{self, Serialize};
 
 use super::Error;
 use super::escape::is_plain;
-use crate::cursor::{Cursor, with_decimal};
+use crate::cursor::Cursor;
 
 /// Writes a value as RocketMQ's Java classes do. Every release reads this form.
 ///
@@ -81,20 +81,25 @@ impl Writer {
 
     #[cold]
     fn put_escaped(&mut self, text: &str, is_key: bool) {
-        let write =
-            |mut out: Cursor<'_>| if is_key { out.put_key(text).at } else { out.put_escaped(text).at };
+        let write = |room: &mut [u8]| {
+            let mut out = Cursor::new(room);
+            if is_key { out.put_key(text).len() } else { out.put_escaped(text).len() }
+        };
         let at = self.out.len();
-        self.out.resize(write(Cursor { buffer: &mut [], at }), 0);
-        write(Cursor { buffer: &mut self.out, at });
+        self.out.resize(at + write(&mut []), 0);
+        write(&mut self.out[at..]);
     }
 
     #[inline(always)]
     fn name(&mut self, name: &str) {
         // The compiler knows the name, and makes this one check for room and a few stores.
-        if let Some(blank) = [0; 64].get(..name.len() + 3).filter(|_| is_plain(name) && name != "$ref") {
+        if let Some(blank) = [0; 64].get(..name.len() + 3)
+            && is_plain(name)
+            && name != "$ref"
+        {
             let at = self.out.len();
             self.put(blank);
-            Cursor { buffer: &mut self.out[at..], at: 0 }.put(b"\"").put(name.as_bytes()).put(b"\":");
+            Cursor::new(&mut self.out[at..]).put(b"\"").put(name.as_bytes()).put(b"\":");
         } else {
             self.string(name, true);
             self.put(b":");
@@ -125,7 +130,7 @@ macro_rules! numbers {
         fn $integer_method(self, value: $integer) -> Result<(), Error> {
             let exact = i64::try_from(value).is_ok_and(|value| value.unsigned_abs() < 1 << 53);
             match i64::try_from(value) {
-                Ok(value) if !self.standard => Ok(with_decimal(value, #[inline(always)] |digits| self.put(digits))),
+                Ok(digit @ 0..10) if !self.standard => Ok(self.put(&[b'0' + digit as u8])),
                 _ => self.bare(itoa::Buffer::new().format(value), exact),
             }
         })*

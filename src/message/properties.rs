@@ -4,9 +4,10 @@ use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
 use core::fmt;
 
+use crate::block::{LEN, any_of};
 use crate::gather::gather;
 use crate::text::{Text, excerpt};
-use crate::word::{HIGH_BITS, equal, find, load};
+use crate::word::{HIGH_BITS, equal, find, load, window};
 
 const ASSIGN: u8 = 1;
 const END: u8 = 2;
@@ -49,30 +50,41 @@ impl<'a> Properties<'a> {
         if key.bytes().any(is_separator) {
             return None;
         }
-        let value_at = |start: usize| {
-            let from = start + key.len() + 1;
-            let is_key = text.get(start..from)?.split_last() == Some((&ASSIGN, key.as_bytes()));
-            if !is_key || start > 0 && text[start - 1] != END {
-                return None;
-            }
-            let to = find(text, from, |word| equal(word, END)).unwrap_or(text.len());
-            self.0.get(from..to).filter(|value| !value.is_empty())
-        };
-        // From the back, eight starts at a time, look for the key's first byte with a separator at the right distance.
-        let mut starts = text.len().checked_sub(key.len())?;
-        while starts >= 8 {
-            starts -= 8;
-            let mut marks = equal(load(text, starts)? & !HIGH_BITS, first & 0x7F)
-                & equal(load(text, starts + key.len())?, ASSIGN);
-            while marks != 0 {
-                let bit = marks.ilog2();
-                if let Some(value) = value_at(starts + bit as usize / 8) {
-                    return Some(value);
+        // From the back, look for the key's first byte with a separator at the right distance.
+        let (mut starts, ends) = (text.len().checked_sub(key.len())?, &text[key.len()..]);
+        while starts >= LEN {
+            starts -= LEN;
+            let (front, back) = (window::<LEN>(text, starts)?, window::<LEN>(ends, starts)?);
+            if any_of::<LEN>(|i| (front[i] == first) & (back[i] == ASSIGN)) {
+                for at in [starts + 8, starts] {
+                    let mut marks =
+                        equal(load(text, at)? & !HIGH_BITS, first & 0x7F) & equal(load(ends, at)?, ASSIGN);
+                    while marks != 0 {
+                        if let Some(value) = self.value_at(at + marks.ilog2() as usize / 8, key) {
+                            return Some(value);
+                        }
+                        marks ^= 1 << marks.ilog2();
+                    }
                 }
-                marks ^= 1 << bit;
+            }
+            // The last block overlaps the one before it.
+            if (1..LEN).contains(&starts) {
+                starts = LEN;
             }
         }
-        (0..starts).rev().find_map(value_at)
+        (0..starts).rev().find_map(|start| self.value_at(start, key))
+    }
+
+    /// The value of the item at `start`, if there is one with this key.
+    #[inline(always)]
+    fn value_at(&self, start: usize, key: &str) -> Option<&str> {
+        let (text, from) = (self.0.as_bytes(), start + key.len() + 1);
+        let is_key = text.get(start..from)?.split_last() == Some((&ASSIGN, key.as_bytes()));
+        if !is_key || start > 0 && text[start - 1] != END {
+            return None;
+        }
+        let to = find(text, from, |word| equal(word, END)).unwrap_or(text.len());
+        self.0.get(from..to).filter(|value| !value.is_empty())
     }
 
     /// The keys and values in wire order, repeats included.

@@ -2,7 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
-use core::net::{IpAddr, Ipv4Addr, SocketAddr};
+use core::net::{Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
 use super::id::HostBytes;
 use super::layout::{Expected, Parts, put_record, sequence, short_len};
@@ -199,6 +199,8 @@ impl<'a> StoredMessage<'a> {
         let (body_checksum, queue_id, flag) = (parts.i32()?, parts.i32()?, parts.i32()?);
         let (queue_offset, commit_log_offset, sys_flags) =
             (parts.i64()?, parts.i64()?, SysFlags(parts.i32()?));
+        let [born_v6, store_v6] =
+            [SysFlags::BORN_HOST_V6, SysFlags::STORE_HOST_V6].map(|bit| sys_flags.contains(bit));
         Ok(Self {
             body_checksum,
             queue_id,
@@ -207,9 +209,9 @@ impl<'a> StoredMessage<'a> {
             commit_log_offset,
             sys_flags,
             born_at: UnixMillis(parts.i64()?),
-            born_host: read_host(&mut parts, sys_flags.contains(SysFlags::BORN_HOST_V6))?,
+            born_host: host(read_host(&mut parts, born_v6)?, born_v6),
             stored_at: UnixMillis(parts.i64()?),
-            store_host: read_host(&mut parts, sys_flags.contains(SysFlags::STORE_HOST_V6))?,
+            store_host: host(read_host(&mut parts, store_v6)?, store_v6),
             reconsume_times: parts.i32()?,
             prepared_offset: parts.i64()?,
             body: parts.body()?.into(),
@@ -219,8 +221,19 @@ impl<'a> StoredMessage<'a> {
     }
 }
 
+/// An address and a port. As a `Result<SocketAddr>` they would be copied piecemeal, which stalls the CPU.
 #[inline(always)]
-fn read_host(parts: &mut Parts<'_>, is_v6: bool) -> Result<SocketAddr, Expected> {
-    let ip = if is_v6 { IpAddr::from(parts.array::<16>()?) } else { IpAddr::from(parts.array::<4>()?) };
-    Ok(SocketAddr::new(ip, parts.i32()?.try_into().map_err(|_| "a port from 0 to 65535")?))
+fn read_host(parts: &mut Parts<'_>, is_v6: bool) -> Result<(u128, u16), Expected> {
+    let ip =
+        if is_v6 { u128::from_be_bytes(parts.array()?) } else { u32::from_be_bytes(parts.array()?).into() };
+    Ok((ip, parts.i32()?.try_into().map_err(|_| "a port from 0 to 65535")?))
+}
+
+#[inline(always)]
+fn host((ip, port): (u128, u16), is_v6: bool) -> SocketAddr {
+    if is_v6 {
+        SocketAddrV6::new(ip.into(), port, 0, 0).into()
+    } else {
+        SocketAddrV4::new((ip as u32).into(), port).into()
+    }
 }

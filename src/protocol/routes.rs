@@ -46,22 +46,22 @@ bodies! {
     #[derive(Eq)]
     TopicRouteData {
         /// The groups of brokers that hold it, in no order.
-        brokers: Vec<BrokerData> = "brokerDatas";
+        brokers: Vec<BrokerData> = "brokerDatas" each(Items);
         /// The filter servers beside each broker address. Only old deployments have any.
         filter_servers: BTreeMap<Text, Vec<Text>> = "filterServerTable";
         /// For an ordered topic, the fixed list of queues to send to: `broker-a:4;broker-b:8`.
         order_topic_conf: Option<Text> = "orderTopicConf";
         /// Its queues on each group, in no order.
-        queues: Vec<QueueData> = "queueDatas";
+        queues: Vec<QueueData> = "queueDatas" each(Items);
         /// For a static topic, the logical queues of each broker name.
         mappings: Option<BTreeMap<Text, TopicQueueMappingInfo>> = "topicQueueMappingByBroker";
     }
 
     /// A master and its slaves.
     #[derive(Eq)]
-    BrokerData, new(cluster: Text, broker_name: Text) {
+    BrokerData [hot], new(cluster: Text, broker_name: Text) {
         /// The address of each member.
-        addresses: BTreeMap<BrokerId, Text> = "brokerAddrs";
+        addresses: BTreeMap<BrokerId, Text> = "brokerAddrs" each(Values);
         /// The name that they share.
         broker_name: Text = "brokerName";
         /// Their cluster.
@@ -74,7 +74,7 @@ bodies! {
 
     /// A topic's queues on one group of brokers.
     #[derive(Eq)]
-    QueueData, new(broker_name: Text) {
+    QueueData [hot], new(broker_name: Text) {
         /// The group.
         broker_name: Text = "brokerName";
         /// What may be done with them.

@@ -1,6 +1,5 @@
 //! A topic's settings, and the table of them.
 
-use alloc::string::String;
 use core::fmt;
 use core::hash::BuildHasher;
 
@@ -9,15 +8,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::prelude::*;
 use super::table::Field;
+use super::table::members::Hot;
 use crate::frame::{FieldWriter, Value};
 use crate::text::FromText;
 
 bodies! {
     /// A topic's settings on one broker.
     #[derive(Eq)]
-    TopicConfig, new(name: Text) {
+    TopicConfig [hot], new(name: Text) {
         /// Further settings, such as `message.type`. From 5.0.
-        attributes: BTreeMap<Text, Text> = "attributes";
+        attributes: BTreeMap<Text, Text> = "attributes" each(Values);
         /// Whether it is an ordered topic.
         ordered: bool = "order";
         /// What may be done with it.
@@ -103,7 +103,7 @@ pub struct TopicTable {
     index: Vec<u64>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Entry {
     config: TopicConfig,
     /// The key on the wire, in the rare case that it is not the topic's name.
@@ -239,27 +239,56 @@ impl<'de> Visitor<'de> for Entries {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Entry>, A::Error> {
-        let (mut entries, mut key) = (Vec::new(), String::new());
-        while map.next_key_seed(KeyInto(&mut key))?.is_some() {
-            let config: TopicConfig = map.next_value()?;
-            let other_key = (config.name != key).then(|| Text::from(&key).into());
-            entries.push(Entry { config, other_key });
+        let mut entries = Vec::new();
+        while let Some(key) = map.next_key_seed(Key)? {
+            let at = entries.len();
+            entries.resize_with(at + 1, Entry::default);
+            let Entry { config, other_key } = &mut entries[at];
+            map.next_value_seed(ConfigInto(config))?;
+            if config.name != *key {
+                *other_key = Some(Text::from(&key).into());
+            }
         }
         Ok(entries)
     }
 }
 
-/// Reads a key into a buffer that is used again.
-struct KeyInto<'a>(&'a mut String);
+struct ConfigInto<'a>(&'a mut TopicConfig);
 
-impl<'de> DeserializeSeed<'de> for KeyInto<'_> {
+impl<'de> DeserializeSeed<'de> for ConfigInto<'_> {
     type Value = ();
 
     #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_str(FromText(|key: &str| {
-            self.0.clear();
-            self.0.push_str(key);
-        }))
+        self.0.fill(deserializer)
+    }
+}
+
+/// Reads a key, which is borrowed if it can be.
+struct Key;
+
+impl<'de> DeserializeSeed<'de> for Key {
+    type Value = Cow<'de, str>;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Key {
+    type Value = Cow<'de, str>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a topic's name")
+    }
+
+    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
+        Ok(Cow::Owned(key.into()))
+    }
+
+    #[inline]
+    fn visit_borrowed_str<E>(self, key: &'de str) -> Result<Self::Value, E> {
+        Ok(Cow::Borrowed(key))
     }
 }

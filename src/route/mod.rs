@@ -31,7 +31,7 @@ use crate::text::Text;
 
 /// The most queues that a route may have for sending, and for reading.
 ///
-/// A few bytes of a route can declare billions, and each takes 56 bytes.
+/// A few bytes of a route can declare billions, and each takes 72 bytes.
 pub const MAX_QUEUES: usize = 100_000;
 
 /// Why a route gives no queues. Keep the last good route.

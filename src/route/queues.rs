@@ -128,16 +128,13 @@ pub(super) fn expand<'a>(
     if total > MAX_QUEUES {
         return Err(RouteError::TooManyQueues);
     }
-    // Filling in blanks is twice as fast as pushing queues, which would be put together on the stack first.
-    let mut queues = Vec::new();
-    queues.resize_with(total, MessageQueue::default);
-    let mut blanks = queues.iter_mut();
+    let mut queues = Vec::with_capacity(total);
     for (name, count) in groups {
-        for (id, queue) in (0..count).zip(&mut blanks) {
-            queue.topic.clone_from(topic);
-            queue.broker_name.clone_from(name);
-            queue.queue_id = id;
-        }
+        queues.extend((0..count).map(|queue_id| MessageQueue {
+            topic: topic.clone(),
+            broker_name: name.clone(),
+            queue_id,
+        }));
     }
     Ok(queues)
 }

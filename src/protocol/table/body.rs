@@ -1,13 +1,13 @@
-use serde::de::{Deserialize, DeserializeSeed, Deserializer};
-
 /// Declares JSON bodies. List members in Java's order, which is by key; `"key" | "other"` also reads `other`.
+/// `[hot]` after the name marks one that comes by the thousand, and is worth inlining for. `each(Items)` or
+/// `each(Values)` after a key reads a long list or a frequent map [in place](super::in_place).
 ///
 /// Unlike serde's derive, this takes the last of a repeated member as Java does, and costs users no proc macro.
 macro_rules! bodies {
     ($(
         $(#[$doc:meta])*
-        $name:ident $(, new($($argument:ident: $argument_type:ty),+))? {
-            $($(#[$meaning:meta])* $field:ident: $type:ty = $key:literal $(| $alias:literal)? $(or($default:expr))?;)*
+        $name:ident $([$hot:ident])? $(, new($($argument:ident: $argument_type:ty),+))? {
+            $($(#[$meaning:meta])* $field:ident: $type:ty = $key:literal $(| $alias:literal)? $(or($default:expr))? $(each($each:ident))?;)*
         }
     )*) => {$(
         $(#[$doc])*
@@ -30,6 +30,45 @@ macro_rules! bodies {
 
         impl $crate::protocol::JsonBody for $name {}
 
+        impl $crate::protocol::table::members::Members for $name {
+            const NAME: &'static str = stringify!($name);
+            const KEYS: &'static [&'static str] = &[$($key),*];
+            const ALIASES: &'static [(&'static str, &'static str)] = &[$($(($alias, $key),)?)*];
+
+            fn read<'de, A: serde::de::MapAccess<'de>>(&mut self, at: usize, map: &mut A) -> Result<(), A::Error> {
+                #[allow(non_camel_case_types)]
+                enum Slot { $($field),* }
+                match [$(Slot::$field),*][at] {
+                    $(Slot::$field => $crate::protocol::table::members::read_value(
+                        map,
+                        $crate::protocol::table::bodies!(@seed self.$field, $($each)?),
+                    ),)*
+                }
+            }
+        }
+
+        $crate::protocol::table::bodies!(@serde $name [$($hot)?] $($field $key [$($each)?])*);
+    )*};
+
+    (@serde $name:ident [] $($field:ident $key:literal $each:tt)*) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let mut out = serializer.serialize_struct(stringify!($name), [$($key),*].len())?;
+                $($crate::protocol::table::members::write_value(&mut out, $key, &self.$field)?;)*
+                serde::ser::SerializeStruct::end(out)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut body = Self::default();
+                serde::de::DeserializeSeed::deserialize($crate::protocol::table::members::Fill(&mut body), deserializer)?;
+                Ok(body)
+            }
+        }
+    };
+
+    (@serde $name:ident [hot] $($field:ident $key:literal [$($each:ident)?])*) => {
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 use serde::ser::SerializeStruct;
@@ -41,60 +80,21 @@ macro_rules! bodies {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                #[allow(non_camel_case_types)]
-                enum Slot { $($field),* }
-                struct Members;
-
-                impl<'de> serde::de::Visitor<'de> for Members {
-                    type Value = $name;
-
-                    fn expecting(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                        f.write_str(stringify!($name))
-                    }
-
-                    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<$name, A::Error> {
-                        let mut body = $name::default();
-                        let slot_of = |key: &str| match key {
-                            $($key $(| $alias)? => Some(Slot::$field),)*
-                            _ => None,
-                        };
-                        while let Some(slot) = map.next_key_seed($crate::protocol::table::Member(slot_of))? {
-                            match slot {
-                                $(Some(Slot::$field) => map.next_value_seed($crate::protocol::table::InPlace(&mut body.$field))?,)*
-                                None => _ = map.next_value::<serde::de::IgnoredAny>()?,
-                            }
-                        }
-                        Ok(body)
-                    }
-                }
-
-                deserializer.deserialize_struct(stringify!($name), &[$($key),*], Members)
+                let mut body = Self::default();
+                <Self as $crate::protocol::table::members::Hot>::fill(&mut body, deserializer).map(|()| body)
             }
         }
-    )*};
+
+        impl $crate::protocol::table::members::Hot for $name {
+            #[inline(always)]
+            fn read_in_order<'de, A: serde::de::SeqAccess<'de>>(&mut self, members: &mut A) -> Result<(), A::Error> {
+                $(members.next_element_seed($crate::protocol::table::bodies!(@seed self.$field, $($each)?))?;)*
+                Ok(())
+            }
+        }
+    };
+
+    (@seed $place:expr,) => { $crate::protocol::table::in_place::InPlace(&mut $place) };
+    (@seed $place:expr, $each:ident) => { $crate::protocol::table::in_place::$each(&mut $place) };
 }
 pub(crate) use bodies;
-
-/// Reads the name of a member, and gives what a function makes of it.
-pub(crate) struct Member<F>(pub F);
-
-impl<'de, T, F: FnOnce(&str) -> T> DeserializeSeed<'de> for Member<F> {
-    type Value = T;
-
-    #[inline(always)]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
-        deserializer.deserialize_identifier(crate::text::FromText(self.0))
-    }
-}
-
-/// Reads a `T` into its place: a `Text` that is returned is copied piecemeal, which stalls the CPU.
-pub(crate) struct InPlace<'a, T>(pub &'a mut T);
-
-impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for InPlace<'_, T> {
-    type Value = ();
-
-    #[inline(always)]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        T::deserialize_in_place(deserializer, self.0)
-    }
-}

@@ -74,7 +74,6 @@ macro_rules! headers {
         #[inline(always)]
         fn read(frame: &$a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
             use $crate::protocol::table::{last, read_field};
-            let values = frame.values();
             let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
             $(let mut $field = walk.take($key);)*
             while let Some((key, place)) = walk.next(&mut spare) {
@@ -83,6 +82,7 @@ macro_rules! headers {
                     _ => _others = true,
                 }
             }
+            let values = frame.values();
             Ok(Self {
                 $($field: read_field(frame, $key, values.get($field), || last!(None $(, Some($default))?))?,)*
                 $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?

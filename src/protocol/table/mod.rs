@@ -11,10 +11,12 @@ mod body;
 mod enums;
 mod field;
 mod header;
+pub(super) mod in_place;
+pub(super) mod members;
 pub(super) mod plain;
 mod request;
 
-pub(super) use body::{InPlace, Member, bodies};
+pub(super) use body::bodies;
 pub(super) use enums::enums;
 pub(super) use field::{Field, read_apart, read_field, text_fields};
 pub(super) use header::headers;

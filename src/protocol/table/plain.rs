@@ -7,7 +7,7 @@ use super::field::fault;
 use crate::frame::{FieldWriter, Frame, Header, HeaderError, Place, Values};
 
 /// The most fields that a header has of its own.
-pub(crate) const MAX_FIELDS: usize = 24;
+const MAX_FIELDS: usize = 24;
 
 /// Gives a header its fields in the order of their keys. After a fault it gives defaults, and the fault at the end.
 pub(crate) struct Reader<'a> {
@@ -42,7 +42,7 @@ impl<'a> Reader<'a> {
             None => default.or_else(T::absent),
         };
         value.unwrap_or_else(|| {
-            self.fail(fault(self.frame, key, rule.map_or(T::EXPECTED, |(_, expected)| expected)));
+            self.refuse(key, rule.map_or(T::EXPECTED, |(_, expected)| expected));
             T::default()
         })
     }
@@ -50,25 +50,33 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     pub fn parent<H: Header<'a> + Default>(&mut self) -> H {
         let parent = if self.has_others { H::read(self.frame) } else { Ok(H::default()) };
-        parent.map_err(|fault| self.fail(fault)).unwrap_or_default()
+        parent.map_err(|fault| _ = self.fault.get_or_insert(fault)).unwrap_or_default()
     }
 
     pub fn finish<H>(self, header: H) -> Result<H, HeaderError> {
         self.fault.map_or(Ok(header), Err)
     }
 
-    fn fail(&mut self, fault: HeaderError) {
-        self.fault.get_or_insert(fault);
+    #[cold]
+    fn refuse(&mut self, key: &'static str, expected: &'static str) {
+        self.fault.get_or_insert_with(|| fault(self.frame, key, expected));
     }
 }
 
 /// A test of a value, and the words that complete "the value is not …".
 type Rule<T> = (fn(&T) -> bool, &'static str);
 
-pub(crate) struct Writer<'a>(pub &'a mut dyn FieldWriter);
+/// Writes every field through one call.
+pub(crate) struct Writer<'a, W>(pub &'a mut W);
 
-impl FieldWriter for Writer<'_> {
+impl<W: FieldWriter> FieldWriter for Writer<'_, W> {
+    #[inline(never)]
     fn text(&mut self, key: &str, value: &str) {
         self.0.text(key, value);
+    }
+
+    #[inline(never)]
+    fn integer(&mut self, key: &str, value: i64) {
+        self.text(key, itoa::Buffer::new().format(value));
     }
 }
