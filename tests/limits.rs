@@ -130,3 +130,21 @@ fn nor_does_a_declared_count_of_topics() {
     // The inflater's own state has about 11 KiB.
     assert!(bytes < 64 << 10, "{bytes}");
 }
+
+#[test]
+#[cfg(feature = "zstd")]
+fn a_body_inflates_up_to_64_mib_and_no_further() {
+    use rocketmq_wire::compress::Compression;
+
+    // Zstandard's block that repeats one byte, in a frame with a window of 128 KiB.
+    let run = |len: u32, is_last: bool| (7 << 24 | len << 3 | 2 | u32::from(is_last)).to_le_bytes();
+    let inflate = |more: u32| {
+        let mut message = StoredMessage::new("orders");
+        message.sys_flags = message.sys_flags.with_compression(Some(Compression::Zstd));
+        let blocks = [run(128 << 10, false).repeat(512), run(more, true).into()].concat();
+        message.body = [&[0x28, 0xB5, 0x2F, 0xFD, 0, 0x38], &blocks[..]].concat().into();
+        message.plain_body().map(|body| body.len()).map_err(|error| error.to_string())
+    };
+    assert_eq!(inflate(0), Ok(64 << 20));
+    assert_eq!(inflate(1), Err("the data inflates past the limit of 67108864 bytes".into()));
+}

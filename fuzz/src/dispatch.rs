@@ -1,10 +1,12 @@
-//! Any bytes as a request and its reply, typed by the request's code.
+//! Any bytes as a request and its reply, typed by the request's code. A name server gets the request too.
 //!
 //! The input is `i32 code | request | 0xFF | reply`. Each of the two is lines of `key=value`, 0xFE, and a body.
 //! No lengths have to be right, so most mutations reach the typed readers.
 
 use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Encoding, Envelope, Format, Frame, Header};
+use rocketmq_wire::machine::{ConnId, Machine, Step, Time};
+use rocketmq_wire::namesrv::registry::{Action, Config, Registry};
 use rocketmq_wire::protocol::{self, AnyReply, AnyRequest, Body, Received, Reply, Request, Visitor};
 
 /// Inline, so that only its own target compiles every header and body.
@@ -19,7 +21,28 @@ pub fn check(data: &[u8]) {
         let Some(reply) = &frame(Envelope::reply(request, ResponseCode::SUCCESS), reply) else { return };
         let typed = protocol::visit(code, Exchange { request, reply }).unwrap_or_default();
         assert_eq!((AnyRequest::read(request).is_ok(), AnyReply::read(code, reply).is_ok()), typed);
+        serve(request);
     }
+}
+
+/// A request gets exactly one reply, also when it comes again and meets what it has changed.
+fn serve(request: &Frame) {
+    let (now, conn) = (Time::ZERO, ConnId::from_u64(1));
+    let mut registry = Registry::new(Config::default(), Default::default(), now).unwrap();
+    for _ in 0..2 {
+        registry.handle_request(now, conn, request);
+        let mut replies = 0;
+        loop {
+            match registry.poll() {
+                Step::Do(Action::Reply { .. }) => replies += 1,
+                Step::Do(Action::Save(_)) => registry.handle_saved(now, Ok(())),
+                Step::Idle { .. } => break assert_eq!(replies, 1),
+                _ => {}
+            }
+        }
+    }
+    registry.handle_closed(now, conn);
+    assert!(registry.cluster_info().brokers.is_empty());
 }
 
 fn split(bytes: &[u8], mark: u8) -> (&[u8], &[u8]) {

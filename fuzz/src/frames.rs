@@ -1,12 +1,16 @@
 //! Any bytes as a stream of frames, and as a header.
 
 use bytes::BytesMut;
+use rocketmq_wire::acl::{self, Credentials};
 use rocketmq_wire::frame::{DecodeError, Decoder, Encoding, Frame};
 use rocketmq_wire::protocol::send::SendHeader;
+use rocketmq_wire::tokio_codec::FrameCodec;
+use tokio_util::codec::Decoder as _;
 
 pub fn check(data: &[u8]) {
     let whole = decode(data, usize::MAX);
     assert_eq!(decode(data, 1 + data.len() % 7), whole);
+    assert_eq!(FrameCodec::default().decode(&mut data.into()).ok().flatten().as_ref(), whole.0.first());
     whole.0.iter().for_each(check_frame);
 
     // Few mutations keep the lengths right, so also try all that follows them as a header.
@@ -43,6 +47,11 @@ fn check_frame(frame: &Frame) {
         return;
     }
     assert_same(&frame.envelope::<()>().to_frame(&(), frame.body()).unwrap(), frame, frame.opaque());
+
+    assert!(acl::verify(frame, "secret").is_err());
+    if let Ok(signed) = Credentials::new("alice", "secret").sign(frame) {
+        assert_eq!(acl::verify(&Frame::parse(signed.as_bytes().clone()).unwrap(), "secret"), Ok(()));
+    }
 
     if let Ok(header) = frame.header::<SendHeader>() {
         assert_eq!(frame.field("b").as_ref(), Some(&header.topic));

@@ -1,7 +1,8 @@
 //! Any bytes as a script of calls to a client, a master, a slave and a name server.
 //!
 //! Their connections are wired to each other, so that the script starts from real traffic. It can then garble that,
-//! and report facts that no socket would. Whatever it does, polling must end, and so must every send and request, once.
+//! put in bytes of its own, and report facts that no socket would. Whatever it does, polling must end, and so must every
+//! send and request, once.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -42,9 +43,10 @@ macro_rules! on {
 }
 
 pub fn check(data: &[u8]) {
-    let mut cluster = Cluster::new();
-    for &[call, first, second] in data.as_chunks().0 {
-        cluster.call(call, first.into(), second.into());
+    let (mut cluster, mut script) = (Cluster::new(), data);
+    while let Some((&[call, first, second], rest)) = script.split_first_chunk() {
+        script = rest;
+        cluster.call(call, first.into(), second.into(), &mut script);
     }
     cluster.stop();
 }
@@ -92,7 +94,7 @@ impl Cluster {
         }
     }
 
-    fn call(&mut self, call: u8, first: usize, second: usize) {
+    fn call(&mut self, call: u8, first: usize, second: usize, script: &mut &[u8]) {
         let (now, topic, broker) = (self.now, TOPICS[second % TOPICS.len()], first % 2);
         let list = || (0..HOSTS.len()).filter(|node| second >> node & 1 == 1).map(address).collect();
         let end = self.wires.keys().nth(first % self.wires.len().max(1)).copied();
@@ -107,7 +109,10 @@ impl Cluster {
             7 => on!(self, node, |it| it.handle_connected(now, conn)),
             8 => on!(self, node, |it| it.handle_written(now, conn, second << (second % 64))),
             9 => on!(self, node, |it| it.handle_closed(now, conn, "reset")),
-            10 => _ = on!(self, node, |it| it.handle_bytes(now, conn, &[second as u8; 12])),
+            10 => {
+                let bytes = script.split_off(..second.min(script.len())).unwrap_or_default();
+                _ = on!(self, node, |it| it.handle_bytes(now, conn, bytes));
+            }
             11 => {
                 let unread = self.wires.get_mut(&(node, conn)).map_or(&mut [][..], |wire| &mut wire.1);
                 unread.get_mut(second).into_iter().for_each(|byte| *byte ^= 1 << (call / 32));

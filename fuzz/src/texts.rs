@@ -4,7 +4,11 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use rocketmq_wire::address::{Address, AddressList};
+use rocketmq_wire::discovery::{AddressServer, AddressServerConfig};
+use rocketmq_wire::machine::{Machine, Step, Time};
 use rocketmq_wire::message::OffsetId;
+use rocketmq_wire::namesrv::registry::KvStore;
+use rocketmq_wire::protocol::ConfigText;
 use rocketmq_wire::protocol::pop::{LiteOrderCounts, MessageOffsets, OrderCounts, PopHandle, StartOffsets};
 
 pub fn check(data: &[u8]) {
@@ -25,6 +29,27 @@ pub fn check(data: &[u8]) {
     if let Ok(parts) = PopHandle::from_wire(text).parse() {
         assert_eq!(PopHandle::new(&parts).unwrap().parse(), Ok(parts));
     }
+    if let Ok(store) = KvStore::from_json(data) {
+        assert_eq!(KvStore::from_json(&store.to_json()), Ok(store));
+    }
+    check_settings(text);
+    check_answer(data);
+}
+
+fn check_settings(text: &str) {
+    let (config, mut copy) = (ConfigText::from_wire(text), ConfigText::default());
+    let taken = Vec::from_iter(config.iter().filter(|(key, value)| copy.push(key, value).is_ok()));
+    assert_eq!(Vec::from_iter(copy.iter()), taken);
+}
+
+/// As what an address server answers.
+fn check_answer(body: &[u8]) {
+    let config = AddressServerConfig::default().url("http://addresses/".into());
+    let mut server = AddressServer::new(config, Time::ZERO).unwrap();
+    let Step::Do(fetch) = server.poll() else { panic!("it starts with no fetch") };
+    server.handle_fetched(Time::ZERO, fetch.id, Ok((200, body)));
+    let Step::Note(list) = server.poll() else { panic!("the answer has no outcome") };
+    list.into_iter().for_each(|list| assert_eq!(list.to_string().parse(), Ok(list)));
 }
 
 fn round_trip<T: FromStr + Display + Debug + PartialEq>(text: &str) {

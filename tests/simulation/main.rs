@@ -57,7 +57,7 @@ fn the_cluster_keeps_its_invariants_under_faults_and_then_heals() {
 
 #[test]
 fn the_same_seed_gives_the_same_trace() {
-    let digests = [1, 1, 2].map(|seed| simulate(seed, Trace::silent()));
+    let digests = [1, 1, 2].map(|seed| simulate(seed, Trace::printing(0)));
     assert_eq!(digests[0], digests[1]);
     assert_ne!(digests[0], digests[2]);
 }

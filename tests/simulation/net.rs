@@ -1,8 +1,10 @@
 //! TCP, as far as a machine can tell: ordered bytes, cut anywhere, with delay and a window.
 
 use bytes::{Buf, BytesMut};
+use rocketmq_wire::frame::Decoder;
 use rocketmq_wire::machine::ConnId;
 
+use crate::apps::PORT;
 use crate::world::{Due, World};
 
 /// How many written bytes may wait for their reader.
@@ -28,6 +30,9 @@ pub struct Side {
     unwritten: BytesMut,
     on_the_wire: BytesMut,
     is_flowing: bool,
+    /// The start of a request that it has taken, and how many whole ones it has taken since its last poll.
+    unfinished: BytesMut,
+    unpolled: usize,
 }
 
 impl World {
@@ -55,6 +60,16 @@ impl World {
         self.links.push(Link { sides, port, is_half_open: false, slow_until: 0 });
         self.stir(self.links.len() - 1, 0);
         self.input(node, |app, context| app.machine().connected(context.now, conn));
+    }
+
+    /// For a node that has been polled until idle, so that it has closed all that it has given up.
+    pub fn check_connections(&mut self, node: usize) {
+        let mut count = 0;
+        for &(link, side) in self.nodes[node].sockets.values().flatten() {
+            self.links[link].sides[side].unpolled = 0;
+            count += usize::from(self.links[link].port == PORT);
+        }
+        assert!(count <= self.settings.max_connections, "more connections are open than the cap");
     }
 
     pub fn send(&mut self, node: usize, conn: ConnId, bytes: &[u8]) {
@@ -183,6 +198,12 @@ impl World {
             self.input(node, |app, context| app.machine().bytes(context.now, conn, &bytes)).unwrap_or(0);
         assert_ne!(taken, 0, "{} wants to read, and takes nothing", self.nodes[node].name);
         self.links[link].sides[from].on_the_wire.advance(taken);
+        if from == 0 && self.links[link].port == PORT {
+            let Side { unfinished, unpolled, .. } = &mut self.links[link].sides[1];
+            unfinished.extend_from_slice(&bytes[..taken]);
+            *unpolled += std::iter::from_fn(|| Decoder::new().decode(unfinished).unwrap()).count();
+            assert!(*unpolled <= self.settings.max_inbound, "more requests are taken than the cap");
+        }
         true
     }
 
@@ -208,7 +229,7 @@ fn describe(bytes: &[u8]) -> impl std::fmt::Display {
     struct Lazy<'a>(&'a [u8]);
     impl std::fmt::Display for Lazy<'_> {
         fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            let (mut decoder, mut rest) = (rocketmq_wire::frame::Decoder::new(), BytesMut::from(self.0));
+            let (mut decoder, mut rest) = (Decoder::new(), BytesMut::from(self.0));
             while let Ok(Some(frame)) = decoder.decode(&mut rest) {
                 write!(
                     f,

@@ -7,22 +7,26 @@ pub struct Trace {
     digest: DefaultHasher,
     lines: VecDeque<String>,
     keep: usize,
+    /// Spelling out every line takes most of a run's time.
+    spells_out: bool,
 }
 
 impl Trace {
     pub fn silent() -> Self {
-        Self::printing(0)
+        Self { digest: DefaultHasher::new(), lines: VecDeque::new(), keep: 0, spells_out: false }
     }
 
     /// Prints so many of the last lines when the run ends, well or not.
     pub fn printing(keep: usize) -> Self {
-        Self { digest: DefaultHasher::new(), lines: VecDeque::new(), keep }
+        Self { digest: DefaultHasher::new(), lines: VecDeque::new(), keep, spells_out: true }
     }
 
     pub fn note(&mut self, millis: u64, who: &str, what: Arguments) {
         (millis, who).hash(&mut self.digest);
-        if self.keep > 0 {
-            let what = String::from_iter(what.to_string().chars().take(260));
+        if self.spells_out {
+            let what = what.to_string();
+            what.hash(&mut self.digest);
+            let what = String::from_iter(what.chars().take(260));
             self.lines.push_back(format!("{:8.3} {who:8} {what}", millis as f64 / 1000.0));
             self.lines.drain(..self.lines.len().saturating_sub(self.keep));
         }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::machine::{ConnId, Io, Time};
 
-use crate::apps::{self, App, Context, Disks, Polled, Role, Settings};
+use crate::apps::{self, App, Context, Disks, FEW_CONNECTIONS, Polled, Role, Settings};
 use crate::net::Link;
 use crate::trace::Trace;
 
@@ -117,8 +117,10 @@ impl World {
         self.schedule(2000, Due::Fault);
         self.run_to(STORM);
         self.calm_down();
+        // Half-open connections may fill a small table until they are idle.
+        let healing = HEALING + if self.settings.max_connections == FEW_CONNECTIONS { 120_000 } else { 0 };
         while let Err(wrong) = self.check_truth() {
-            assert!(self.now < STORM + HEALING, "{HEALING} ms after the last fault, {wrong}");
+            assert!(self.now < STORM + healing, "{healing} ms after the last fault, {wrong}");
             self.run_to(self.now + 2000);
         }
         // What is right must stay so when the connections that the storm left half open are given up.
@@ -244,7 +246,10 @@ impl World {
             match self.with_app(node, |app, context| app.poll(context)) {
                 Some(Polled::Io(io)) => self.perform(node, io),
                 Some(Polled::Handled) => {}
-                Some(Polled::Idle(wake)) => return self.sleep(node, wake),
+                Some(Polled::Idle(wake)) => {
+                    self.check_connections(node);
+                    return self.sleep(node, wake);
+                }
                 None => return,
             }
         }

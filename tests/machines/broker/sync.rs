@@ -40,6 +40,21 @@ fn every_table_is_fetched_each_ten_seconds_and_reported_only_when_it_changes() {
 }
 
 #[test]
+fn a_table_that_the_caller_could_not_store_is_reported_again() {
+    let mut rig = slave(master(topics(&["T1"])));
+    rig.run_to(100);
+    rig.machine.sync_again(Item::Groups);
+    rig.run_to(20_100);
+    assert_eq!(ITEMS.map(|item| rig.changes(item).len()), [1, 1, 1, 2, 1]);
+}
+
+#[test]
+fn tables_have_the_file_names_of_javas_broker() {
+    let names = ["topics", "consumerOffset", "delayOffset", "subscriptionGroup", "messageRequestMode"];
+    assert_eq!(ITEMS.map(Item::file_name), names.map(|name| format!("{name}.json")));
+}
+
+#[test]
 fn the_masters_topics_replace_the_slaves_at_one_stroke_with_their_version() {
     let mut theirs = topics(&["T1"]);
     theirs.put(WALL, TopicConfig::new("T3"));

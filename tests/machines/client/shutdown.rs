@@ -103,11 +103,8 @@ fn whatever_has_happened_everything_accepted_ends_once_and_then_the_client_stops
     let hosts = [Host::Dead, Host::Unreachable, Host::Clogged, Host::Silent, busy, going, broker(OK, 700)];
     let (message, b1) = (Message::new(b"hello"), address("b1"));
     for seed in 0..1000_u64 {
-        let mut state = seed;
-        let mut below = |bound: usize| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (state >> 33) as usize % bound
-        };
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut below = |bound: usize| random.usize(..bound);
         let (mut rig, mut sends, mut requests, mut at) = (cluster(&["b1", "b2"]), vec![], vec![], 0);
         // Only some steps poll, so that the shutdown finds work in every queue.
         for _ in 0..below(60) {

@@ -46,6 +46,15 @@ fn a_reply_has_the_encoding_of_its_request_and_a_oneway_request_has_none() {
 }
 
 #[test]
+fn the_counters_are_those_of_its_connections() {
+    let mut server = server();
+    server.ok(A0.joins());
+    server.ok(lookup("T"));
+    let stats = server.machine.stats();
+    assert_eq!((stats.connections, stats.inbound, stats.requests), (2, 2, 0));
+}
+
+#[test]
 fn a_request_without_its_fields_is_refused() {
     for code in [100, 101, 102, 103, 104, 105, 205, 216, 217, 219, 224, 322, 327, 901, 904] {
         assert_eq!(server().code(ask(code, &[])), 1, "{code}");

@@ -47,6 +47,7 @@ pub struct Store {
     group: usize,
     is_master: bool,
     synchronous: bool,
+    max_waits: usize,
     listed: AddressList,
     /// What a slave has been handed and has not synced. A kill loses it.
     unsynced: Vec<u8>,
@@ -74,6 +75,7 @@ impl Store {
             .file_len(1000)
             .chunk_len(300)
             .copy_whole_log(true)
+            .max_waits(settings.max_sends)
             .max_backlog(settings.max_backlog);
         let config = Config::default().name_servers(list.clone()).transport(settings.transport());
         let config = config
@@ -90,9 +92,17 @@ impl Store {
         if is_master {
             *machine.metadata_mut() = disk.metadata.clone();
         }
-        let (synchronous, listed, (unsynced, waits, has_stopped)) =
-            (settings.synchronous, list.clone(), Default::default());
-        Self { machine, group, is_master, synchronous, listed, unsynced, waits, has_stopped }
+        Self {
+            machine,
+            group,
+            is_master,
+            synchronous: settings.synchronous,
+            max_waits: settings.max_sends,
+            listed: list.clone(),
+            unsynced: Vec::new(),
+            waits: BTreeMap::new(),
+            has_stopped: false,
+        }
     }
 
     fn serve(&mut self, context: &mut Context, conn: ConnId, frame: Frame) {
@@ -109,9 +119,9 @@ impl Store {
                 self.machine.set_log(now, 0..log.len() as u64);
                 return match self.synchronous.then(|| self.machine.wait_for(now, log.len() as u64)) {
                     Some(Ok(id)) => {
-                        _ = self
-                            .waits
-                            .insert(id, (context.seen + Duration::from_secs(3), conn, frame.clone(), offset))
+                        let deadline = context.seen + Duration::from_secs(3);
+                        self.waits.insert(id, (deadline, conn, frame.clone(), offset));
+                        assert!(self.waits.len() <= self.max_waits, "more waits are open than the cap");
                     }
                     _ => self.acknowledge(now, conn, &frame, offset, ResponseCode::SLAVE_NOT_AVAILABLE),
                 };

@@ -8,6 +8,7 @@ use rocketmq_wire::client::send::{self, Outgoing, Receipt, SendError, SendId, St
 use rocketmq_wire::client::{Action, Client, Config, Event, Target};
 use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
 use rocketmq_wire::frame::Frame;
+use rocketmq_wire::lookup;
 use rocketmq_wire::machine::{Machine, Step, Time};
 use rocketmq_wire::message::{Message, StoredMessage};
 use rocketmq_wire::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
@@ -25,6 +26,7 @@ pub struct User {
     /// The latest list that it was told, kept apart from the machine.
     listed: AddressList,
     max_sends: usize,
+    max_requests: usize,
     /// The deadline and the body of each open send.
     sends: BTreeMap<SendId, (Time, Vec<u8>)>,
     /// The deadline of each open request, whether it is for a name server, and the number that its reply must have.
@@ -39,7 +41,8 @@ impl User {
         let send = send::Config::default()
             .max_sends(settings.max_sends)
             .avoid_slow_brokers(settings.avoid_slow_brokers);
-        let config = Config::default().transport(settings.transport()).send(send);
+        let lookup = lookup::Config::default().max_lookups(settings.max_requests);
+        let config = Config::default().lookup(lookup).transport(settings.transport()).send(send);
         let fetched =
             AddressServerConfig::default().url("http://addresses/".into()).interval(Duration::from_secs(20));
         let config = match list {
@@ -48,10 +51,17 @@ impl User {
         };
         let mut machine = Client::new(config, now, seed).unwrap();
         TOPICS.iter().for_each(|topic| machine.watch(now, topic).unwrap());
-        let (is_given_list, max_sends, (sends, requests, has_stopped)) =
-            (list.is_some(), settings.max_sends, Default::default());
-        let listed = list.cloned().unwrap_or_default();
-        Self { machine, is_given_list, listed, max_sends, sends, requests, must_succeed: false, has_stopped }
+        Self {
+            machine,
+            is_given_list: list.is_some(),
+            listed: list.cloned().unwrap_or_default(),
+            max_sends: settings.max_sends,
+            max_requests: settings.max_requests,
+            sends: BTreeMap::new(),
+            requests: BTreeMap::new(),
+            must_succeed: false,
+            has_stopped: false,
+        }
     }
 
     fn note_list(&mut self, list: &AddressList) {
@@ -91,6 +101,8 @@ impl User {
                 self.requests.insert(id, (context.seen + TIMEOUT, name_server, number)).is_none(),
                 "{id:?} is used again"
             );
+            let open = self.requests.values().filter(|request| request.1 == name_server).count();
+            assert!(open <= self.max_requests, "more requests are open than the cap");
             if context.is_stormy && context.random.u32(..10) == 0 {
                 self.machine.cancel(now, id);
             }
@@ -215,7 +227,8 @@ impl App for User {
                 self.machine.forget(context.now, topic);
                 self.machine.watch(context.now, topic).unwrap();
             }
-            kind @ 2..6 => self.ask(context, kind < 4),
+            kind @ 2..4 => self.ask(context, kind == 2),
+            kind @ 4..6 => (0..8).for_each(|_| self.ask(context, kind == 4)),
             _ => self.send(context, topic),
         }
     }

@@ -12,13 +12,16 @@ use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::frame::{Encoding, Format};
 use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time, UnixMillis};
 use rocketmq_wire::protocol::routes::TopicRouteData;
-use rocketmq_wire::route::has_changed;
 use rocketmq_wire::transport;
 
 use crate::trace::Trace;
 
 const NAME_SERVERS: usize = 3;
 pub const GROUPS: usize = 2;
+/// Just enough for a healthy cluster.
+pub const FEW_CONNECTIONS: usize = 7;
+/// Where every node takes requests.
+pub const PORT: u16 = 1000;
 /// The last does not exist at the start.
 pub const TOPICS: [&str; 3] = ["orders", "payments", "late"];
 
@@ -47,7 +50,7 @@ impl Role {
     }
 
     pub fn address(self) -> Address {
-        format!("{}:1000", self.name()).parse().unwrap()
+        format!("{}:{PORT}", self.name()).parse().unwrap()
     }
 
     pub fn broker_name(self) -> String {
@@ -90,7 +93,11 @@ pub struct Settings {
     pub fault_pause: u64,
     pub lingers: bool,
     pub max_backlog: usize,
-    max_inbound: usize,
+    pub max_inbound: usize,
+    pub max_connections: usize,
+    /// Also the cap on lookups.
+    max_requests: usize,
+    /// Also the cap on waits for a slave.
     max_sends: usize,
     encoding: Encoding,
     synchronous: bool,
@@ -109,6 +116,8 @@ impl Settings {
             lingers: random.u32(..8) == 0,
             max_backlog: [4 << 10, 1 << 20][random.usize(..2)],
             max_inbound: [1, 64][random.usize(..2)],
+            max_connections: if random.u32(..8) == 0 { FEW_CONNECTIONS } else { 1000 },
+            max_requests: [6, 1000, 1000][random.usize(..3)],
             max_sends: [4, 1000][random.usize(..2)],
             encoding: [Encoding::Json, Encoding::Binary][random.usize(..2)],
             synchronous: random.bool(),
@@ -124,6 +133,8 @@ impl Settings {
             .format(format)
             .max_backlog(self.max_backlog)
             .max_inbound(self.max_inbound)
+            .max_connections(self.max_connections)
+            .max_requests(self.max_requests)
     }
 }
 
@@ -143,8 +154,9 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// It jumps with the node's other clock, back too.
     fn wall(&self) -> UnixMillis {
-        UnixMillis(1_800_000_000_000 + self.true_millis as i64)
+        UnixMillis(1_800_000_000_000 + (self.now - Time::ZERO).as_millis() as i64)
     }
 
     /// Leaves IO and sleep to the driver, and gives back what is for the program.
@@ -221,8 +233,10 @@ impl<M: Networked> Facts for M {
 
 /// Compares what a node has for each topic with its true route. A topic that is on no broker has none.
 fn check_routes(routes: &Routes, known: impl Fn(&str) -> Option<TopicRouteData>) -> Result<(), String> {
-    routes.iter().try_for_each(|(topic, truth)| match known(topic).unwrap_or_default() {
-        known if has_changed(&known, truth) => Err(format!("has for {topic} {known:?}, and not {truth:?}")),
-        _ => Ok(()),
+    routes.iter().try_for_each(|(topic, truth)| {
+        let mut known = known(topic).unwrap_or_default();
+        known.brokers.sort_by_key(|broker| broker.broker_name.clone());
+        known.queues.sort_by_key(|queues| queues.broker_name.clone());
+        if known == *truth { Ok(()) } else { Err(format!("has for {topic} {known:?}, and not {truth:?}")) }
     })
 }
