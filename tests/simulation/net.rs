@@ -66,7 +66,8 @@ impl World {
     pub fn check_connections(&mut self, node: usize) {
         let mut count = 0;
         for &(link, side) in self.nodes[node].sockets.values().flatten() {
-            self.links[link].sides[side].unpolled = 0;
+            let taken = std::mem::take(&mut self.links[link].sides[side].unpolled);
+            assert!(taken <= self.settings.max_inbound, "more requests are taken than the cap");
             count += usize::from(self.links[link].port == PORT);
         }
         assert!(count <= self.settings.max_connections, "more connections are open than the cap");
@@ -202,7 +203,6 @@ impl World {
             let Side { unfinished, unpolled, .. } = &mut self.links[link].sides[1];
             unfinished.extend_from_slice(&bytes[..taken]);
             *unpolled += std::iter::from_fn(|| Decoder::new().decode(unfinished).unwrap()).count();
-            assert!(*unpolled <= self.settings.max_inbound, "more requests are taken than the cap");
         }
         true
     }
