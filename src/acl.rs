@@ -37,7 +37,7 @@ const TOKEN: &str = "SecurityToken";
 const SIGNATURE: &str = "Signature";
 
 /// Who a client is, and the secret that proves it. `Debug` shows only the access key.
-#[doc(alias = "SessionCredentials", alias = "AclClientRPCHook")]
+#[doc(alias = "SessionCredentials", alias = "AclClientRPCHook", alias = "AclUtils")]
 #[derive(Clone)]
 pub struct Credentials {
     access_key: Text,

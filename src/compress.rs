@@ -22,7 +22,7 @@ use crate::text::Text;
 pub const MAX_INFLATED_LEN: usize = 64 << 20;
 
 /// A codec.
-#[doc(alias = "CompressionType")]
+#[doc(alias = "CompressionType", alias = "Compressor")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Compression {

@@ -90,7 +90,7 @@ fn settles(frame: &Frame, rewrite: &dyn Fn(&Frame) -> Option<(Frame, bool)>) -> 
         assert_eq!((copy.fields(), parsed_again), (frame.fields(), parsed));
         copy
     };
-    // As in Java, an unknown name of an enum is left out, and the member then reads as its default.
+    // An empty name of an enum is left out, and the member then reads as its default.
     let second = again(&first);
     assert_eq!(again(&second).body_bytes(), second.body_bytes());
     true

@@ -1,6 +1,5 @@
 //! The tables that a slave copies, and the master's side of that.
 
-use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
 use core::ops::Range;
 
@@ -8,13 +7,12 @@ use super::Topics;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame};
 use crate::gather::gather;
-use crate::json;
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsReplyHeader, GroupConfigs};
 use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
 use crate::protocol::replication::{DelayOffsets, GetDelayOffsets};
 use crate::protocol::topics::{GetAllTopics, GetAllTopicsReplyHeader, TopicConfigs};
-use crate::protocol::{DataVersion, Received, Request};
+use crate::protocol::{DataVersion, Received, Request, VersionText};
 use crate::text::Text;
 
 /// The most topics or groups in a page, as in Java.
@@ -109,13 +107,13 @@ fn page(
     total: usize,
     version: DataVersion,
     start: Option<i32>,
-    known: &Option<Cow<'_, str>>,
+    known: &Option<VersionText<'_>>,
     max: Option<i32>,
 ) -> Option<Range<usize>> {
     if start.is_none() && known.is_none() && max.is_none() {
         return None;
     }
-    let is_same = known.as_ref().and_then(|text| json::from_slice(text.as_bytes()).ok()) == Some(version);
+    let is_same = known.as_ref().and_then(|text| text.parse().ok()) == Some(version);
     let start = start.filter(|_| is_same).unwrap_or(0).max(0) as usize;
     let end = start + max.unwrap_or(PAGE_LEN).clamp(1, PAGE_LEN) as usize;
     // Java's slave stops one item short of the total, so no item is left alone on a last page.

@@ -1,4 +1,18 @@
 //! Telling brokers which groups a client belongs to.
+//!
+//! ```
+//! use rocketmq_wire::client::heartbeats::{Action, Config, Heartbeats};
+//! use rocketmq_wire::machine::{Machine, Step, Time};
+//!
+//! let mut heartbeats = Heartbeats::new(Config::default(), "host@1", Time::ZERO)?;
+//! heartbeats.add_producer("producers");
+//! heartbeats.add_broker(Time::ZERO, "192.0.2.1:10911".parse()?, true);
+//!
+//! let Step::Idle { wake: Some(at) } = heartbeats.poll() else { unreachable!() };
+//! heartbeats.handle_timeout(at);
+//! assert!(matches!(heartbeats.poll(), Step::Do(Action::Beat(to)) if to.port() == 10911));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use alloc::vec::Vec;
 use core::convert::Infallible;
@@ -23,6 +37,7 @@ settings! {
 /// consumers change.
 ///
 /// A client in no group sends none, and one that only produces sends none to slaves.
+#[doc(alias = "sendHeartbeatToAllBroker")]
 #[derive(Debug)]
 pub struct Heartbeats {
     config: Config,

@@ -103,6 +103,7 @@ pub enum Target<'a> {
 }
 
 /// A RocketMQ client that needs only sockets and a clock.
+#[doc(alias = "MQClientAPIImpl", alias = "MQClientInstance", alias = "DefaultMQProducer")]
 #[derive(Debug)]
 pub struct Client {
     timeout: Duration,

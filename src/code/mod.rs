@@ -11,7 +11,7 @@
 //! ```
 
 macro_rules! codes {
-    ($(#[$doc:meta])* $type:ident { $($(#[$meaning:meta])* $name:ident = $number:literal,)* }) => {
+    ($(#[$doc:meta])* $type:ident { $($(#[$meaning:meta])* $name:ident = $number:literal $(=> $module:ident::$request:ident)?,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub i32);
@@ -19,6 +19,9 @@ macro_rules! codes {
         impl $type {
             $(
                 #[doc = concat!("Code ", $number, ".")]
+                $(#[doc = concat!(
+                    "Typed as [`", stringify!($request), "`](crate::protocol::", stringify!($module), "::", stringify!($request), ")."
+                )])?
                 $(#[$meaning])*
                 pub const $name: Self = Self($number);
             )*

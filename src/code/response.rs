@@ -1,5 +1,6 @@
 codes! {
     /// How a request ended. Some codes other than 0 are no failure: see [`Request::accepts`](crate::protocol::Request::accepts).
+    #[doc(alias = "RemotingSysResponseCode")]
     ResponseCode {
         /// A broker that relayed the request got no answer in time.
         RPC_TIME_OUT = -1006,

@@ -7,6 +7,7 @@ use crate::machine::Table;
 ///
 /// The choice stays with a server while it is healthy. Then it goes round-robin over the list, first to servers
 /// that are connected, then to those of which nothing is known, and last to those that have failed.
+#[doc(alias = "getAndCreateNameserverChannel", alias = "namesrvAddrChoosed")]
 #[derive(Clone, Debug)]
 pub struct NameServers {
     list: AddressList,

@@ -238,4 +238,7 @@ pub enum EncodeError {
     /// The body's `Serialize` failed.
     #[error("the body cannot be written: {0}")]
     Body(#[from] crate::json::Error),
+    /// The body could not be compressed.
+    #[error("the body cannot be written: {0}")]
+    Compress(#[from] crate::compress::CompressError),
 }

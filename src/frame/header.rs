@@ -31,6 +31,12 @@ pub trait Header<'a>: Sized {
     /// The wire keys of its fields.
     fn keys() -> impl Iterator<Item = &'static str>;
 
+    /// What to call its fields in front of people, in the order of [`keys`](Self::keys). Apache's headers give the
+    /// names of their Rust fields, such as `topic` for the key `b`.
+    fn names() -> impl Iterator<Item = &'static str> {
+        Self::keys()
+    }
+
     /// Reads its fields and passes over all others.
     ///
     /// # Errors

@@ -53,7 +53,7 @@ pub enum Encoding {
     #[default]
     Json = 0,
     /// RocketMQ's own format: smaller and faster, but without room for codes over 32767, such as POP's.
-    #[doc(alias = "ROCKETMQ")]
+    #[doc(alias = "ROCKETMQ", alias = "RocketMQSerializable")]
     Binary = 1,
 }
 

@@ -2,27 +2,17 @@
 //!
 //! The stream has a TCP connection of its own, with no frames, handshake or authentication. A slave sends its log's
 //! end as an `i64`. The master then pushes chunks: `i64 offset | i32 length | bytes`. Later reports acknowledge.
+//! [`Broker`](crate::broker::Broker) runs whichever end its role needs.
 //!
 //! ```
-//! use rocketmq_wire::ha::follower::{Append, Config, Follower};
-//! use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
+//! use rocketmq_wire::ha::{follower::Follower, leader::Leader};
+//! use rocketmq_wire::machine::Time;
 //!
-//! let now = Time::ZERO;
-//! let mut follower = Follower::new(Config::default(), 100, now)?;
-//! follower.set_master(now, Some("127.0.0.1:10912".parse()?));
-//! let Step::Io(Io::Connect { conn, .. }) = follower.poll() else { unreachable!() };
-//! follower.handle_connected(now, conn);
-//!
-//! let chunk = [&100i64.to_be_bytes()[..], &2i32.to_be_bytes(), b"hi"].concat();
-//! assert_eq!(follower.handle_bytes(now, conn, &chunk), chunk.len());
-//! loop {
-//!     match follower.poll() {
-//!         Step::Do(Append { offset, bytes, .. }) => follower.handle_stored(now, offset + bytes.len() as u64),
-//!         Step::Idle { .. } => break,
-//!         _ => {} // A real driver sends the reports.
-//!     }
-//! }
-//! assert_eq!(follower.stored(), 102);
+//! // A master whose log has 5,000 bytes, and a slave that has the first 3,000.
+//! let leader = Leader::new(Default::default(), 0..5000, Time::ZERO)?;
+//! let mut follower = Follower::new(Default::default(), 3000, Time::ZERO)?;
+//! follower.set_master(Time::ZERO, Some("192.0.2.1:10912".parse()?));
+//! assert_eq!((leader.slaves().count(), follower.stored()), (0, 3000));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -19,7 +19,7 @@ use crate::text::{Text, excerpt};
 /// assert_eq!((id.host.to_string().as_str(), id.offset), ("192.0.2.1:10911", 1024));
 /// # Ok::<(), rocketmq_wire::message::OffsetIdError>(())
 /// ```
-#[doc(alias = "MessageId", alias = "offsetMsgId")]
+#[doc(alias = "MessageId", alias = "offsetMsgId", alias = "createMessageId", alias = "decodeMessageId")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OffsetId {
     /// The broker.
@@ -70,8 +70,8 @@ pub struct OffsetIdError {
 /// generator's own, the milliseconds since the month began (in UTC), and a counter.
 ///
 /// One generator repeats no id within a month, even if the clock stands still or steps back.
-#[doc(alias = "MessageClientIDSetter", alias = "UNIQ_KEY")]
-#[derive(Clone, Debug)]
+#[doc(alias = "MessageClientIDSetter", alias = "UNIQ_KEY", alias = "createUniqID")]
+#[derive(Debug)]
 pub struct UniqueIds {
     prefix: String,
     time: UnixMillis,

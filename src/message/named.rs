@@ -71,7 +71,8 @@ texts! {
     cluster = "CLUSTER";
     /// The region of the broker that stored it.
     region = "MSG_REGION";
-    /// The handle that acknowledges a popped message. `PopHandle::from_wire` gives its parts.
+    /// The handle of a popped message, which a broker adds only to some.
+    /// [`PopReplyHeader::handles`](crate::protocol::pop::PopReplyHeader::handles) gives that of each.
     pop_handle = "POP_CK";
 }
 

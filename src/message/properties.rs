@@ -26,7 +26,7 @@ const END: u8 = 2;
 /// assert_eq!(properties.as_str(), "colour\u{1}red\u{2}");
 /// # Ok::<(), rocketmq_wire::message::PropertyError>(())
 /// ```
-#[doc(alias = "string2messageProperties", alias = "messageProperties2String")]
+#[doc(alias = "string2messageProperties", alias = "messageProperties2String", alias = "MessageConst")]
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Properties<'a>(Cow<'a, str>);
 

@@ -9,9 +9,7 @@ flags! {
         COMPRESSED = 0x1,
         /// The message has several tags.
         MULTI_TAGS = 0x2,
-        /// The message is hidden until its transaction is committed.
-        PREPARED = 0x4,
-        /// The two bits that hold the state of a transaction: 4 prepared, 8 committed, 12 rolled back.
+        /// The two bits that hold the state of a [`Transaction`].
         TRANSACTION = 0xC,
         /// The born host of a stored record is IPv6.
         BORN_HOST_V6 = 0x10,
@@ -26,7 +24,30 @@ flags! {
     }
 }
 
+/// Where a message stands in a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transaction {
+    /// It is hidden until its producer decides.
+    Prepared = 4,
+    /// It is delivered.
+    Committed = 8,
+    /// It is dropped.
+    RolledBack = 12,
+}
+
 impl SysFlags {
+    /// The state of the message's transaction, if it is in one.
+    pub fn transaction(self) -> Option<Transaction> {
+        let states = [Transaction::Prepared, Transaction::Committed, Transaction::RolledBack];
+        states.into_iter().find(|&state| state as i32 == (self & Self::TRANSACTION).0)
+    }
+
+    /// These flags with another state of a transaction, or with none.
+    #[must_use]
+    pub fn with_transaction(self, state: Option<Transaction>) -> Self {
+        self.without(Self::TRANSACTION) | Self(state.map_or(0, |state| state as i32))
+    }
+
     /// The codec of the body, if it is compressed.
     ///
     /// # Errors

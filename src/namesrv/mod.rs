@@ -34,7 +34,7 @@ settings! {
     /// The settings of a [`NameServer`].
     Config {
         /// The connections: how many there may be, and what each may buffer. Default: the transport's, with a
-        /// backlog of 1 MiB.
+        /// `max_backlog` of 1 MiB. Settings of your own need that too, or each peer may leave 32 MiB unread.
         transport: transport::Config = transport::Config::default().max_backlog(1 << 20),
         /// The registry.
         registry: registry::Config = registry::Config::default(),

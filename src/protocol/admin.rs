@@ -1,4 +1,16 @@
 //! Running servers: their settings, their stores, and the brokers in a container.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::admin::UpdateBrokerConfig;
+//! use rocketmq_wire::protocol::{Call, ConfigText};
+//!
+//! let mut settings = ConfigText::default();
+//! settings.push("brokerPermission", "4")?;
+//! let frame = Call::<UpdateBrokerConfig>::with_body(&(), &settings).to_frame(&Format::default())?;
+//! assert_eq!(frame.body(), b"brokerPermission=4\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 
@@ -63,9 +75,9 @@ requests! {
 headers! {
     /// The answer to [`GetBrokerConfig`].
     #[doc(alias = "GetBrokerConfigResponseHeader")]
-    GetBrokerConfigReplyHeader<'a>, new(version: Str<'a>) {
-        /// The version of the settings, as JSON.
-        version: Str<'a> = "version";
+    GetBrokerConfigReplyHeader<'a>, new(version: VersionText<'a>) {
+        /// The version of the settings.
+        version: VersionText<'a> = "version";
     }
 
     /// The fields of [`CheckRocksDbQueues`].

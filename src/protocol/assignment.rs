@@ -1,4 +1,16 @@
 //! The broker's part in sharing queues: locks for ordered consumers, and assigning queues itself.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::assignment::{LockQueues, LockQueuesBody};
+//! use rocketmq_wire::protocol::{Call, MessageQueue, Received, Rpc};
+//!
+//! let mut wanted = LockQueuesBody::new("billing", "host@1");
+//! wanted.queues.insert(MessageQueue::new("orders", "broker-a", 0));
+//! let frame = Call::<LockQueues>::with_body(&Rpc::default(), &wanted).to_frame(&Format::default())?;
+//! assert_eq!(Received::<LockQueues>::read(&frame)?.body()?, wanted);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::clients::MessageModel;
 use super::prelude::*;

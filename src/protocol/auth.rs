@@ -1,6 +1,18 @@
 //! Managing who may do what: the users and policies of 5.3 and later, and the accounts that came before.
 //!
 //! A subject is written `User:name`, and a resource `Topic:name`, `Group:name` or `Cluster:name`.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::auth::{CreateUser, CreateUserHeader, UserInfo};
+//! use rocketmq_wire::protocol::{Call, Secret};
+//!
+//! let (header, mut user) = (CreateUserHeader::new("alice"), UserInfo::new("alice"));
+//! user.password = Some(Secret::new("hunter2"));
+//! let frame = Call::<CreateUser>::with_body(&header, &user).to_frame(&Format::default())?;
+//! assert!(!format!("{user:?} {frame:?}").contains("hunter2"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 
@@ -146,10 +158,10 @@ headers! {
     /// The answer to [`GetAccountsVersion`].
     #[doc(alias = "GetBrokerAclConfigResponseHeader")]
     GetAccountsVersionReplyHeader<'a>, new(
-        cluster: Str<'a>, broker_name: Str<'a>, address: Str<'a>, version: Str<'a>
+        cluster: Str<'a>, broker_name: Str<'a>, address: Str<'a>, version: VersionText<'a>
     ) {
-        /// The version of the default file, as JSON.
-        version: Str<'a> = "version";
+        /// The version of the default file.
+        version: VersionText<'a> = "version";
         /// The version of each file by its path, as JSON.
         file_versions: Option<Str<'a>> = "allAclFileVersion";
         /// The name of the group of brokers.
@@ -183,10 +195,10 @@ bodies! {
     UserInfo, new(username: Text) {
         /// The key that the user signs with.
         password: Option<Secret> = "password";
-        /// `enable` or `disable`.
-        status: Option<Text> = "userStatus";
-        /// `Super` or `Normal`.
-        kind: Option<Text> = "userType";
+        /// Whether the user may sign in.
+        status: Option<UserStatus> = "userStatus";
+        /// Whether policies apply to the user.
+        kind: Option<UserKind> = "userType";
         /// The name, which is the access key in a signature.
         username: Text = "username";
     }
@@ -206,21 +218,56 @@ bodies! {
     Policy {
         /// The rules.
         entries: Vec<PolicyEntry> = "entries";
-        /// `Custom`, or `Default` for rules that count only if no custom one matches.
-        policy_type: Option<Text> = "policyType";
+        /// When they count.
+        policy_type: Option<PolicyType> = "policyType";
     }
 
     /// A rule about one resource.
     #[doc(alias = "PolicyEntryInfo")]
     #[derive(Eq)]
-    PolicyEntry, new(resource: Text, decision: Text) {
+    PolicyEntry, new(resource: Text, decision: Decision) {
         /// What it covers, such as `Pub`, `Sub` or `All`.
         actions: Vec<Text> = "actions";
-        /// `Allow` or `Deny`.
-        decision: Text = "decision";
+        /// What it says.
+        decision: Decision = "decision";
         /// The resource. A final `*` matches any rest of a name.
         resource: Text = "resource";
         /// The addresses and CIDR blocks that it holds for. None means all.
         source_addresses: Vec<Text> = "sourceIps";
+    }
+}
+
+enums! {
+    /// Whether a user may sign in.
+    UserStatus {
+        /// Yes.
+        Enabled = "enable",
+        /// No.
+        Disabled = "disable",
+    }
+
+    /// Whether policies apply to a user.
+    #[doc(alias = "UserType")]
+    UserKind {
+        /// No: the user may do anything.
+        Administrator = "Super",
+        /// Yes.
+        Ordinary = "Normal",
+    }
+
+    /// When the rules of a [`Policy`] count.
+    PolicyType {
+        /// First.
+        Own = "Custom",
+        /// Only if no other rule matches.
+        Fallback = "Default",
+    }
+
+    /// What a [`PolicyEntry`] says of the actions that it covers.
+    Decision {
+        /// They are allowed.
+        Allowed = "Allow",
+        /// They are refused.
+        Denied = "Deny",
     }
 }

@@ -31,6 +31,19 @@ pub trait Request: 'static {
     fn accepts(code: ResponseCode) -> bool {
         code == ResponseCode::SUCCESS
     }
+
+    /// Writes the body of the reply to a request. Only a route has a form that depends on who asks.
+    ///
+    /// # Errors
+    ///
+    /// If the value cannot be written.
+    #[allow(unused_variables, reason = "the name is for the docs")]
+    fn write_reply_body<'b>(
+        request: &Frame,
+        body: &'b Self::ReplyBody,
+    ) -> Result<Cow<'b, [u8]>, EncodeError> {
+        body.to_bytes()
+    }
 }
 
 /// A request to be written: a header, a body, and perhaps extra fields, all borrowed.

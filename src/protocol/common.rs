@@ -48,7 +48,9 @@ wire_integers!(Perm: i32, TopicSysFlags: i32, BrokerId: i64, SysFlags: i32, Unix
 
 headers! {
     /// The fields that most requests to a broker have. Few are ever set.
-    #[doc(alias = "RpcRequestHeader")]
+    #[doc(alias = "RpcRequestHeader", alias = "HeartbeatRequestHeader", alias = "CreateTopicListRequestHeader")]
+    #[doc(alias = "LockBatchMqRequestHeader", alias = "UnlockBatchMqRequestHeader")]
+    #[doc(alias = "LiteSubscriptionCtlRequestHeader")]
     Rpc<'a> [hot] {
         /// The name of the broker that is meant, for a proxy to route by.
         broker_name: Option<Str<'a>> = "bname";

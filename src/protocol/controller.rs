@@ -1,6 +1,17 @@
 //! The controller, which elects the master of each group of brokers.
 //!
 //! It numbers the members of a group from 1, whatever their role. In 5.0 it named them by address instead.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::controller::{ElectMaster, ElectMasterHeader};
+//!
+//! let header = ElectMasterHeader::new("DefaultCluster", "broker-a");
+//! let frame = Call::<ElectMaster>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("brokerName").as_deref(), Some("broker-a"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use core::fmt;
 

@@ -1,4 +1,16 @@
 //! The settings of consumer groups on a broker. Java calls these subscription groups.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::groups::{GroupConfig, PutGroup};
+//!
+//! let mut group = GroupConfig::new("billing");
+//! group.may_broadcast = false;
+//! let frame = Call::<PutGroup>::with_body(&(), &group).to_frame(&Format::default())?;
+//! assert!(str::from_utf8(frame.body())?.contains(r#""consumeBroadcastEnable":false"#));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 use super::routes::TopicList;
@@ -44,8 +56,8 @@ headers! {
     GetAllGroupsHeader<'a> {
         /// The index of the first group that is wanted.
         start: Option<i32> = "groupSeq";
-        /// The version of the pages so far, as JSON. If it is out of date, the broker starts over.
-        data_version: Option<Str<'a>> = "dataVersion";
+        /// The version of the pages so far. If it is out of date, the broker starts over.
+        data_version: Option<VersionText<'a>> = "dataVersion";
         /// The size of a page.
         max_groups: Option<i32> = "maxGroupNum";
     }

@@ -1,4 +1,15 @@
 //! A name server's store of keys and values. Name servers do not share it, so write to each.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::kv::{ORDER_TOPIC_NAMESPACE, PutKv, PutKvHeader};
+//!
+//! let header = PutKvHeader::new(ORDER_TOPIC_NAMESPACE, "orders", "broker-a:4");
+//! let frame = Call::<PutKv>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("namespace").as_deref(), Some("ORDER_TOPIC_CONFIG"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 

@@ -1,4 +1,15 @@
 //! Lite topics, new in 5.5: many small queues under one parent topic, which single clients subscribe to.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::lite::{GetLiteTopicInfo, GetLiteTopicInfoHeader};
+//!
+//! let header = GetLiteTopicInfoHeader::new("chats", "room-17");
+//! let frame = Call::<GetLiteTopicInfo>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("liteTopic").as_deref(), Some("room-17"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::pop::{LiteOrderCounts, MessageOffsets, StartOffsets};
 use super::prelude::*;

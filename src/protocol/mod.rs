@@ -42,10 +42,8 @@ mod common;
 mod config_text;
 mod dispatch;
 mod read;
-mod register;
 mod secret;
 mod table;
-mod topic_config;
 mod version;
 
 pub mod admin;
@@ -76,7 +74,7 @@ pub use config_text::{ConfigText, ConfigTextError};
 pub use dispatch::{AnyReply, AnyRequest, Visitor, visit};
 pub use read::{ReadError, Received, Reply};
 pub use secret::Secret;
-pub use version::DataVersion;
+pub use version::{DataVersion, VersionText};
 
 /// What every table needs.
 mod prelude {
@@ -86,7 +84,7 @@ mod prelude {
 
     pub(super) use super::common::*;
     pub(super) use super::table::{bodies, enums, headers, requests, wire_integers};
-    pub(super) use super::{ConfigText, DataVersion, Secret};
+    pub(super) use super::{ConfigText, DataVersion, Secret, VersionText};
     pub(super) use crate::machine::UnixMillis;
     pub(super) use crate::message::Records;
     pub(super) use crate::number::{flags, named};

@@ -1,4 +1,16 @@
 //! Positions in queues, and how far each group has read.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::offsets::{CommitOffset, CommitOffsetHeader};
+//!
+//! let (queue_id, offset) = (3, 1200);
+//! let header = CommitOffsetHeader::new("billing", "orders", queue_id, offset);
+//! let frame = Call::<CommitOffset>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("commitOffset").as_deref(), Some("1200"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 use super::table::Field;

@@ -1,4 +1,22 @@
 //! Reading a queue from an offset that the consumer keeps track of.
+//!
+//! ```
+//! use rocketmq_wire::code::ResponseCode;
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader, PullReplyHeader};
+//! use rocketmq_wire::protocol::{Call, Received, Reply};
+//!
+//! let mut header = PullHeader::new("billing", "orders", 0, 1200);
+//! (header.flags, header.expression) = (PullFlags::SUBSCRIPTION, Some("*".into()));
+//! let request = Call::<Pull>::new(&header).to_frame(&Format::default())?;
+//!
+//! // "Nothing new" is a result, though its code is not 0.
+//! let at_broker = Received::<Pull>::read(&request)?;
+//! let frame = at_broker.answer_with(ResponseCode::PULL_NOT_FOUND, &PullReplyHeader::new(1200), &Default::default())?;
+//! let reply = Reply::<Pull>::read(&frame)?;
+//! assert_eq!((reply.header.next_offset, reply.body()?.iter().count()), (1200, 0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 
@@ -50,6 +68,13 @@ named! {
     }
 }
 
+impl ForbiddenBy {
+    /// What a reply that refuses a pull says. Such a reply has no other field, so it makes no [`PullReplyHeader`].
+    pub fn of(reply: &crate::frame::Frame) -> Option<Self> {
+        reply.field("forbiddenType")?.parse().ok().map(Self)
+    }
+}
+
 wire_integers!(PullFlags: i32, RequestSource: i32, ForbiddenBy: i32);
 
 requests! {
@@ -89,7 +114,8 @@ headers! {
         expression: Option<Str<'a>> = "subscription";
         /// The version of the consumer's subscription. A broker with an older one refuses.
         subscription_version: Option<UnixMillis> = "subVersion" start(Some(UnixMillis(0)));
-        /// The filter's language: `TAG` or `SQL92`.
+        /// The filter's language: [`TAG_EXPRESSION`](super::clients::TAG_EXPRESSION) or
+        /// [`SQL_EXPRESSION`](super::clients::SQL_EXPRESSION).
         expression_type: Option<Str<'a>> = "expressionType";
         /// The most bytes to return.
         max_bytes: Option<i32> = "maxMsgBytes";
@@ -116,7 +142,7 @@ headers! {
         topic_sys_flags: Option<TopicSysFlags> = "topicSysFlag";
         /// Flag bits of the group, to which Apache's releases give no meaning.
         group_sys_flags: Option<i32> = "groupSysFlag";
-        /// Why the pull is refused.
+        /// Why the pull is refused: see [`ForbiddenBy::of`].
         forbidden_by: Option<ForbiddenBy> = "forbiddenType";
     }
 

@@ -1,4 +1,17 @@
 //! Finding stored messages.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::message::OffsetId;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::query::{ViewMessage, ViewMessageHeader};
+//!
+//! let id: OffsetId = "7F00000100002A9F0000000000000400".parse()?;
+//! assert_eq!(id.host.to_string(), "127.0.0.1:10911"); // the broker to ask
+//! let frame = Call::<ViewMessage>::new(&ViewMessageHeader::new(id.offset)).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("offset").as_deref(), Some("1024"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::clients::SubscriptionData;
 use super::prelude::*;

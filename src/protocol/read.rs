@@ -55,7 +55,7 @@ impl<'a, R: Request> Received<'a, R> {
         self.answer_with(ResponseCode::SUCCESS, header, body)
     }
 
-    /// Makes a reply with another code that is no failure. For a failure or extra fields, see [`Envelope::reply`].
+    /// Makes a reply with another code that is no failure. For a failure, extra fields or another format, see [`Envelope::reply`].
     ///
     /// # Errors
     ///
@@ -66,7 +66,7 @@ impl<'a, R: Request> Received<'a, R> {
         header: &R::ReplyHeader<'_>,
         body: &R::ReplyBody,
     ) -> Result<Frame, EncodeError> {
-        Envelope::reply(self.frame, code).to_frame(header, &body.to_bytes()?)
+        Envelope::reply(self.frame, code).to_frame(header, &R::write_reply_body(self.frame, body)?)
     }
 }
 
@@ -132,6 +132,7 @@ impl<R: Request> fmt::Debug for Reply<'_, R> {
 #[non_exhaustive]
 pub enum ReadError {
     /// The server says that the request failed.
+    #[doc(alias = "MQBrokerException")]
     #[error("the server answered {code}{}{}", if remark.is_empty() { "" } else { ": " }, remark.escape_debug())]
     #[non_exhaustive]
     Failed {

@@ -2,6 +2,16 @@
 //!
 //! A slave also copies [topics](super::topics::GetAllTopics), [groups](super::groups::GetAllGroups),
 //! [offsets](super::offsets::GetAllConsumerOffsets) and [request modes](super::assignment::GetAllRequestModes).
+//!
+//! ```
+//! use rocketmq_wire::json;
+//! use rocketmq_wire::protocol::replication::DelayOffsets;
+//!
+//! // The reply to `GetDelayOffsets`, which is also a broker's delayOffset.json.
+//! let table: DelayOffsets = json::from_slice(br#"{"offsetTable":{3:120}}"#)?;
+//! assert_eq!(table.offsets[&3], 120);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 use super::{Body, ReadError};

@@ -1,11 +1,27 @@
 //! Asking a name server where things are. [`route`](crate::route) turns a route into queues.
+//!
+//! ```
+//! use rocketmq_wire::json;
+//! use rocketmq_wire::protocol::BrokerId;
+//! use rocketmq_wire::protocol::routes::TopicRouteData;
+//!
+//! // The body of a reply to `GetRoute`.
+//! let body = br#"{"brokerDatas":[{"brokerName":"broker-a","brokerAddrs":{0:"192.0.2.1:10911"}}]}"#;
+//! let route: TopicRouteData = json::from_slice(body)?;
+//! let master = route.broker("broker-a").unwrap().address(BrokerId::MASTER)?;
+//! assert_eq!(master, Some("192.0.2.1:10911".parse()?));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 use crate::address::{Address, AddressError};
+use crate::code::Version;
+use crate::frame::Frame;
+use crate::json;
 
 requests! {
     /// Asks which brokers hold a topic. An unknown one gets `TOPIC_NOT_EXIST`.
-    GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData), read_only;
+    GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData) written_by(write_route), read_only;
     /// Asks for all brokers and their clusters.
     GetClusterInfo = GET_BROKER_CLUSTER_INFO: ((), ()) -> ((), ClusterInfo), read_only;
     /// Asks for the names of all topics.
@@ -126,6 +142,17 @@ bodies! {
 }
 
 pub(crate) const GLOBAL_SCOPE: &str = "__global__";
+
+/// As in Java, older clients get bare integer keys unless they ask for standard JSON.
+fn write_route(request: &Frame, route: &TopicRouteData) -> Result<Vec<u8>, json::Error> {
+    let asks =
+        || request.header::<GetRouteHeader<'_>>().is_ok_and(|header| header.standard_json_only == Some(true));
+    if request.version() >= Version::V4_9_4 || asks() {
+        json::to_vec_standard(route)
+    } else {
+        json::to_vec(route)
+    }
+}
 
 impl TopicRouteData {
     /// The group of brokers with this name.

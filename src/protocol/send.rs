@@ -1,4 +1,22 @@
 //! Sending messages to a broker.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::send::{SendHeader, SendMessage, SendReplyHeader};
+//! use rocketmq_wire::protocol::{Call, Received, Reply};
+//!
+//! let header = SendHeader::new("producers", "orders", 3);
+//! let request = Call::<SendMessage>::with_raw_body(&header, b"hello").to_frame(&Format::default())?;
+//!
+//! // At the broker.
+//! let send = Received::<SendMessage>::read(&request)?;
+//! let mut stored = SendReplyHeader::new("7F00000100002A9F0000000000000400");
+//! (stored.queue_id, stored.queue_offset) = (send.header.queue_id, 1200);
+//! let frame = send.answer(&stored, &())?;
+//!
+//! assert_eq!(Reply::<SendMessage>::read(&frame)?.header.queue_offset, 1200);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use bytes::Bytes;
 
@@ -16,7 +34,8 @@ requests! {
     /// Like [`SendMessage`], with long keys. Go's client sends this.
     SendMessageV1 = SEND_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
-    /// Stores several messages in one queue. Set the header's `batch`.
+    /// Stores several messages in one queue. Set the header's [`batch`](SendHeader::batch), or the broker stores the
+    /// whole body as one message. [`Outgoing::batch`](crate::client::send::Outgoing::batch) sees to that.
     SendBatch = SEND_BATCH_MESSAGE: (SendHeader<'a>, Batch) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
     /// Like [`SendReply`], with long keys.

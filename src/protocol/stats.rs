@@ -1,4 +1,17 @@
 //! Figures from a broker: its load, and how far groups are behind.
+//!
+//! ```
+//! use rocketmq_wire::json;
+//! use rocketmq_wire::protocol::stats::ConsumeStats;
+//!
+//! // The body of a reply to `GetConsumeStats`.
+//! let stats: ConsumeStats = json::from_slice(br#"{"offsetTable":{
+//!     {"brokerName":"broker-a","queueId":0,"topic":"orders"}:{"brokerOffset":1200,"consumerOffset":1150}
+//! }}"#)?;
+//! let lag: i64 = stats.queues.values().map(|queue| queue.max_offset - queue.committed_offset).sum();
+//! assert_eq!(lag, 50);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::kv::KvTable;
 use super::prelude::*;

@@ -2,6 +2,18 @@
 //!
 //! A transaction starts with a send whose flags say "prepared". The broker hides that half message until the
 //! producer ends the transaction, and asks the producer's group if that takes long.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::transaction::{EndTransaction, EndTransactionHeader, Outcome};
+//!
+//! let mut header = EndTransactionHeader::new("producers", "7F00000100011E6F5C3B00000000", Outcome::COMMIT);
+//! (header.queue_offset, header.commit_log_offset) = (7, 1024); // from the reply to the send
+//! let frame = Call::<EndTransaction>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("commitOrRollback").as_deref(), Some("8"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use super::prelude::*;
 

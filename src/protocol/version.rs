@@ -1,4 +1,8 @@
+use alloc::string::String;
+
 use super::prelude::{UnixMillis, bodies};
+use super::table::wire_texts;
+use crate::json;
 
 bodies! {
     /// The version of a table. Servers only ask whether two are equal, never which is newer.
@@ -19,5 +23,28 @@ impl DataVersion {
     #[must_use]
     pub fn next(self, now: UnixMillis) -> Self {
         Self { counter: self.counter.wrapping_add(1), timestamp: now, ..self }
+    }
+}
+
+wire_texts! {
+    /// A [`DataVersion`] in a header, where it is JSON within the field's text. It may be empty.
+    VersionText;
+}
+
+impl VersionText<'_> {
+    /// Writes a version.
+    pub fn new(version: DataVersion) -> Self {
+        Self::from_wire(
+            json::to_vec(&version).ok().and_then(|text| String::from_utf8(text).ok()).unwrap_or_default(),
+        )
+    }
+
+    /// The version.
+    ///
+    /// # Errors
+    ///
+    /// If the text is empty, or is no version.
+    pub fn parse(&self) -> Result<DataVersion, json::Error> {
+        json::from_slice(self.0.as_bytes())
     }
 }

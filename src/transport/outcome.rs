@@ -97,6 +97,7 @@ impl CloseReason {
 }
 
 /// Why a request got no reply.
+#[doc(alias = "RemotingException", alias = "RemotingTimeoutException")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{peer}: {kind}")]
 #[non_exhaustive]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use rocketmq_wire::json::{from_slice, to_vec};
 use rocketmq_wire::machine::UnixMillis;
+use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::pop::*;
 
 use crate::support::{assert_fails_with, json_frame, seeded};
@@ -15,16 +16,11 @@ const RETRIED: PoppedQueue = PoppedQueue { retry: Retry::V1, queue_id: 0 };
 #[test]
 fn a_handle_has_its_parts_in_javas_order() {
     let text = "4 1798185031184 60000 7 2 broker-a 1 5";
-    let parts = HandleParts {
-        start_offset: 4,
-        popped_at: UnixMillis(1_798_185_031_184),
-        invisible_millis: 60_000,
-        revive_queue_id: 7,
-        retry: Retry::V2,
-        broker_name: "broker-a",
-        queue_id: 1,
-        offset: Some(5),
-    };
+    let mut parts = HandleParts::default();
+    (parts.start_offset, parts.popped_at, parts.invisible_millis) =
+        (4, UnixMillis(1_798_185_031_184), 60_000);
+    (parts.revive_queue_id, parts.retry, parts.broker_name) = (7, Retry::V2, "broker-a");
+    (parts.queue_id, parts.offset) = (1, Some(5));
     assert_eq!(PopHandle::from_wire(text).parse(), Ok(parts));
     assert_eq!(PopHandle::from_wire(format!("{text} more")).parse(), Ok(parts));
     assert_eq!(PopHandle::new(&parts).unwrap().as_str(), text);
@@ -47,8 +43,34 @@ fn bad_handles_are_refused_only_when_parsed() {
         let frame = json_frame(&format!(r#"{{"code":200051,"extFields":{{{fields}}}}}"#));
         assert_fails_with(frame.header::<AckHeader>().unwrap().handle.parse(), &[text, "POP handle"]);
     }
-    let spaced = HandleParts { broker_name: "a b", ..HandleParts::default() };
+    let mut spaced = HandleParts::default();
+    spaced.broker_name = "a b";
     assert_fails_with(PopHandle::new(&spaced), &["a b", "spaces"]);
+}
+
+/// The first two are those of `5.5.0/consumer/POP_MESSAGE/2` in the recordings.
+#[test]
+fn a_reply_gives_the_handle_of_each_message() {
+    let mut reply = PopReplyHeader::default();
+    (reply.popped_at, reply.invisible_millis, reply.revive_queue_id) =
+        (UnixMillis(1_798_184_911_287), 60_000, 2);
+    let mut messages =
+        [("t", 1), ("t", 2), ("%RETRY%g_t", 8), ("%RETRY%g+t", 6), ("t", 9)].map(|(topic, offset)| {
+            let mut message = StoredMessage::new(topic);
+            message.queue_offset = offset;
+            message
+        });
+    messages[4].properties.set("POP_CK", "given").unwrap();
+    let handle = |start, retry, offset| {
+        PopHandle::from_wire(format!("{start} 1798184911287 60000 2 {retry} broker-a 0 {offset}"))
+    };
+    let without_list = [handle(1, 0, 1), handle(1, 0, 2), handle(8, 1, 8), handle(6, 2, 6), handle(1, 0, 9)];
+    assert_eq!(reply.handles("broker-a", &messages).unwrap(), without_list);
+
+    reply.start_offsets = Some(StartOffsets::from_wire("0 0 1;1 0 7;2 0 5"));
+    let listed =
+        [handle(1, 0, 1), handle(1, 0, 2), handle(7, 1, 8), handle(5, 2, 6), PopHandle::from_wire("given")];
+    assert_eq!(reply.handles("broker-a", &messages).unwrap(), listed);
 }
 
 #[test]

@@ -55,3 +55,19 @@ fn order_and_zone_are_no_change_but_a_count_is() {
     assert!(!has_changed(&plain(1, 2), &other));
     assert!(has_changed(&plain(2, 1), &other));
 }
+
+#[test]
+fn an_answer_has_bare_keys_only_for_an_old_client_that_does_not_ask_for_quoted_ones() {
+    use rocketmq_wire::protocol::Received;
+    use rocketmq_wire::protocol::routes::GetRoute;
+
+    let route = rocketmq_wire::json::from_slice(br#"{"brokerDatas":[{"brokerAddrs":{0:"a:1"}}]}"#).unwrap();
+    for (version, asks, keys) in [(400, false, "{0:"), (400, true, "{\"0\":"), (401, false, "{\"0\":")] {
+        let fields = format!(r#"{{"topic":"T","acceptStandardJsonOnly":"{asks}"}}"#);
+        let request = crate::support::json_frame(&format!(
+            r#"{{"code":105,"version":{version},"extFields":{fields}}}"#
+        ));
+        let answer = Received::<GetRoute>::read(&request).unwrap().answer(&(), &route).unwrap();
+        assert!(str::from_utf8(answer.body()).unwrap().contains(keys), "{version}, {asks}");
+    }
+}

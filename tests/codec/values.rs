@@ -35,11 +35,28 @@ fn only_a_producer_may_leave_a_transaction_undecided() {
 }
 
 #[test]
-fn an_unknown_name_is_no_error_and_is_left_out() {
+fn an_unknown_name_survives_and_an_absent_one_stays_absent() {
     let consumer: ConsumerData = from_slice(br#"{"consumeType":"NEW","messageModel":"CLUSTERING"}"#).unwrap();
-    assert_eq!(consumer.consume_type, ConsumeType::Unknown);
-    let text = br#"{"groupName":"","messageModel":"CLUSTERING","subscriptionDataSet":[],"unitMode":false}"#;
-    assert_eq!(to_vec(&consumer).unwrap(), text);
+    assert_eq!(consumer.consume_type, ConsumeType::Unknown("NEW".into()));
+    let text = r#"{"consumeType":"NEW","groupName":"","messageModel":"CLUSTERING","subscriptionDataSet":[],"unitMode":false}"#;
+    assert_eq!(to_vec(&consumer).unwrap(), text.as_bytes());
+}
+
+#[test]
+fn the_state_of_a_transaction_is_two_bits() {
+    use rocketmq_wire::message::{SysFlags, Transaction::*};
+    for (bits, state) in [(0, None), (4, Some(Prepared)), (8, Some(Committed)), (12, Some(RolledBack))] {
+        assert_eq!(SysFlags(0x301 | bits).transaction(), state);
+        assert_eq!(SysFlags(0x30D).with_transaction(state), SysFlags(0x301 | bits));
+    }
+}
+
+#[test]
+fn a_refused_pull_says_whose_setting_forbids_it() {
+    use rocketmq_wire::protocol::pull::ForbiddenBy;
+    let refusal = json_frame(r#"{"code":16,"flag":1,"extFields":{"forbiddenType":"2"}}"#);
+    assert_eq!(ForbiddenBy::of(&refusal), Some(ForbiddenBy::GROUP));
+    assert_eq!(ForbiddenBy::of(&json_frame(r#"{"code":16,"flag":1}"#)), None);
 }
 
 #[test]

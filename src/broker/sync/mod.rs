@@ -1,8 +1,23 @@
 //! Keeping a slave's tables in step with its master's.
+//!
+//! ```
+//! use rocketmq_wire::broker::sync::{Config, SlaveSync};
+//! use rocketmq_wire::machine::{Machine, Step, Time};
+//! use rocketmq_wire::transport::Pool;
+//!
+//! let mut sync = SlaveSync::new(Config::default(), Time::ZERO)?;
+//! sync.set_master(Time::ZERO, Some("192.0.2.1:10911".parse()?));
+//!
+//! let mut pool = Pool::new(Default::default(), Time::ZERO)?;
+//! while let Step::Do(fetch) = sync.poll() {
+//!     fetch.send(Time::ZERO, &mut pool)?; // Its outcome goes to `handle_outcome`, with `fetch`.
+//! }
+//! assert_eq!(pool.stats().requests, 5);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod pages;
 
-use alloc::string::String;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -14,12 +29,12 @@ use crate::address::Address;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
-use crate::protocol::Call;
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsHeader, GroupConfigs};
 use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
 use crate::protocol::replication::{DelayOffsets, GetDelayOffsets};
 use crate::protocol::topics::{GetAllTopics, GetAllTopicsHeader, TopicConfigs};
+use crate::protocol::{Call, VersionText};
 use crate::transport::{Pool, Refused, RequestId};
 
 settings! {
@@ -121,7 +136,7 @@ pub struct Fetch {
     /// For topics and groups: the index at which the page starts.
     pub start: i32,
     /// For topics and groups: the version of the pages before, or nothing for the first.
-    pub version: String,
+    pub version: VersionText<'static>,
     /// How long it may take.
     pub timeout: Duration,
     number: u64,
@@ -135,7 +150,7 @@ impl Fetch {
     /// If the pool refuses it.
     pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
         let (to, timeout, start, data_version) =
-            (&self.to, self.timeout, Some(self.start), Some(self.version.as_str().into()));
+            (&self.to, self.timeout, Some(self.start), Some(self.version.clone()));
         Ok(match self.item {
             Item::Topics => {
                 let header = GetAllTopicsHeader { start, data_version, max_topics: Some(PAGE_LEN) };

@@ -1,6 +1,5 @@
 //! One table on its way from the master.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
@@ -11,7 +10,7 @@ use crate::json;
 use crate::protocol::groups::{GetAllGroups, GroupConfigs};
 use crate::protocol::offsets::GetAllConsumerOffsets;
 use crate::protocol::topics::{GetAllTopics, TopicConfigs};
-use crate::protocol::{DataVersion, ReadError, Reply};
+use crate::protocol::{DataVersion, ReadError, Reply, VersionText};
 
 /// The pages that have come of one version of a table.
 #[derive(Debug, Default)]
@@ -54,10 +53,8 @@ impl Pages {
     }
 
     /// The version as the request for the next page names it.
-    pub fn version_text(&self) -> String {
-        self.version
-            .and_then(|version| String::from_utf8(json::to_vec(&version).ok()?).ok())
-            .unwrap_or_default()
+    pub fn version_text(&self) -> VersionText<'static> {
+        self.version.map(VersionText::new).unwrap_or_default()
     }
 
     /// The whole table, and its text.

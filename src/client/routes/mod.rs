@@ -1,4 +1,19 @@
 //! The routes of the topics in use, kept fresh.
+//!
+//! ```
+//! use rocketmq_wire::client::routes::{Config, Event, NoRoute, RouteCache};
+//! use rocketmq_wire::machine::{Machine, Step, Time};
+//!
+//! let mut cache = RouteCache::new(Config::default(), Time::ZERO, 7)?;
+//! cache.watch(Time::ZERO, "orders")?;
+//! let Step::Do(query) = cache.poll() else { unreachable!() };
+//! assert_eq!(query.topic(), "orders");
+//!
+//! // Here would be the frame that a name server has answered `GetRoute` with.
+//! cache.handle_answer(Time::ZERO, query, Err(NoRoute::NoSuchTopic));
+//! assert!(matches!(cache.poll(), Step::Note(Event::Failed { kept: None, .. })));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod brokers;
 mod route;
@@ -39,7 +54,7 @@ settings! {
 /// Keeps the routes of some topics, each on a timer of its own, and the addresses of their brokers.
 ///
 /// It asks its caller to look routes up. A failure keeps the last good route.
-#[doc(alias = "MQClientInstance", alias = "updateTopicRouteInfoFromNameServer")]
+#[doc(alias = "updateTopicRouteInfoFromNameServer")]
 #[derive(Debug)]
 pub struct RouteCache {
     config: Config,

@@ -1,4 +1,28 @@
 //! Sending messages: checks, ids, compression, the choice of a queue, and retries.
+//!
+//! [`Client::send`](super::Client::send) is the usual way in. A [`Sender`] alone suits a transport of your own:
+//!
+//! ```
+//! use rocketmq_wire::client::routes::Route;
+//! use rocketmq_wire::client::send::{Action, Config, Outgoing, Sender};
+//! use rocketmq_wire::json;
+//! use rocketmq_wire::machine::{Machine, Step, Time, UnixMillis};
+//! use rocketmq_wire::message::Message;
+//!
+//! let mut sender = Sender::new(Config::default(), Time::ZERO, 7)?;
+//! sender.send(Time::ZERO, UnixMillis(1_800_000_000_000), Outgoing::message("orders", &Message::new(b"hello")))?;
+//!
+//! let Step::Do(Action::FindRoute(topic)) = sender.poll() else { unreachable!() };
+//! let data = json::from_slice(br#"{
+//!     "brokerDatas": [{"brokerName": "broker-a", "brokerAddrs": {0: "192.0.2.1:10911"}}],
+//!     "queueDatas": [{"brokerName": "broker-a", "perm": 6, "writeQueueNums": 4}]
+//! }"#)?;
+//! sender.handle_route(Time::ZERO, &topic, Ok(Route::new(&topic, data)?.into()));
+//!
+//! let Step::Do(Action::Try(attempt)) = sender.poll() else { unreachable!() };
+//! assert_eq!((&*attempt.broker, attempt.body()), ("broker-a", &b"hello"[..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod outcome;
 mod outgoing;
@@ -28,7 +52,6 @@ use crate::transport::{FailureKind, Refused};
 
 settings! {
     /// The settings of a [`Sender`].
-    #[doc(alias = "DefaultMQProducer")]
     Config {
         /// The producers' group. Default: `DEFAULT_PRODUCER`.
         producer_group: Text = Text::from_static("DEFAULT_PRODUCER"),
@@ -41,7 +64,7 @@ settings! {
         /// How many more tries a send gets that is not pinned. Default: 2.
         retries: u32 = 2,
         /// Whether to avoid a broker for a while after it has been slow (from 550 ms) or has failed. Default: no.
-        #[doc(alias = "sendLatencyFaultEnable")]
+        #[doc(alias = "sendLatencyFaultEnable", alias = "MQFaultStrategy")]
         avoid_slow_brokers: bool = false,
         /// The codec for large bodies. One that it does not shrink goes as it is. Default: zlib, if it is built in.
         compression: Option<Compression> = Some(Compression::Zlib).filter(|codec| codec.is_built_in()),
@@ -64,6 +87,7 @@ settings! {
 pub struct SendId(u64);
 
 /// Takes each send to its one outcome. It asks its caller for routes, and to make each try.
+#[doc(alias = "DefaultMQProducerImpl", alias = "sendDefaultImpl")]
 #[derive(Debug)]
 pub struct Sender {
     config: Config,

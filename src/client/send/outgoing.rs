@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::{Config, NotSent};
 use crate::machine::UnixMillis;
-use crate::message::{MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, UniqueIds};
+use crate::message::{MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, Transaction, UniqueIds};
 use crate::protocol::MessageQueue;
 use crate::route::JavaHash;
 use crate::text::{Text, excerpt};
@@ -112,7 +112,7 @@ impl Content {
         TooLong::check("a body", message.body.len(), config.max_message_len)?;
         (self.flag, self.properties) = (message.flag, self.identify(message, ids)?);
         if message.properties.is_prepared() == Some(true) {
-            self.sys_flags = SysFlags::PREPARED;
+            self.sys_flags = self.sys_flags.with_transaction(Some(Transaction::Prepared));
         }
         let codec = config.compression.filter(|_| message.body.len() >= config.compress_from);
         let packed = codec.and_then(|codec| codec.compress(&message.body).ok());

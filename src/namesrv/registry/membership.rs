@@ -90,9 +90,10 @@ impl Registry {
         }
 
         self.names.insert(key.clone(), name.clone());
-        let mut keys = self.by_conn.remove(&conn).unwrap_or_default();
-        keys.insert(key.clone(), ());
-        self.by_conn.insert(conn, keys);
+        match self.by_conn.get_mut(&conn) {
+            Some(keys) => keys.insert(key.clone(), ()),
+            None => self.by_conn.insert(conn, Table::default()).insert(key.clone(), ()),
+        }
         self.refresh(&key);
         if !is_renewal {
             self.outbox.note(Event::Joined { cluster: key.0, broker_name: name, id, address: key.1 });

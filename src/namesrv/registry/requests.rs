@@ -8,10 +8,9 @@ use core::fmt::Display;
 
 use super::kv::Change;
 use super::{Action, Departure, Registry};
-use crate::code::{ResponseCode, Version};
+use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame, Header};
 use crate::gather::gather;
-use crate::json;
 use crate::machine::ConnId;
 use crate::protocol::kv::*;
 use crate::protocol::registration::*;
@@ -203,7 +202,7 @@ impl Registry {
     }
 
     fn get_route(&self, request: &Frame) -> Result<Frame, Refusal> {
-        let GetRouteHeader { topic, standard_json_only, .. } = request.header()?;
+        let GetRouteHeader { topic, .. } = request.header()?;
         let Some(mut route) = self.route(&topic) else {
             let remark = format!("No topic route info in name server for the topic: {}", excerpt(&topic));
             return Err(Refusal(ResponseCode::TOPIC_NOT_EXIST, remark));
@@ -213,8 +212,7 @@ impl Registry {
         {
             keep_zone(&mut route, &zone);
         }
-        let is_standard = request.version() >= Version::V4_9_4 || standard_json_only == Some(true);
-        let body = if is_standard { json::to_vec_standard(&route) } else { json::to_vec(&route) };
+        let body = GetRoute::write_reply_body(request, &route);
         Ok(self.envelope(request, ResponseCode::SUCCESS).to_frame(&(), &body?)?)
     }
 

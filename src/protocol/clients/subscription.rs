@@ -9,7 +9,7 @@ use crate::text::Text;
 impl SubscriptionData {
     /// Subscribes to the messages that have one of some tags, as in `paid || shipped`. `*` or nothing means all.
     ///
-    /// `now` becomes its version.
+    /// `now` becomes its version. For any other expression without a tag, such as `||`, brokers deliver nothing.
     ///
     /// ```
     /// use rocketmq_wire::machine::UnixMillis;

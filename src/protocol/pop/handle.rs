@@ -1,10 +1,15 @@
 //! The receipt for a borrowed message.
 
+use alloc::collections::BTreeMap;
 use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
 
-use super::text::{PopTextError, wire_texts};
+use super::{PopReplyHeader, PopTextError, PoppedQueue};
 use crate::machine::UnixMillis;
+use crate::message::StoredMessage;
 use crate::number::named;
+use crate::protocol::table::wire_texts;
 use crate::text::Text;
 
 /// The revive queue id that marks an ordered pop.
@@ -33,6 +38,14 @@ impl Retry {
             _ => None,
         }
     }
+
+    fn of(topic: &str) -> Self {
+        match topic.strip_prefix("%RETRY%") {
+            None => Self::NONE,
+            Some(rest) if rest.contains('+') => Self::V2,
+            Some(_) => Self::V1,
+        }
+    }
 }
 
 wire_texts! {
@@ -48,12 +61,13 @@ wire_texts! {
     /// assert_eq!(PopHandle::new(&parts)?.as_str(), "4 1700000000000 10 3 0 broker-a 1 5");
     /// # Ok::<(), rocketmq_wire::protocol::pop::PopTextError>(())
     /// ```
-    #[doc(alias = "extraInfo", alias = "ExtraInfoUtil")]
+    #[doc(alias = "extraInfo", alias = "ExtraInfoUtil", alias = "ReceiptHandle")]
     PopHandle;
 }
 
 /// What a [`PopHandle`] says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct HandleParts<'a> {
     /// Where the pop started in the queue.
     pub start_offset: i64,
@@ -122,5 +136,45 @@ impl PopHandle<'_> {
     /// If it has fewer than seven parts, or a number is bad.
     pub fn parse(&self) -> Result<HandleParts<'_>, PopTextError> {
         HandleParts::read(&self.0).ok_or_else(|| PopTextError::new(&self.0, "a POP handle"))
+    }
+}
+
+impl PopReplyHeader<'_> {
+    /// The handle of each message of this reply, as Java's client makes them. `broker_name` is who has answered.
+    ///
+    /// This does not cover light message queues (`%LMQ%` topics), whose records have the offsets of another topic.
+    ///
+    /// # Errors
+    ///
+    /// If the list of start offsets is bad, or the broker name has a space in it.
+    #[doc(alias = "processPopResponse")]
+    #[inline]
+    pub fn handles(
+        &self,
+        broker_name: &str,
+        messages: &[StoredMessage<'_>],
+    ) -> Result<Vec<PopHandle<'static>>, PopTextError> {
+        let mut starts =
+            self.start_offsets.as_ref().map_or(Ok(BTreeMap::new()), |offsets| offsets.parse())?;
+        let &Self { popped_at, invisible_millis, revive_queue_id, .. } = self;
+        let handle = |message: &StoredMessage<'_>| {
+            // A broker that gives a retried message its first topic back must also give it its handle.
+            if let Some(given) = message.properties.pop_handle().filter(|_| self.start_offsets.is_some()) {
+                return Ok(PopHandle::from_wire(String::from(given)));
+            }
+            let (retry, queue_id, offset) =
+                (Retry::of(&message.topic), message.queue_id, message.queue_offset);
+            PopHandle::new(&HandleParts {
+                start_offset: *starts.entry(PoppedQueue { retry, queue_id }).or_insert(offset),
+                popped_at,
+                invisible_millis,
+                revive_queue_id,
+                retry,
+                broker_name,
+                queue_id,
+                offset: Some(offset),
+            })
+        };
+        messages.iter().map(handle).collect()
     }
 }

@@ -1,14 +1,28 @@
 //! Consuming without owning queues: the broker lends messages, and lends them again unless they are acknowledged.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::pop::{Ack, AckHeader, PopHandle};
+//!
+//! // One of `PopReplyHeader::handles`: the loan of message 41 in queue 3 of broker-a.
+//! let handle = PopHandle::from_wire("40 1800000000000 60000 2 0 broker-a 3 41");
+//! let loan = handle.parse()?;
+//! let header = AckHeader::new("billing", "orders", loan.queue_id, loan.offset.unwrap(), handle.clone());
+//! let frame = Call::<Ack>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("offset").as_deref(), Some("41"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod bit_set;
+mod error;
 mod handle;
 mod offsets;
-mod text;
 
 pub use bit_set::BitSet;
+pub use error::PopTextError;
 pub use handle::{HandleParts, ORDERED_REVIVE_QUEUE, PopHandle, Retry};
 pub use offsets::{LiteOrderCounts, MessageOffsets, OrderCounts, PoppedQueue, StartOffsets};
-pub use text::PopTextError;
 
 use super::prelude::*;
 
@@ -68,7 +82,8 @@ headers! {
         born_at: UnixMillis = "bornTime" or(UnixMillis(0));
         /// Where to start if the group has no offset.
         init_mode: InitMode = "initMode" or(InitMode::OLDEST);
-        /// The filter's language: `TAG` or `SQL92`.
+        /// The filter's language: [`TAG_EXPRESSION`](super::clients::TAG_EXPRESSION) or
+        /// [`SQL_EXPRESSION`](super::clients::SQL_EXPRESSION).
         expression_type: Option<Str<'a>> = "expType";
         /// The filter, such as `a || b`.
         expression: Option<Str<'a>> = "exp";
@@ -78,7 +93,7 @@ headers! {
         attempt_id: Option<Str<'a>> = "attemptId";
     }
 
-    /// What is needed to make a [`PopHandle`] for each message.
+    /// What is needed to make the [`handles`](Self::handles) of the messages.
     #[doc(alias = "PopMessageResponseHeader")]
     PopReplyHeader<'a> {
         /// When the broker lent the messages.
@@ -180,7 +195,8 @@ headers! {
         ordered: bool = "order" or(false);
         /// Names an ordered pop, so that a repeat of it is not blocked by the first try.
         attempt_id: Option<Str<'a>> = "attemptId";
-        /// The filter's language: `TAG` or `SQL92`.
+        /// The filter's language: [`TAG_EXPRESSION`](super::clients::TAG_EXPRESSION) or
+        /// [`SQL_EXPRESSION`](super::clients::SQL_EXPRESSION).
         expression_type: Option<Str<'a>> = "expType";
         /// The filter, such as `a || b`.
         expression: Option<Str<'a>> = "exp";

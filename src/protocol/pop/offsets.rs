@@ -5,8 +5,9 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
+use super::PopTextError;
 use super::Retry;
-use super::text::{PopTextError, wire_texts};
+use crate::protocol::table::wire_texts;
 
 /// A queue that a pop has read from, on the broker that answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,22 @@
 //! What brokers and tools write to a name server, and how the brokers of a group learn of each other.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader};
+//! use rocketmq_wire::protocol::topics::TopicConfig;
+//! use rocketmq_wire::protocol::{BrokerId, Call, Received};
+//!
+//! let header = RegisterBrokerHeader::new("DefaultCluster", "broker-a", BrokerId::MASTER, "192.0.2.1:10911");
+//! let mut body = RegisterBrokerBody::default();
+//! body.configs.topics = ["orders", "payments"].into_iter().map(TopicConfig::new).collect();
+//! let frame = Call::<RegisterBroker>::with_body(&header, &body).to_frame(&Format::default())?;
+//! assert!(Received::<RegisterBroker>::read(&frame)?.body()?.configs.topics.get("orders").is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub use super::register::{
-    RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader, RegisterBrokerReplyHeader,
-};
+mod register;
+
+pub use register::{RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader, RegisterBrokerReplyHeader};
 
 use super::prelude::*;
 use super::routes::TopicRouteData;

@@ -5,19 +5,22 @@ use alloc::format;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::kv::KvTable;
-use super::prelude::*;
-use super::routes::TopicQueueMappingInfo;
-use super::topics::{TopicConfig, TopicConfigs, TopicFilterType};
-use super::{Body, ReadError};
 use crate::code::Version;
 use crate::compress::{Compression, MAX_INFLATED_LEN};
 use crate::frame::{EncodeError, Frame};
 use crate::json;
 use crate::message::checksum;
+use crate::protocol::kv::KvTable;
+use crate::protocol::prelude::*;
+use crate::protocol::routes::TopicQueueMappingInfo;
+use crate::protocol::topics::{TopicConfig, TopicConfigs, TopicFilterType};
+use crate::protocol::{Body, ReadError};
 
 requests! {
     /// Tells a name server of a broker and its topics. The reply's body has the settings of ordered topics.
+    ///
+    /// The header's checksum is not part of writing or reading the body: see [`RegisterBrokerHeader::describe`] and
+    /// [`RegisterBrokerHeader::vouches_for`].
     RegisterBroker = REGISTER_BROKER:
         (RegisterBrokerHeader<'a>, RegisterBrokerBody) -> (RegisterBrokerReplyHeader<'a>, Option<KvTable>);
 }
@@ -185,7 +188,7 @@ impl RegisterBrokerBody {
                 put_block(&json::to_vec(mapping)?, &mut out);
             }
         }
-        Ok(Compression::Zlib.compress(&out).map_err(json::Error::new)?)
+        Ok(Compression::Zlib.compress(&out)?)
     }
 }
 

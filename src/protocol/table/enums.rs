@@ -2,17 +2,23 @@
 macro_rules! enums {
     ($($(#[$doc:meta])* $name:ident { $($(#[$meaning:meta])* $variant:ident = $text:literal,)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum $name {
             $($(#[$meaning])* #[doc(alias = $text)] $variant,)*
-            /// No name, or one that this crate does not know. As in Java, it is left out when it is written.
-            #[default]
-            Unknown,
+            /// A name that this crate does not know. The default is an empty one, which is left out when it is written.
+            Unknown($crate::Text),
+        }
+
+        impl Default for $name {
+            #[inline]
+            fn default() -> Self {
+                Self::Unknown($crate::Text::default())
+            }
         }
 
         impl $name {
-            /// Every variant that has a name.
+            /// Every variant but [`Unknown`](Self::Unknown).
             pub const NAMED: &[Self] = &[$(Self::$variant),*];
 
             /// The variant of this name. Case matters.
@@ -20,23 +26,23 @@ macro_rules! enums {
             pub fn from_name(name: &str) -> Self {
                 match name {
                     $($text => Self::$variant,)*
-                    _ => Self::Unknown,
+                    _ => Self::Unknown(name.into()),
                 }
             }
 
             /// The name on the wire.
             #[inline]
-            pub const fn name(self) -> Option<&'static str> {
+            pub fn name(&self) -> &str {
                 match self {
-                    $(Self::$variant => Some($text),)*
-                    Self::Unknown => None,
+                    $(Self::$variant => $text,)*
+                    Self::Unknown(name) => name,
                 }
             }
         }
 
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                self.name().serialize(serializer)
+                Some(self.name()).filter(|name| !name.is_empty()).serialize(serializer)
             }
         }
 

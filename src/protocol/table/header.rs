@@ -36,8 +36,14 @@ macro_rules! headers {
         }
 
         impl<'a> $crate::frame::Header<'a> for $name $(<$life>)? {
+            #[inline]
             fn keys() -> impl Iterator<Item = &'static str> {
-                [$($key),*].into_iter()$(.chain(<$parent<'a> as $crate::frame::Header<'a>>::keys()))?
+                [$($key),*].iter().copied()$(.chain(<$parent<'a> as $crate::frame::Header<'a>>::keys()))?
+            }
+
+            #[inline]
+            fn names() -> impl Iterator<Item = &'static str> {
+                [$(stringify!($field)),*].iter().copied()$(.chain(<$parent<'a> as $crate::frame::Header<'a>>::names()))?
             }
 
             $crate::protocol::table::headers!(

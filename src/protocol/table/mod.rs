@@ -15,12 +15,14 @@ pub(super) mod in_place;
 pub(super) mod members;
 pub(super) mod plain;
 mod request;
+mod text;
 
 pub(super) use body::bodies;
 pub(super) use enums::enums;
 pub(super) use field::{Field, read_apart, read_field, text_fields};
 pub(super) use header::headers;
 pub(super) use request::requests;
+pub(super) use text::wire_texts;
 
 /// The last of some values: a table's own, if it gives one.
 macro_rules! last {

@@ -77,6 +77,11 @@ impl<W: FieldWriter> FieldWriter for Writer<'_, W> {
 
     #[inline(never)]
     fn integer(&mut self, key: &str, value: i64) {
-        self.text(key, itoa::Buffer::new().format(value));
+        self.0.integer(key, value);
+    }
+
+    #[inline(never)]
+    fn boolean(&mut self, key: &str, value: bool) {
+        self.0.boolean(key, value);
     }
 }

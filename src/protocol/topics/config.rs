@@ -6,10 +6,10 @@ use core::hash::BuildHasher;
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::prelude::*;
-use super::table::Field;
-use super::table::members::Hot;
 use crate::frame::{FieldWriter, Value};
+use crate::protocol::prelude::*;
+use crate::protocol::table::Field;
+use crate::protocol::table::members::Hot;
 use crate::text::FromText;
 
 bodies! {
@@ -47,16 +47,18 @@ pub enum TopicFilterType {
 }
 
 impl TopicFilterType {
+    /// The name on the wire.
     #[inline]
-    pub(super) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::SingleTag => "SINGLE_TAG",
             Self::MultiTag => "MULTI_TAG",
         }
     }
 
+    /// The type of this name, if there is one.
     #[inline]
-    pub(super) fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         [Self::SingleTag, Self::MultiTag].into_iter().find(|known| known.name() == name)
     }
 }

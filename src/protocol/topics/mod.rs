@@ -1,7 +1,21 @@
 //! The topics on a broker: their settings, their sizes, and the mappings of static topics.
+//!
+//! ```
+//! use rocketmq_wire::frame::Format;
+//! use rocketmq_wire::protocol::Call;
+//! use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
+//!
+//! let mut header = PutTopicHeader::new("orders");
+//! (header.read_queues, header.write_queues) = (16, 16);
+//! let frame = Call::<PutTopic>::new(&header).to_frame(&Format::default())?;
+//! assert_eq!(frame.field("writeQueueNums").as_deref(), Some("16"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub use super::topic_config::{TopicConfig, TopicFilterType, TopicTable};
+mod config;
+
 use crate::gather::gather;
+pub use config::{TopicConfig, TopicFilterType, TopicTable};
 
 use super::prelude::*;
 use super::routes::{GLOBAL_SCOPE, TopicList, TopicQueueMappingInfo};
@@ -65,8 +79,8 @@ headers! {
     GetAllTopicsHeader<'a> {
         /// The index of the first topic that is wanted.
         start: Option<i32> = "topicSeq";
-        /// The version of the pages so far, as JSON. If it is out of date, the broker starts over.
-        data_version: Option<Str<'a>> = "dataVersion";
+        /// The version of the pages so far. If it is out of date, the broker starts over.
+        data_version: Option<VersionText<'a>> = "dataVersion";
         /// The size of a page.
         max_topics: Option<i32> = "maxTopicNum";
     }

@@ -1,7 +1,3 @@
-//! What POP's strings have in common.
-
-use crate::text::{Text, excerpt};
-
 /// Declares header fields that stay text until they are asked to parse, so that any value survives.
 macro_rules! wire_texts {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -32,21 +28,4 @@ macro_rules! wire_texts {
         $crate::protocol::table::text_fields!($name);
     )*};
 }
-pub(super) use wire_texts;
-
-/// One of POP's strings does not parse, or cannot be written.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{text:?} is not {expected}")]
-#[non_exhaustive]
-pub struct PopTextError {
-    /// The text or its bad item, shortened if it is long.
-    pub text: Text,
-    /// What it should be.
-    pub expected: &'static str,
-}
-
-impl PopTextError {
-    pub(super) fn new(text: &str, expected: &'static str) -> Self {
-        Self { text: excerpt(text), expected }
-    }
-}
+pub(crate) use wire_texts;
