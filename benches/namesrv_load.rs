@@ -5,14 +5,17 @@
 #[allow(dead_code, unused_imports, reason = "only the name server is used")]
 #[path = "../tests/interop/harness/mod.rs"]
 mod harness;
+#[path = "workloads/process.rs"]
+mod process;
 
+use std::env;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use bytes::BytesMut;
+use process::{cpu_seconds, peak_mib};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Decoder, Format, Frame};
 use rocketmq_wire::json;
@@ -26,8 +29,6 @@ const MEASURED: Duration = Duration::from_secs(5);
 /// Between one and two batches are in flight.
 const BATCH: usize = 64;
 const BROKER: &str = "127.0.0.1:10911";
-/// Linux's `USER_HZ`.
-const TICKS_PER_SECOND: f64 = 100.0;
 
 fn main() {
     // `cargo test --all-targets` runs this too, without the flag.
@@ -40,7 +41,7 @@ fn main() {
 
     println!(
         "{:<14}{:>16}{:>12}{:>15}{:>11}",
-        "server", "lookups/CPU-s", "lookups/s", "resident MiB", "ready ms"
+        "server", "lookups/CPU-s", "lookups/s", "peak MiB", "ready ms"
     );
     measure("rocketmq-wire", Example::start, |ours| (ours.child.id(), ours.address.clone()));
     let name = format!("Apache {}", harness::release());
@@ -63,7 +64,10 @@ fn measure<S>(name: &str, start: fn() -> S, locate: fn(&S) -> (u32, String)) {
     let lookups = load.run(MEASURED) as f64;
     let (per_cpu_second, per_second) =
         (lookups / (cpu_seconds(pid) - cpu_before), lookups / begun.elapsed().as_secs_f64());
-    println!("{name:<14}{per_cpu_second:>16.0}{per_second:>12.0}{:>15.1}{ready:>11.1}", resident_mib(pid));
+    println!(
+        "{name:<14}{per_cpu_second:>16.0}{per_second:>12.0}{:>15.1}{ready:>11.1}",
+        peak_mib(pid).unwrap()
+    );
 }
 
 fn lookup() -> Frame {
@@ -154,17 +158,4 @@ impl Drop for Example {
     fn drop(&mut self) {
         _ = (self.child.kill(), self.child.wait());
     }
-}
-
-/// User and system time, of all threads.
-fn cpu_seconds(pid: u32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    let after_name = stat.rsplit_once(") ").unwrap().1.split(' ');
-    after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
-}
-
-fn resident_mib(pid: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB")).unwrap();
-    kib.trim().parse::<f64>().unwrap() / 1024.0
 }

@@ -1,13 +1,15 @@
-//! Usage: `peers PEER CORPUS [odd | list | WORKLOAD [count]]`, or `peers table FILE`.
+//! Usage: `peers PEER CORPUS [odd | list | WORKLOAD [count]]`, or `peers (table | chart) FILE`.
 //! README.md defines the workloads.
 
 #[path = "../../../workloads/allocations.rs"]
 mod allocations;
+mod chart;
 mod floor;
 mod harness;
 mod protocol;
 mod serde_baseline;
 mod table;
+mod timings;
 mod v4;
 mod wire;
 #[path = "../../../workloads/mod.rs"]
@@ -17,9 +19,10 @@ use harness::{Harness, odd};
 
 fn main() {
     if let [_, mode, file] = &std::env::args().collect::<Vec<_>>()[..]
-        && mode == "table"
+        && (mode == "table" || mode == "chart")
     {
-        return table::print(file).unwrap_or_else(|error| fail(&format!("{file}: {error}")));
+        let timings = timings::Timings::read(file).unwrap_or_else(|error| fail(&format!("{file}: {error}")));
+        return if mode == "table" { table::print(&timings) } else { chart::print(&timings) };
     }
     let h = Harness::from_args();
     match (h.peer.as_str(), h.mode == "odd") {
