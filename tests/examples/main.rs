@@ -7,6 +7,7 @@ mod broker;
 mod drivers;
 #[path = "../common/example.rs"]
 mod example;
+mod inspect;
 mod namesrv;
 #[path = "../interop/harness/ports.rs"]
 mod ports;

@@ -1,0 +1,184 @@
+//! The packets of a pcap or pcapng file. After damage, reading goes on at the next record that makes sense.
+
+use std::time::Duration;
+
+use pcap_parser::nom::{Err, Needed};
+use pcap_parser::{Block, Linktype, PcapError, PcapHeader};
+
+use crate::drivers::Result;
+use crate::input::Input;
+use crate::report::warn;
+
+/// Four times the largest snap length.
+const MAX_RECORD_LEN: usize = 1 << 20;
+
+pub struct Packet<'a> {
+    pub link: Linktype,
+    /// Since 1970.
+    pub time: Option<Duration>,
+    pub bytes: &'a [u8],
+    /// Whether the capture has kept only its start.
+    pub is_cut: bool,
+}
+
+pub fn read(mut input: Input, mut take: impl FnMut(Packet) -> Result) -> Result {
+    let mut reader = Reader { format: Format::read(&mut input)?, latest: None, lost_at: None };
+    while input.fill(1)? {
+        match reader.record(input.held()) {
+            Ok((len, packet)) => {
+                if let Some(from) = reader.lost_at.take() {
+                    warn(format_args!(
+                        "the capture is damaged: skipped its bytes {from} to {}",
+                        input.offset - 1
+                    ));
+                }
+                packet.map(&mut take).transpose()?;
+                input.skip(len);
+            }
+            Err(len) => {
+                let len = len.filter(|&len| len <= MAX_RECORD_LEN);
+                if len.map_or(Ok(false), |len| input.fill(len))? {
+                    continue;
+                }
+                if reader.lost_at.is_none() {
+                    len.map(|len| reader.salvage(input.held(), len, &mut take)).transpose()?;
+                    reader.lost_at = Some(input.offset);
+                }
+                input.skip(1);
+            }
+        }
+    }
+    if let Some(from) = reader.lost_at {
+        warn(format_args!("the capture is cut short or damaged: no whole packet follows its byte {from}"));
+    }
+    Ok(())
+}
+
+enum Format {
+    Pcap(PcapHeader),
+    /// Each interface has a link type, so many ticks in a second, and an offset in seconds.
+    Pcapng {
+        is_big_endian: bool,
+        interfaces: Vec<(Linktype, u64, i64)>,
+    },
+}
+
+impl Format {
+    fn read(input: &mut Input) -> Result<Self> {
+        if input.held()[0] == 0x0A {
+            return Ok(Self::Pcapng { is_big_endian: false, interfaces: Vec::new() });
+        }
+        input.fill(24)?;
+        let (_, header) = pcap_parser::parse_pcap_header(input.held())
+            .map_err(|_| "the capture's header is cut short or damaged")?;
+        input.skip(24);
+        Ok(Self::Pcap(header))
+    }
+}
+
+struct Reader {
+    format: Format,
+    /// The seconds of the latest pcap record.
+    latest: Option<u32>,
+    /// Where the records have stopped making sense.
+    lost_at: Option<u64>,
+}
+
+/// The length of a record and its packet. Or how many bytes it takes to tell, if it may be a record at all.
+type Record<'a> = std::result::Result<(usize, Option<Packet<'a>>), Option<usize>>;
+
+impl Reader {
+    fn record<'a>(&mut self, bytes: &'a [u8]) -> Record<'a> {
+        let needed = |error: Err<PcapError<&[u8]>>| match error {
+            Err::Incomplete(Needed::Size(more)) => Some(bytes.len().saturating_add(more.get())),
+            _ => None,
+        };
+        match &mut self.format {
+            Format::Pcap(header) => {
+                let parse = match (header.is_modified_format(), header.is_bigendian()) {
+                    (true, _) => pcap_parser::parse_pcap_frame_modified,
+                    (_, true) => pcap_parser::parse_pcap_frame_be,
+                    _ => pcap_parser::parse_pcap_frame,
+                };
+                let (rest, record) = parse(bytes).map_err(needed)?;
+                let nanos =
+                    u64::from(record.ts_usec) * if header.is_nanosecond_precision() { 1 } else { 1000 };
+                // A pcap record has no mark to be found by, so one that ends a search must be of the same day.
+                let is_near = self.latest.is_none_or(|latest| latest.abs_diff(record.ts_sec) < 86_400);
+                let is_likely = nanos < 1_000_000_000 && record.origlen as usize <= MAX_RECORD_LEN && is_near;
+                if !(1..=record.origlen).contains(&record.caplen) || self.lost_at.is_some() && !is_likely {
+                    return Err(None);
+                }
+                if self.lost_at.is_none() {
+                    self.latest = Some(record.ts_sec);
+                }
+                let time = Some(Duration::from_secs(record.ts_sec.into()) + Duration::from_nanos(nanos));
+                // The upper bits of the link type tell of checksums.
+                let (link, is_cut) = (Linktype(header.network.0 & 0xFFFF), record.caplen < record.origlen);
+                Ok((bytes.len() - rest.len(), Some(Packet { link, time, bytes: record.data, is_cut })))
+            }
+            Format::Pcapng { is_big_endian, interfaces } => {
+                let parse =
+                    if *is_big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
+                let (rest, block) = parse(bytes).map_err(needed)?;
+                let packet = match block {
+                    Block::SectionHeader(section) => {
+                        (*is_big_endian, *interfaces) = (section.big_endian(), Vec::new());
+                        None
+                    }
+                    Block::InterfaceDescription(it) => {
+                        interfaces.push((
+                            it.linktype,
+                            it.ts_resolution().unwrap_or(1_000_000),
+                            it.ts_offset(),
+                        ));
+                        None
+                    }
+                    Block::EnhancedPacket(it) => {
+                        let &(link, per_second, offset) = interfaces.get(it.if_id as usize).ok_or(None)?;
+                        let ticks = u64::from(it.ts_high) << 32 | u64::from(it.ts_low);
+                        let nanos = u128::from(ticks % per_second) * 1_000_000_000 / u128::from(per_second);
+                        let time =
+                            Duration::new((ticks / per_second).saturating_add_signed(offset), nanos as u32);
+                        let bytes = it.data.get(..it.caplen as usize).ok_or(None)?;
+                        Some(Packet { link, time: Some(time), bytes, is_cut: it.caplen < it.origlen })
+                    }
+                    Block::SimplePacket(it) => {
+                        let (link, bytes) =
+                            (interfaces.first().ok_or(None)?.0, it.data.get(..it.origlen as usize));
+                        Some(Packet {
+                            link,
+                            time: None,
+                            bytes: bytes.unwrap_or(it.data),
+                            is_cut: bytes.is_none(),
+                        })
+                    }
+                    Block::Unknown(_) if self.lost_at.is_some() => return Err(None),
+                    _ => None,
+                };
+                Ok((bytes.len() - rest.len(), packet))
+            }
+        }
+    }
+
+    /// Gives the start of the packet in a record that the input ends in, since it may hold whole frames.
+    fn salvage(&mut self, start: &[u8], len: usize, take: impl FnOnce(Packet) -> Result) -> Result {
+        let mut whole = start.to_vec();
+        if let (&Format::Pcapng { is_big_endian, .. }, Some(&[a, b, c, d])) = (&self.format, start.get(4..8))
+        {
+            // A block ends with its length again, which the parser asks for last.
+            let len = if is_big_endian {
+                u32::from_be_bytes([a, b, c, d])
+            } else {
+                u32::from_le_bytes([a, b, c, d])
+            };
+            whole.resize((len as usize).clamp(4, MAX_RECORD_LEN) - 4, 0);
+            whole.extend([a, b, c, d]);
+        } else {
+            whole.resize(len, 0);
+        }
+        let Ok((_, Some(packet))) = self.record(&whole) else { return Ok(()) };
+        let real = start.len().saturating_sub(packet.bytes.as_ptr().addr() - whole.as_ptr().addr());
+        take(Packet { bytes: &packet.bytes[..real.min(packet.bytes.len())], ..packet })
+    }
+}

@@ -1,0 +1,114 @@
+//! The two streams of a connection: their frames, and which request each reply answers.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rocketmq_wire::code::RequestCode;
+use rocketmq_wire::frame::Frame;
+
+use crate::drivers::Result;
+use crate::framer::Framer;
+use crate::report::{Report, warn};
+
+/// As many as Java's client lets be open. A capture of one direction would otherwise fill the memory.
+const MAX_OPEN: usize = 65_535;
+
+/// A frame, and what is known around it. Only a capture has addresses and times.
+pub struct Seen {
+    pub frame: Frame,
+    /// From, and to.
+    pub ends: Option<[SocketAddr; 2]>,
+    pub time: Option<Duration>,
+    /// The frame's own code if it is a request, and otherwise that of its request, if that has been seen.
+    pub request: Option<RequestCode>,
+    pub latency: Option<Duration>,
+}
+
+pub struct Conversation {
+    ends: Option<[SocketAddr; 2]>,
+    sides: [Side; 2],
+}
+
+#[derive(Default)]
+struct Side {
+    framer: Framer,
+    /// When its bytes so far were all there.
+    time: Option<Duration>,
+    /// How many bytes the capture has lost since the last frame.
+    missing: u64,
+    /// The code and the time of its requests that have no reply yet, by opaque.
+    open: BTreeMap<i32, (RequestCode, Option<Duration>)>,
+}
+
+impl Conversation {
+    /// Without ends, all comes as side 0: requests, replies, or both.
+    pub fn new(ends: Option<[SocketAddr; 2]>) -> Self {
+        Self { ends, sides: Default::default() }
+    }
+
+    pub fn add(&mut self, side: usize, time: Option<Duration>, bytes: &[u8], report: &mut Report) -> Result {
+        self.sides[side].framer.add(bytes);
+        self.sides[side].time = self.sides[side].time.max(time);
+        self.read(side, false, report)
+    }
+
+    /// So many bytes of a side are not in the capture.
+    pub fn skip(&mut self, side: usize, len: u64, report: &mut Report) -> Result {
+        self.read(side, true, report)?;
+        self.sides[side].missing += len;
+        Ok(())
+    }
+
+    pub fn finish(mut self, report: &mut Report) -> Result {
+        (0..2).try_for_each(|side| self.read(side, true, report))?;
+        if self.ends.is_none() || self.sides.iter().any(|side| side.framer.has_seen_header) {
+            (0..2).for_each(|side| self.tell_of_losses(side, "at the end"));
+        } else if self.sides.iter().any(|side| side.framer.skipped > 0) {
+            report.other_connections += 1;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, side: usize, is_end: bool, report: &mut Report) -> Result {
+        while let Some(frame) = self.sides[side].framer.next(is_end) {
+            self.tell_of_losses(side, format_args!("before #{}", frame.opaque()));
+            report.show(&self.pair(side, frame))?;
+        }
+        Ok(())
+    }
+
+    fn pair(&mut self, side: usize, frame: Frame) -> Seen {
+        let (ends, time) = (self.ends_from(side), self.sides[side].time);
+        let Some(code) = frame.request_code() else {
+            let asked = self.sides[if ends.is_some() { 1 - side } else { side }].open.remove(&frame.opaque());
+            let latency = asked.and_then(|(_, then)| Some(time?.saturating_sub(then?)));
+            return Seen { frame, ends, time, request: asked.map(|(code, _)| code), latency };
+        };
+        if !frame.flags().is_oneway() {
+            let open = &mut self.sides[side].open;
+            if open.len() == MAX_OPEN {
+                open.pop_first();
+            }
+            open.insert(frame.opaque(), (code, time));
+        }
+        Seen { frame, ends, time, request: Some(code), latency: None }
+    }
+
+    fn ends_from(&self, side: usize) -> Option<[SocketAddr; 2]> {
+        self.ends.map(|ends| [ends[side], ends[1 - side]])
+    }
+
+    fn tell_of_losses(&mut self, side: usize, place: impl std::fmt::Display) {
+        let (skipped, missing) =
+            (take(&mut self.sides[side].framer.skipped), take(&mut self.sides[side].missing));
+        let who = || self.ends_from(side).map_or(String::new(), |[from, to]| format!("{from} > {to}: "));
+        if missing > 0 {
+            warn(format_args!("{}{missing} bytes {place} are missing from the capture", who()));
+        }
+        if skipped > 0 {
+            warn(format_args!("{}skipped {skipped} bytes {place} that are no whole frame", who()));
+        }
+    }
+}

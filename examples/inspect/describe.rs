@@ -1,0 +1,219 @@
+//! What a frame says, as a JSON object: typed by its request where that is known.
+
+use std::any::TypeId;
+
+use bytes::Bytes;
+use rocketmq_wire::code::ResponseCode;
+use rocketmq_wire::frame::{FieldWriter, Frame, Header, HeaderError};
+use rocketmq_wire::json as dialect;
+use rocketmq_wire::message::{Batch, Properties, Records, StoredMessage, SysFlags};
+use rocketmq_wire::protocol::registration::RegisterBrokerBody;
+use rocketmq_wire::protocol::replication::TimerCheckpoint;
+use rocketmq_wire::protocol::{self, Body, ConfigText, Request, Secret, Visitor};
+use serde_json::{Map, Value, json};
+
+use crate::conversation::Seen;
+use crate::drivers::Result;
+use crate::safe::MASK;
+
+/// How much of a message's body is shown.
+const MAX_BODY_LEN: usize = 64 << 10;
+
+pub type Object = Map<String, Value>;
+
+/// Members that do not apply are left out.
+pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Object {
+    let untyped = || Typed { fields: Ok(Fields::of(frame)), body: None, is_failure: frame.code() != 0 };
+    let Typed { fields, body, is_failure } =
+        request.and_then(|code| protocol::visit(code, Typing(frame))).unwrap_or_else(untyped);
+    let mut errors = Vec::new();
+    let Fields { typed, others, .. } = fields.unwrap_or_else(|error| {
+        errors.push(error.to_string());
+        Fields::of(frame)
+    });
+    let content =
+        if frame.body().is_empty() { Ok(("body", Value::Null)) } else { content(frame, body, &typed) };
+    let (kind, content) = content.unwrap_or_else(|error| {
+        errors.push(error.to_string());
+        ("body", Value::Null)
+    });
+    object(json!({
+        "code": frame.code(),
+        "name": frame.response_code().map_or_else(|| request?.name(), ResponseCode::name),
+        "response": frame.flags().is_response(),
+        "oneway": frame.flags().is_oneway(),
+        "failed": frame.flags().is_response().then_some(is_failure),
+        "opaque": frame.opaque(),
+        "request_code": request.map(|code| code.0),
+        "request": request.and_then(|code| code.name()),
+        "time": time.map(|time| time.as_micros() as f64 / 1e6),
+        "latency_ms": latency.map(|latency| latency.as_micros() as f64 / 1e3),
+        "from": ends.map(|[from, _]| from),
+        "to": ends.map(|[_, to]| to),
+        "encoding": format!("{:?}", frame.encoding()).to_lowercase(),
+        "language": frame.language().to_string(),
+        "version": frame.version().0,
+        "remark": frame.remark(),
+        "fields": typed,
+        "other_fields": others,
+        "body_len": frame.body().len(),
+        kind: content,
+        "error": (!errors.is_empty()).then(|| errors.join("; ")),
+    }))
+}
+
+fn object(value: Value) -> Object {
+    let Value::Object(mut members) = value else { unreachable!("only objects are given") };
+    members.retain(|_, value| !value.is_null());
+    members
+}
+
+struct Typed {
+    fields: std::result::Result<Fields, HeaderError>,
+    /// The type of the body. Naming it, and not reading it, spares compiling every body's reader.
+    body: Option<TypeId>,
+    is_failure: bool,
+}
+
+struct Typing<'a>(&'a Frame);
+
+impl Visitor for Typing<'_> {
+    type Output = Typed;
+
+    fn visit<R: Request>(self) -> Typed {
+        let (fields, body) = match self.0.response_code() {
+            None => (Fields::typed::<R::Header<'_>>(self.0), TypeId::of::<R::Body>()),
+            Some(code) if R::accepts(code) => {
+                (Fields::typed::<R::ReplyHeader<'_>>(self.0), TypeId::of::<R::ReplyBody>())
+            }
+            Some(_) => return Typed { fields: Ok(Fields::of(self.0)), body: None, is_failure: true },
+        };
+        Typed { fields, body: Some(body), is_failure: false }
+    }
+}
+
+/// A frame's fields. Writing a header to this moves its fields from `others` to `typed`, under their Rust names.
+struct Fields {
+    typed: Object,
+    others: Object,
+    names: Vec<(&'static str, &'static str)>,
+}
+
+impl Fields {
+    fn of(frame: &Frame) -> Self {
+        let others = frame.fields().into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        Self { typed: Object::new(), others, names: Vec::new() }
+    }
+
+    fn typed<'a, H: Header<'a>>(frame: &'a Frame) -> std::result::Result<Self, HeaderError> {
+        let mut fields = Self { names: H::keys().zip(H::names()).collect(), ..Self::of(frame) };
+        frame.header::<H>()?.write(&mut fields);
+        Ok(fields)
+    }
+
+    fn put(&mut self, key: &str, value: Value) {
+        let name = self.names.iter().find(|(known, _)| *known == key).map_or(key, |(_, name)| name);
+        // A header also writes the defaults of fields that were not sent.
+        if !self.typed.contains_key(name) && self.others.remove(key).is_some() {
+            let properties = value.as_str().filter(|_| name == "properties").map(Properties::from_wire);
+            self.typed.insert(name.into(), properties.map(|it| json!(it.to_map())).unwrap_or(value.clone()));
+        }
+    }
+}
+
+impl FieldWriter for Fields {
+    fn text(&mut self, key: &str, value: &str) {
+        self.put(key, value.into());
+    }
+
+    fn integer(&mut self, key: &str, value: i64) {
+        self.put(key, value.into());
+    }
+
+    fn boolean(&mut self, key: &str, value: bool) {
+        self.put(key, value.into());
+    }
+}
+
+/// The member `messages` or `body`. What cannot be decoded is not shown, since secrets in it could not be masked.
+fn content(frame: &Frame, body: Option<TypeId>, fields: &Object) -> Result<(&'static str, Value)> {
+    let (is, bytes) = (|other| body == Some(other), frame.body());
+    let sys_flags = fields.get("sys_flags").and_then(Value::as_i64).map(|bits| SysFlags(bits as i32));
+    let sent = sys_flags.filter(|_| is(TypeId::of::<Bytes>()) || is(TypeId::of::<Batch>()));
+    if let Some(sys_flags) = sent {
+        let mut message = StoredMessage::new("");
+        (message.sys_flags, message.body) = (sys_flags, bytes.into());
+        let is_batch = is(TypeId::of::<Batch>()) || fields.get("batch") == Some(&Value::Bool(true));
+        let plain = message.plain_body()?;
+        return Ok((
+            "messages",
+            if is_batch { batch(plain.into_owned().into()) } else { json!([message_body(&plain)]) },
+        ));
+    }
+    // The request of a reply may have gone before the capture began.
+    let has_records = || StoredMessage::read_all(bytes).next().is_some_and(|first| first.is_ok());
+    if is(TypeId::of::<Records>()) || body.is_none() && has_records() {
+        let records = StoredMessage::read_all(bytes).map(|record| or_error(record.map(|it| stored(&it))));
+        return Ok(("messages", records.collect()));
+    }
+    let value = if is(TypeId::of::<Secret>()) {
+        MASK.into()
+    } else if is(TypeId::of::<ConfigText>()) {
+        ConfigText::read(frame)?.iter().collect()
+    } else if is(TypeId::of::<TimerCheckpoint>()) {
+        format!("{:?}", TimerCheckpoint::read(frame)?).into()
+    } else if is(TypeId::of::<RegisterBrokerBody>()) {
+        dialect::from_slice(&RegisterBrokerBody::read(frame)?.to_bytes()?)?
+    } else if is(TypeId::of::<rocketmq_wire::Text>()) {
+        String::from_utf8_lossy(bytes).into()
+    } else {
+        let is_json = body.is_some() && !is(TypeId::of::<Bytes>()) && !is(TypeId::of::<()>());
+        dialect::from_slice(bytes)
+            .or_else(|error| if is_json { Err(format!("bad body: {error}")) } else { Ok(Value::Null) })?
+    };
+    Ok(("body", value))
+}
+
+fn batch(bytes: Bytes) -> Value {
+    let batch = Batch::from(bytes);
+    let items = batch.iter().map(|item| {
+        or_error(item.map(|it| {
+            with(message_body(&it.body), json!({"flag": it.flag, "properties": it.properties.to_map()}))
+        }))
+    });
+    items.collect()
+}
+
+fn stored(message: &StoredMessage) -> Value {
+    let place = json!({
+        "topic": message.topic,
+        "queue_id": message.queue_id,
+        "queue_offset": message.queue_offset,
+        "offset_id": message.offset_id().to_string(),
+        "stored_at": message.stored_at.0,
+        "reconsume_times": message.reconsume_times,
+        "properties": message.properties.to_map(),
+    });
+    with(or_error(message.plain_body().map(|body| message_body(&body))), place)
+}
+
+fn message_body(body: &[u8]) -> Value {
+    match str::from_utf8(body) {
+        Ok(text) => {
+            let end =
+                (0..=MAX_BODY_LEN.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+            json!({"body_len": body.len(), "body": &text[..end]})
+        }
+        Err(_) => {
+            json!({"body_len": body.len(), "body_hex": ::hex::encode(&body[..MAX_BODY_LEN.min(body.len())])})
+        }
+    }
+}
+
+fn or_error(result: std::result::Result<Value, impl ToString>) -> Value {
+    result.unwrap_or_else(|error| json!({"error": error.to_string()}))
+}
+
+fn with(first: Value, second: Value) -> Value {
+    object(first).into_iter().chain(object(second)).collect()
+}

@@ -1,0 +1,152 @@
+//! Prints frames, and sums them up by request.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use rocketmq_wire::code::RequestCode;
+use serde_json::Value;
+
+use crate::conversation::Seen;
+use crate::describe::{Object, describe};
+use crate::drivers::Result;
+use crate::safe::{mask, printable};
+
+/// How many characters of one value the text shows.
+const MAX_VALUE_LEN: usize = 1000;
+
+/// Says what is not shown, and why.
+pub fn warn(line: impl Display) {
+    _ = writeln!(io::stderr(), "inspect: {line}");
+}
+
+pub struct Report {
+    as_json: bool,
+    /// Replies whose request has not been seen are under `None`.
+    totals: BTreeMap<Option<RequestCode>, Totals>,
+    pub other_connections: u64,
+}
+
+#[derive(Default)]
+struct Totals {
+    requests: u64,
+    replies: u64,
+    failed: u64,
+    timed: u64,
+    latency: Duration,
+    longest: Duration,
+}
+
+impl Report {
+    pub fn new(as_json: bool) -> Self {
+        Self { as_json, totals: BTreeMap::new(), other_connections: 0 }
+    }
+
+    pub fn show(&mut self, seen: &Seen) -> Result {
+        let mut content = describe(seen);
+        mask(&mut content);
+        let totals = self.totals.entry(seen.request).or_default();
+        *(if seen.frame.flags().is_response() { &mut totals.replies } else { &mut totals.requests }) += 1;
+        totals.failed += u64::from(content.get("failed") == Some(&Value::Bool(true)));
+        if let Some(latency) = seen.latency {
+            (totals.timed, totals.latency) = (totals.timed + 1, totals.latency.saturating_add(latency));
+            totals.longest = totals.longest.max(latency);
+        }
+        let text =
+            if self.as_json { printable(&content.into()) + "\n" } else { heading(seen) + &details(&content) };
+        Ok(io::stdout().write_all(text.as_bytes())?)
+    }
+
+    pub fn finish(self) -> Result<bool> {
+        if self.other_connections > 0 {
+            warn(format_args!("passed over {} connections without RocketMQ frames", self.other_connections));
+        }
+        if self.totals.is_empty() {
+            return Err("no RocketMQ frame was found".into());
+        }
+        if !self.as_json {
+            self.sum_up(&mut io::stdout().lock())?;
+        }
+        Ok(true)
+    }
+
+    fn sum_up(&self, out: &mut impl Write) -> io::Result<()> {
+        let name = |code: &Option<RequestCode>| code.map_or("(not seen)".into(), |code| code.to_string());
+        let width = self.totals.keys().map(|code| name(code).len()).max().unwrap_or(0);
+        writeln!(out, "\n{:width$}  REQUESTS  REPLIES  FAILED    MEAN MS     MAX MS", "REQUEST")?;
+        for (code, Totals { requests, replies, failed, timed, latency, longest }) in &self.totals {
+            let [mean, longest] = [millis(*latency) / *timed as f64, millis(*longest)]
+                .map(|millis| if *timed == 0 { "-".into() } else { format!("{millis:.3}") });
+            writeln!(
+                out,
+                "{:width$}  {requests:8}  {replies:7}  {failed:6}  {mean:>9}  {longest:>9}",
+                name(code)
+            )?;
+        }
+        let (requests, replies) =
+            self.totals.values().fold((0, 0), |sum, it| (sum.0 + it.requests, sum.1 + it.replies));
+        writeln!(out, "{} frames: {requests} requests, {replies} replies", requests + replies)
+    }
+}
+
+fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
+    let time = time.map(|time| {
+        let seconds = time.as_secs();
+        format!(
+            "{:02}:{:02}:{:02}.{:06}",
+            seconds / 3600 % 24,
+            seconds / 60 % 60,
+            seconds % 60,
+            time.subsec_micros()
+        )
+    });
+    let parts = [
+        time,
+        ends.map(|[from, to]| format!("{from} > {to}")),
+        Some(format!("#{}", frame.opaque())),
+        frame
+            .response_code()
+            .map(|code| format!("reply {code}{}", if request.is_some() { " to" } else { "" })),
+        request.map(|code| code.to_string()),
+        frame.flags().is_oneway().then(|| "oneway".into()),
+        latency.map(|latency| format!("after {:.3} ms", millis(latency))),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(" ") + "\n"
+}
+
+fn details(content: &Object) -> String {
+    let mut lines = Vec::new();
+    for (member, label) in [("fields", "fields"), ("other_fields", "others")] {
+        lines.extend(content.get(member).map(pairs).filter(|it| !it.is_empty()).map(|it| (label, it)));
+    }
+    lines.extend(
+        ["remark", "body", "error"].into_iter().filter_map(|it| Some((it, shortened(content.get(it)?)))),
+    );
+    match content.get("messages").and_then(Value::as_array) {
+        Some(messages) => lines.extend(messages.iter().map(|message| ("message", pairs(message)))),
+        None if content.contains_key("body") || content["body_len"] == 0 => {}
+        None => lines.push(("body", format!("{} bytes", content["body_len"]))),
+    }
+    lines.iter().map(|(label, text)| format!("    {label:7} {text}\n")).collect()
+}
+
+fn pairs(object: &Value) -> String {
+    let pair = |(name, value): (&String, _)| {
+        let name = shortened(&name.as_str().into());
+        format!("{}={}", name.trim_matches('"'), shortened(value))
+    };
+    Vec::from_iter(object.as_object().into_iter().flatten().map(pair)).join(" ")
+}
+
+fn shortened(value: &Value) -> String {
+    let text = printable(value);
+    match text.char_indices().nth(MAX_VALUE_LEN) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}

@@ -1,0 +1,235 @@
+//! Puts the segments of each connection in order, without repeats.
+//!
+//! A segment waits for the bytes before it, and for those of the other side that it acknowledges, so that no reply
+//! overtakes its request. Without a SYN it waits too, since an earlier one may follow. What does not come is skipped.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::conversation::Conversation;
+use crate::drivers::Result;
+use crate::packet::Segment;
+use crate::report::Report;
+
+/// A segment waits until the capture has gone on for both so long and so many segments.
+const PATIENCE: (Duration, u64) = (Duration::from_secs(3), 100);
+/// Or until so many bytes have had to wait since.
+const MAX_WAITING: usize = 16 << 20;
+/// Closed connections count too: they are kept so that a late repeat is known as one.
+const MAX_CONNECTIONS: usize = 20_000;
+/// An acknowledgement that is further ahead is not believed.
+const MAX_LEAD: i64 = 1 << 24;
+
+type Ends = [SocketAddr; 2];
+
+#[derive(Default)]
+pub struct Connections {
+    table: HashMap<Ends, Connection>,
+    /// The segments that have had to wait, oldest first. Some have been delivered since.
+    waiting: VecDeque<Waiting>,
+    waiting_len: usize,
+    segments: u64,
+}
+
+struct Waiting {
+    ends: Ends,
+    side: usize,
+    start: i64,
+    len: usize,
+    number: u64,
+    time: Option<Duration>,
+}
+
+impl Connections {
+    pub fn add(&mut self, segment: &Segment, report: &mut Report) -> Result {
+        let (ends, side) = if segment.from < segment.to {
+            ([segment.from, segment.to], 0)
+        } else {
+            ([segment.to, segment.from], 1)
+        };
+        if segment.is_syn
+            && self.table.get(&ends).is_some_and(|old| !old.sides[side].may_start_at(segment.sequence))
+        {
+            self.close(ends, report)?;
+        }
+        if self.table.len() >= MAX_CONNECTIONS {
+            self.close_quietest(MAX_CONNECTIONS / 2, report)?;
+        }
+        self.segments += 1;
+        let connection = self.table.entry(ends).or_insert_with(|| Connection::new(ends));
+        let start = connection.add(side, segment, self.segments);
+        connection.deliver(report)?;
+        if !segment.bytes.is_empty() && connection.sides[side].held.contains_key(&start) {
+            let len = segment.bytes.len() + 200;
+            self.waiting.push_back(Waiting {
+                ends,
+                side,
+                start,
+                len,
+                number: self.segments,
+                time: segment.time,
+            });
+            self.waiting_len += len;
+        }
+        while let Some(oldest) = self.waiting.front() {
+            let is_old = segment
+                .time
+                .zip(oldest.time)
+                .is_some_and(|(now, then)| now.saturating_sub(then) > PATIENCE.0);
+            if !(is_old && self.segments - oldest.number > PATIENCE.1 || self.waiting_len > MAX_WAITING) {
+                break;
+            }
+            self.release_oldest(report)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, report: &mut Report) -> Result {
+        while !self.waiting.is_empty() {
+            self.release_oldest(report)?;
+        }
+        self.close_quietest(usize::MAX, report)
+    }
+
+    fn release_oldest(&mut self, report: &mut Report) -> Result {
+        let Some(Waiting { ends, side, start, len, .. }) = self.waiting.pop_front() else { return Ok(()) };
+        self.waiting_len -= len;
+        while let Some(connection) =
+            self.table.get_mut(&ends).filter(|it| it.sides[side].held.contains_key(&start))
+        {
+            connection.force(report)?;
+        }
+        Ok(())
+    }
+
+    fn close_quietest(&mut self, count: usize, report: &mut Report) -> Result {
+        let mut all = Vec::from_iter(self.table.iter().map(|(ends, connection)| (connection.latest, *ends)));
+        all.sort_unstable();
+        all.into_iter().take(count).try_for_each(|(_, ends)| self.close(ends, report))
+    }
+
+    fn close(&mut self, ends: Ends, report: &mut Report) -> Result {
+        let Some(mut connection) = self.table.remove(&ends) else { return Ok(()) };
+        while connection.force(report)? {}
+        connection.conversation.finish(report)
+    }
+}
+
+struct Connection {
+    sides: [Side; 2],
+    conversation: Conversation,
+    /// The number of its latest segment.
+    latest: u64,
+}
+
+/// What one end has sent. Positions are sequence numbers that do not wrap.
+#[derive(Default)]
+struct Side {
+    syn: Option<u32>,
+    /// A recent position, to tell which lap a sequence number is on.
+    near: Option<i64>,
+    /// The position of the next byte to deliver, if that is known.
+    next: Option<i64>,
+    held: BTreeMap<i64, Held>,
+}
+
+struct Held {
+    bytes: Vec<u8>,
+    acknowledged: Option<u32>,
+    number: u64,
+    time: Option<Duration>,
+}
+
+impl Side {
+    fn position(&self, sequence: u32) -> Option<i64> {
+        self.near.map(|near| near + i64::from(sequence.wrapping_sub(near as u32) as i32))
+    }
+
+    /// Whether a SYN can be that of this connection, and not of a later one between the same ports.
+    fn may_start_at(&self, sequence: u32) -> bool {
+        let is_just_before =
+            |near| self.position(sequence).is_some_and(|at| (0..MAX_LEAD).contains(&(near - at)));
+        self.syn.map_or(self.next.is_none() && self.near.is_none_or(is_just_before), |syn| syn == sequence)
+    }
+}
+
+impl Connection {
+    fn new(ends: Ends) -> Self {
+        Self { sides: Default::default(), conversation: Conversation::new(Some(ends)), latest: 0 }
+    }
+
+    /// Says where its bytes start.
+    fn add(&mut self, side: usize, segment: &Segment, number: u64) -> i64 {
+        let &Segment { sequence, acknowledged, is_syn, bytes, time, .. } = segment;
+        let side = &mut self.sides[side];
+        let start = side.position(sequence).unwrap_or(sequence.into()) + i64::from(is_syn);
+        if is_syn {
+            (side.syn, side.next) = (Some(sequence), side.next.or(Some(start)));
+        }
+        (side.near, self.latest) = (side.next.or(side.near).or(Some(start)), number);
+        let is_news = side.next.is_none_or(|next| start + bytes.len() as i64 > next);
+        if is_news && side.held.get(&start).map_or(0, |held| held.bytes.len()) < bytes.len() {
+            side.held.insert(start, Held { bytes: bytes.to_vec(), acknowledged, number, time });
+        }
+        start
+    }
+
+    /// Whether a segment acknowledges bytes of the other side from a position on.
+    fn follows(&self, side: usize, held: &Held, position: Option<i64>) -> bool {
+        let acknowledged = held.acknowledged.and_then(|sequence| self.sides[1 - side].position(sequence));
+        acknowledged
+            .zip(position)
+            .is_some_and(|(acknowledged, position)| (1..MAX_LEAD).contains(&(acknowledged - position)))
+    }
+
+    fn first_held(&self, side: usize) -> Option<(i64, &Held)> {
+        self.sides[side].held.first_key_value().map(|(start, held)| (*start, held))
+    }
+
+    /// Delivers all that need not wait.
+    fn deliver(&mut self, report: &mut Report) -> Result {
+        loop {
+            let ready = (0..2).filter_map(|side| {
+                let (start, held) = self.first_held(side)?;
+                let other = self.sides[1 - side].next.or(self.first_held(1 - side).map(|first| first.0));
+                (start <= self.sides[side].next? && !self.follows(side, held, other))
+                    .then_some((held.number, side))
+            });
+            let Some((_, side)) = ready.min() else { return Ok(()) };
+            self.deliver_first(side, report)?;
+        }
+    }
+
+    /// Gives up waiting for one segment, and says whether there was one.
+    fn force(&mut self, report: &mut Report) -> Result<bool> {
+        let firsts = (0..2).filter_map(|side| {
+            let (_, held) = self.first_held(side)?;
+            Some((
+                self.follows(side, held, self.first_held(1 - side).map(|first| first.0)),
+                held.number,
+                side,
+            ))
+        });
+        let Some((.., side)) = firsts.min() else { return Ok(false) };
+        self.deliver_first(side, report)?;
+        self.deliver(report).map(|()| true)
+    }
+
+    fn deliver_first(&mut self, side: usize, report: &mut Report) -> Result {
+        let Some((start, Held { bytes, time, .. })) = self.sides[side].held.pop_first() else {
+            return Ok(());
+        };
+        let next = self.sides[side].next.unwrap_or(start);
+        if start > next {
+            self.conversation.skip(side, (start - next) as u64, report)?;
+        }
+        self.sides[side].next = Some(next.max(start + bytes.len() as i64));
+        self.conversation.add(
+            side,
+            time,
+            bytes.get((next - start).max(0) as usize..).unwrap_or_default(),
+            report,
+        )
+    }
+}
