@@ -14,7 +14,7 @@ use super::requests::{
 use super::script::{Line, Step};
 use super::side::Side;
 
-/// Each is a row of `docs/differences.md`.
+/// Each is a row of the name server in `docs/differences.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     RefusalLeavesChanges,
