@@ -30,6 +30,7 @@ use sha1::Sha1;
 
 use crate::code::Version;
 use crate::frame::{EncodeError, Encoding, Frame};
+use crate::protocol::query::UNIQUE_KEY_QUERY;
 use crate::text::{Text, java_order};
 
 const ACCESS_KEY: &str = "AccessKey";
@@ -113,7 +114,7 @@ fn digest(secret_key: &str, fields: &mut [(Cow<'_, str>, Cow<'_, str>)], request
     let mut mac = Hmac::new_from_slice(secret_key.as_bytes()).expect("HMAC takes a key of any length");
     fields.sort_by(|a, b| java_order(&a.0, &b.0));
     for (key, value) in fields {
-        if key != "_UNIQUE_KEY_QUERY" || request.version() > Version::V4_9_3 {
+        if key != UNIQUE_KEY_QUERY || request.version() > Version::V4_9_3 {
             mac.update(value.as_bytes());
         }
     }

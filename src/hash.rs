@@ -25,6 +25,12 @@ impl From<&str> for JavaHash {
     }
 }
 
+impl From<&alloc::string::String> for JavaHash {
+    fn from(text: &alloc::string::String) -> Self {
+        text.as_str().into()
+    }
+}
+
 impl From<i32> for JavaHash {
     fn from(key: i32) -> Self {
         Self(key)

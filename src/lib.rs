@@ -29,7 +29,7 @@
 //! use rocketmq_wire::code::ResponseCode;
 //! use rocketmq_wire::frame::{Decoder, Envelope};
 //! use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
-//! use rocketmq_wire::message::Message;
+//! use rocketmq_wire::message::{Message, OffsetId};
 //! use rocketmq_wire::protocol::routes::{BrokerData, QueueData, TopicRouteData};
 //! use rocketmq_wire::protocol::send::SendReplyHeader;
 //! use rocketmq_wire::protocol::{AnyRequest, BrokerId, Perm};
@@ -90,6 +90,7 @@
 //!     (queues.perm, queues.read_queues, queues.write_queues) = (Perm::READ_WRITE, 4, 4);
 //!     let mut route = TopicRouteData::default();
 //!     (route.brokers, route.queues) = (vec![broker], vec![queues]);
+//!     let stored = SendReplyHeader::new(OffsetId { host: listener.local_addr()?, offset: 0 }.to_string());
 //!
 //!     let (mut socket, _) = listener.accept()?;
 //!     let (mut decoder, mut input, mut buffer) = (Decoder::new(), BytesMut::new(), [0; 4096]);
@@ -98,10 +99,12 @@
 //!         while let Some(frame) = decoder.decode(&mut input)? {
 //!             let reply = match AnyRequest::read(&frame) {
 //!                 Ok(AnyRequest::GetRoute(get)) => get.answer(&(), &route),
-//!                 Ok(AnyRequest::SendMessage(send)) => send.answer(&SendReplyHeader::new("7F000001"), &()),
+//!                 Ok(AnyRequest::SendMessage(send)) => send.answer(&stored, &()),
 //!                 _ => Envelope::reply(&frame, ResponseCode::REQUEST_CODE_NOT_SUPPORTED).to_frame(&(), &[]),
 //!             };
-//!             socket.write_all(reply?.as_bytes())?;
+//!             if !frame.flags().is_oneway() {
+//!                 socket.write_all(reply?.as_bytes())?;
+//!             }
 //!         }
 //!     }
 //!     Ok(())
@@ -116,7 +119,8 @@
 //! }
 //! ```
 //!
-//! For real work, copy one of the two drivers in the package's `examples/drivers`: one on mio, and one on tokio.
+//! For real work, copy one of the two drivers in the package's `examples/drivers`: one on mio, and one on tokio. Each
+//! needs only the enum `Output` from the `mod.rs` there.
 //!
 //! # Features
 //!
@@ -151,6 +155,7 @@
 //! | [`ha`] | copying a commit log, at both ends |
 //! | [`broker`] | registering with every name server; following a master; one machine for both |
 //! | [`namesrv`] | the registry that brokers write and clients read |
+//! | `tokio_codec` | frames for `Framed` (feature `tokio-codec`) |
 
 #![no_std]
 #![cfg_attr(docsrs, feature(doc_cfg))]

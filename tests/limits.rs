@@ -1,6 +1,6 @@
 //! Large inputs cost memory in proportion, and declared sizes cost nothing.
 //!
-//! No test here reads a clock. Work that grew with the square of these inputs would take hours.
+//! No test here reads a clock: the inputs are so large that quadratic work stands out in any run.
 
 #[path = "../benches/workloads/allocations.rs"]
 mod allocations;
@@ -112,8 +112,8 @@ fn a_declared_size_reserves_nothing() {
     assert!(measure(|| pool.handle_bytes(NOW, conn, &declared)).1 < 100);
 
     assert_eq!(
-        measure(|| StoredMessage::read_all(&i32::MAX.to_be_bytes()).all(|record| record.is_err())),
-        (true, 0)
+        measure(|| StoredMessage::read_all(&i32::MAX.to_be_bytes()).filter(Result::is_err).count()),
+        (1, 0)
     );
 }
 
@@ -147,4 +147,23 @@ fn a_body_inflates_up_to_64_mib_and_no_further() {
     };
     assert_eq!(inflate(0), Ok(64 << 20));
     assert_eq!(inflate(1), Err("the data inflates past the limit of 67108864 bytes".into()));
+}
+
+#[test]
+fn a_name_that_every_queue_would_compare_is_refused_past_1024_bytes() {
+    use rocketmq_wire::route::{RouteError, SubscribeInfo};
+
+    let queues = |text: String| {
+        let route = rocketmq_wire::json::from_slice(text.as_bytes()).unwrap();
+        SubscribeInfo::new("T", &route).map(|info| info.queues().len())
+    };
+    let plain = |len| {
+        format!(r#"{{"queueDatas":[{{"brokerName":"{}","perm":6,"readQueueNums":9}}]}}"#, "b".repeat(len))
+    };
+    let scoped = format!(
+        r#"{{"topicQueueMappingByBroker":{{"b":{{"scope":"{}","totalQueues":9}}}}}}"#,
+        "s".repeat(1025)
+    );
+    let refused = || Err(RouteError::NameTooLong);
+    assert_eq!([plain(1024), plain(1025), scoped].map(queues), [Ok(9), refused(), refused()]);
 }

@@ -44,7 +44,7 @@ fn check_settings(text: &str) {
 
 /// As what an address server answers.
 fn check_answer(body: &[u8]) {
-    let config = AddressServerConfig::default().url("http://addresses/".into());
+    let config = AddressServerConfig::default().url("http://addresses/");
     let mut server = AddressServer::new(config, Time::ZERO).unwrap();
     let Step::Do(fetch) = server.poll() else { panic!("it starts with no fetch") };
     server.handle_fetched(Time::ZERO, fetch.id, Ok((200, body)));

@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod error;
 mod metadata;
 pub mod registrar;
 pub mod sync;
@@ -26,6 +27,7 @@ mod wiring;
 use alloc::collections::VecDeque;
 use core::ops::Range;
 
+pub use error::RequestError;
 pub use metadata::Metadata;
 use registrar::Registrar;
 use sync::SlaveSync;
@@ -79,7 +81,9 @@ settings! {
     Config {
         /// The name servers. Default: none.
         name_servers: AddressList = AddressList::default(),
-        /// The connections, other than those of the HA stream. Its scan is what finds a restarted name server.
+        /// The connections, other than those of the HA stream.
+        transport: transport::Config = transport::Config::default(),
+        /// Its scan is what finds a restarted name server.
         lookup: lookup::Config = lookup::Config::default(),
         /// Registering.
         registrar: registrar::Config = registrar::Config::default(),
@@ -92,14 +96,6 @@ settings! {
         /// Whether to answer requests for the tables, from anyone. If not they reach the caller, who can check a
         /// signature and then call [`Metadata::answer`]. Default: yes.
         serve_metadata: bool = true,
-    }
-}
-
-impl Config {
-    /// Sets the settings of the connections, within those of [`lookup`](Self::lookup).
-    pub fn transport(mut self, transport: transport::Config) -> Self {
-        self.lookup.transport = transport;
-        self
     }
 }
 
@@ -171,7 +167,7 @@ impl Broker {
         log: Range<u64>,
         now: Time,
     ) -> Result<Self, ConfigError> {
-        let format = &config.lookup.transport.format;
+        let format = &config.transport.format;
         let room = format.max_frame_len.saturating_sub(registrar::HEADER_ROOM).max(format.max_frame_len / 2);
         config.registrar.max_body_len = config.registrar.max_body_len.min(room);
         let is_same_version = config.registrar.compressed.is_none_or(|version| version == format.version);
@@ -180,7 +176,7 @@ impl Broker {
             serve_metadata: config.serve_metadata,
             registrar: Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?,
             // Every name server is asked, so their order does not matter.
-            lookup: Lookup::new(config.lookup, config.name_servers, now, 0)?,
+            lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, 0)?,
             sync: SlaveSync::new(config.sync, now)?,
             follower: Follower::new(config.follower, log.end, now)?,
             leader: Leader::new(config.leader, log.clone(), now)?,
@@ -253,7 +249,7 @@ impl Broker {
 
     /// As a slave: has a table reported again in the next round, as when the caller could not store it.
     pub fn sync_again(&mut self, item: sync::Item) {
-        self.sync.forget(item);
+        self.sync.sync_again(item);
     }
 
     /// Adds or changes a topic, and registers that.

@@ -1,6 +1,7 @@
 //! Passing what each part of a broker says to the parts that need to hear it.
 
-use super::registrar::{self, NotDone, TaskId};
+use super::RequestError;
+use super::registrar::{self, TaskId};
 use super::sync::{self, Fetch, Table};
 use super::{Action, Broker, Event};
 use crate::address::Address;
@@ -85,7 +86,7 @@ impl Broker {
         }
     }
 
-    fn finish(&mut self, purpose: Purpose, outcome: Result<Option<Frame>, NotDone>) {
+    fn finish(&mut self, purpose: Purpose, outcome: Result<Option<Frame>, RequestError>) {
         match (purpose, outcome.transpose()) {
             (Purpose::Registrar(task), outcome) => {
                 self.registrar.handle_outcome(self.now(), task, outcome.transpose())

@@ -94,7 +94,7 @@ impl Inbound {
 pub enum RequestError {
     /// No name server has answered.
     #[error(transparent)]
-    NoNameServer(#[from] NoAnswer),
+    NoAnswer(#[from] NoAnswer),
     /// The broker has not answered.
     #[error(transparent)]
     NoReply(#[from] Failure),

@@ -53,7 +53,7 @@ use crate::machine::{
 use crate::protocol::clients::ConsumerData;
 use crate::protocol::{BrokerId, Call, Request};
 use crate::text::Text;
-use crate::transport::{Refused, RequestId, Ticket};
+use crate::transport::{self, Refused, RequestId, Ticket};
 
 settings! {
     /// The settings of a [`Client`].
@@ -64,10 +64,15 @@ settings! {
         /// Where to learn them from if none are given. Default: nowhere.
         address_server: Option<AddressServerConfig> = None,
         /// The name that brokers know this client by. Default: the sender's host, `@`, and a number from the seed.
-        client_id: Option<Text> = None,
+        client_id(Text): Option<Text> = None,
         /// How long a request to a broker may take, unless it says otherwise. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
-        /// Asking name servers. Its `transport` is that of all connections, with credentials and extra fields.
+        /// Whether a send to a topic that does not exist goes to the brokers that create topics on demand, as in
+        /// Java. If not, it fails. Default: yes.
+        create_topics: bool = true,
+        /// All connections, with credentials and extra fields.
+        transport: transport::Config = transport::Config::default(),
+        /// Asking name servers.
         lookup: lookup::Config = lookup::Config::default(),
         /// Keeping routes fresh.
         routes: routes::Config = routes::Config::default(),
@@ -75,14 +80,6 @@ settings! {
         heartbeats: heartbeats::Config = heartbeats::Config::default(),
         /// Sending.
         send: send::Config = send::Config::default(),
-    }
-}
-
-impl Config {
-    /// Sets the settings of all connections, within those of [`lookup`](Self::lookup).
-    pub fn transport(mut self, transport: crate::transport::Config) -> Self {
-        self.lookup.transport = transport;
-        self
     }
 }
 
@@ -108,7 +105,8 @@ pub enum Target<'a> {
 pub struct Client {
     timeout: Duration,
     producer_group: Text,
-    default_queues: i32,
+    /// How many queues a topic gets that a send creates, if sends do.
+    create_with: Option<i32>,
     lookup: Lookup,
     address_server: Option<AddressServer>,
     routes: RouteCache,
@@ -137,9 +135,9 @@ impl Client {
         Ok(Self {
             timeout: config.timeout,
             producer_group: config.send.producer_group.clone(),
-            default_queues: config.send.default_queues,
+            create_with: config.create_topics.then_some(config.send.default_queues),
             address_server: address_server.map(|config| AddressServer::new(config, now)).transpose()?,
-            lookup: Lookup::new(config.lookup, config.name_servers, now, random.u64(..))?,
+            lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, random.u64(..))?,
             routes: RouteCache::new(config.routes, now, random.u64(..))?,
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
             sender: Sender::new(config.send, now, random.u64(..))?,
@@ -150,6 +148,8 @@ impl Client {
     }
 
     /// Sends a message or a batch. The outcome is an [`Event::Sent`]. The topic is watched from now on.
+    ///
+    /// A topic that does not exist is [created](Config::create_topics), if a broker allows that.
     ///
     /// # Errors
     ///
@@ -311,6 +311,11 @@ impl Client {
     /// The name that brokers know this client by.
     pub fn id(&self) -> &str {
         &self.heartbeats.data().client_id
+    }
+
+    /// How many sends have not ended.
+    pub fn open_sends(&self) -> usize {
+        self.sender.open_sends()
     }
 
     /// The counters.

@@ -43,7 +43,7 @@ fn check_inbound(frame: &Frame) -> Option<Result<(), ReadError>> {
         protocol::clients::GetConsumerStatus,
         protocol::clients::GetConsumerRunningInfo,
         protocol::clients::ConsumeDirectly,
-        protocol::send::PushReply,
+        protocol::send::PushReplyMessage,
         protocol::lite::NotifyLiteUnsubscribed
     )
 }
@@ -132,7 +132,11 @@ impl Client {
                     self.sender.handle_route(now, &topic, Ok(route.clone()))
                 }
                 _ => {
-                    if let Err(refused) = self.routes.refresh_for_sending(now, &topic, self.default_queues) {
+                    let asked = match self.create_with {
+                        Some(queues) => self.routes.refresh_for_sending(now, &topic, queues),
+                        None => self.routes.refresh(now, &topic),
+                    };
+                    if let Err(refused) = asked {
                         self.sender.handle_route(now, &topic, Err(refused.into()));
                     }
                 }

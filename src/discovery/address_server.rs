@@ -15,7 +15,7 @@ settings! {
     /// The settings of an [`AddressServer`]. There is no default URL: Java's names a host that is not yours.
     AddressServerConfig {
         /// What to fetch. See also [`domain`](Self::domain).
-        url: Text = Text::default(),
+        url(Text): Text = Text::default(),
         /// From the first fetch to the second. Default: 10 s.
         first_interval: Duration = Duration::from_secs(10),
         /// Between later fetches. Default: 2 minutes.
@@ -33,11 +33,7 @@ impl AddressServerConfig {
         let port = if domain.contains(':') && !domain.ends_with(']') { "" } else { ":8080" };
         let unit = unit.filter(|unit| !unit.trim().is_empty()).map(|unit| format!("-{unit}?nofix=1"));
         let path = format!("/rocketmq/{}{}", subgroup.unwrap_or("nsaddr"), unit.unwrap_or_default());
-        self.url(if domain.is_empty() {
-            Text::default()
-        } else {
-            format!("http://{domain}{port}{path}").into()
-        })
+        self.url(if domain.is_empty() { String::new() } else { format!("http://{domain}{port}{path}") })
     }
 }
 

@@ -79,6 +79,7 @@ pub trait FieldWriter {
 }
 
 /// Why a frame's fields do not make a typed header. The connection can go on.
+#[doc(alias = "RemotingCommandException")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum HeaderError {

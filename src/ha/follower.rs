@@ -228,8 +228,10 @@ impl Follower {
 
     fn begin_chunk(&mut self, offset: i64, len: i32) {
         let Some(missing) = usize::try_from(len).ok().filter(|len| *len <= self.config.max_chunk_len) else {
-            return self
-                .hang_up(Interruption::Impossible { what: "the length of a chunk", value: len.into() });
+            return self.hang_up(Interruption::Impossible {
+                what: "the length of a chunk, which max_chunk_len limits",
+                value: len.into(),
+            });
         };
         let Some(master_offset) = offset.checked_add(len.into()).and(u64::try_from(offset).ok()) else {
             return self.hang_up(Interruption::Impossible { what: "the offset of a chunk", value: offset });

@@ -58,7 +58,7 @@ impl Lookup {
                 !(question.open.is_empty() && question.failures.is_empty() && question.excuse.is_none()),
             );
             question.tried.insert(server.clone(), ());
-            match self.pool.submit_frame((&server).into(), &question.frame, question.deadline) {
+            match self.pool.submit_exempt((&server).into(), &question.frame, question.deadline) {
                 Ok(attempt) => {
                     question.open.push(attempt);
                     question.asked_at = now;

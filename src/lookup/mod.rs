@@ -7,7 +7,7 @@
 //! use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader};
 //!
 //! let now = Time::ZERO;
-//! let mut lookup = Lookup::new(Config::default(), "a:9876;b:9876".parse()?, now, 7)?;
+//! let mut lookup = Lookup::new(Config::default(), Default::default(), "a:9876;b:9876".parse()?, now, 7)?;
 //! let ticket = lookup.request(now, Call::<GetRoute>::new(&GetRouteHeader::new("orders")))?;
 //!
 //! let outcome = loop {
@@ -44,8 +44,6 @@ use crate::transport::{self, CloseReason, Pool, Refused, RequestId, Ticket};
 settings! {
     /// The settings of a [`Lookup`]. No period or cap may be zero.
     Config {
-        /// The settings of its connections.
-        transport: transport::Config = transport::Config::default(),
         /// How long a request may take, on all servers together. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
         /// After how much silence the next server is asked as well. It is less where the time left would not
@@ -93,14 +91,20 @@ impl Lookup {
     /// # Errors
     ///
     /// If a period or cap is zero.
-    pub fn new(config: Config, servers: AddressList, now: Time, seed: u64) -> Result<Self, ConfigError> {
+    pub fn new(
+        config: Config,
+        transport: transport::Config,
+        servers: AddressList,
+        now: Time,
+        seed: u64,
+    ) -> Result<Self, ConfigError> {
         refuse_zero!(config => timeout, patience, max_lookups);
         ConfigError::unless(
             config.scan_interval != Some(Duration::ZERO),
             "scan_interval",
             "must not be zero",
         )?;
-        let pool = Pool::new(config.transport.clone(), now)?;
+        let pool = Pool::new(transport, now)?;
         Ok(Self {
             next_scan: config.scan_interval.map(|_| pool.now()),
             config,

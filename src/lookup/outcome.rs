@@ -28,6 +28,13 @@ pub struct NoAnswer {
     pub failures: Vec<Failure>,
 }
 
+impl NoAnswer {
+    /// For a lookup of your own.
+    pub fn new(failures: Vec<Failure>) -> Self {
+        Self { failures }
+    }
+}
+
 impl fmt::Display for NoAnswer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("no name server is reachable (")?;

@@ -15,9 +15,10 @@ impl ConfigError {
     }
 }
 
-/// Declares settings: private fields, a setter for each, and their defaults.
+/// Declares settings: private fields, a setter for each, and their defaults. With `name(Type)` the setter takes
+/// whatever converts into that type.
 macro_rules! settings {
-    ($(#[$doc:meta])* $name:ident { $($(#[doc $($text:tt)*])* $(#[cfg($cfg:meta)])? $field:ident: $type:ty = $default:expr,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[doc $($text:tt)*])* $(#[cfg($cfg:meta)])? $field:ident $(($via:ty))?: $type:ty = $default:expr,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         #[must_use]
@@ -35,13 +36,17 @@ macro_rules! settings {
             $(
                 $(#[doc $($text)*])*
                 $(#[cfg($cfg)])?
-                pub fn $field(mut self, value: $type) -> Self {
-                    self.$field = value;
+                #[allow(clippy::useless_conversion)]
+                pub fn $field(mut self, value: $crate::machine::settings!(@taken $type $(, $via)?)) -> Self {
+                    $(let value: $via = value.into();)?
+                    self.$field = value.into();
                     self
                 }
             )*
         }
     };
+    (@taken $type:ty) => { $type };
+    (@taken $type:ty, $via:ty) => { impl Into<$via> };
 }
 pub(crate) use settings;
 

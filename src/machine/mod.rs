@@ -7,11 +7,14 @@
 //!
 //! An input is applied before the timers that are due at its time, so a reply that comes with its deadline counts.
 //!
+//! [`Io`] and a machine's actions are obligations, so their enums are closed and no wildcard can swallow a new one.
+//! Events may grow, and a new one is safe to ignore.
+//!
 //! ```
-//! use rocketmq_wire::lookup::{self, Lookup};
+//! use rocketmq_wire::lookup::Lookup;
 //! use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
 //!
-//! let mut lookup = Lookup::new(lookup::Config::default(), "127.0.0.1:9876".parse()?, Time::ZERO, 7)?;
+//! let mut lookup = Lookup::new(Default::default(), Default::default(), "127.0.0.1:9876".parse()?, Time::ZERO, 7)?;
 //! let wake = loop {
 //!     match lookup.poll() {
 //!         Step::Io(Io::Connect { conn, to }) => lookup.handle_connected(Time::ZERO, conn), // once `to` accepts
@@ -113,7 +116,7 @@ pub enum Io {
     Send {
         /// The connection.
         conn: ConnId,
-        /// Whole frames.
+        /// The bytes.
         bytes: Bytes,
     },
     /// Close the connection, or give up connecting, and drop what is unwritten. No answer is needed.

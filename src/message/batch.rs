@@ -27,7 +27,7 @@ sequence! {
 }
 
 impl<'a> Message<'a> {
-    /// A message without properties.
+    /// A message without properties. The body is a `Vec<u8>`, or borrowed as from `as_bytes()`.
     pub fn new(body: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { body: body.into(), ..Self::default() }
     }

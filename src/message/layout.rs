@@ -17,7 +17,7 @@ pub struct Messages<'a, T> {
 
 impl<'a, T> Messages<'a, T> {
     #[inline]
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, offset: 0, item: PhantomData }
     }
 

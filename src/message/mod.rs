@@ -7,7 +7,7 @@
 //!
 //! let mut stored = StoredMessage::new("orders");
 //! stored.properties.set_tags("paid")?;
-//! stored.set_body(b"hello")?;
+//! stored.set_plain_body(b"hello")?;
 //! let records = Records::new([&stored])?; // the body of a pull's reply
 //!
 //! for message in &records {
@@ -29,6 +29,7 @@ mod sys_flags;
 pub use batch::{Batch, Message};
 pub use id::{OffsetId, OffsetIdError, UniqueIds};
 pub use layout::{Messages, RecordError, TooLong};
+pub(crate) use named::UNIQUE_ID;
 pub use properties::{Properties, PropertyError};
 pub use stored::{Records, StoredMessage};
 pub use sys_flags::{SysFlags, Transaction};

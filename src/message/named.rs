@@ -53,7 +53,8 @@ texts! {
     keys, set_keys = "KEYS";
     /// The id that the producer gave the message.
     unique_id, set_unique_id = "UNIQ_KEY";
-    /// The key that decides the queue of an ordered message.
+    /// The key that an ordered message's queue was chosen by. Setting it chooses none:
+    /// [`Outgoing::by_key`](crate::client::send::Outgoing::by_key) does.
     sharding_key, set_sharding_key = "__SHARDINGKEY";
     /// The group whose producers can tell how the message's transaction ended.
     producer_group, set_producer_group = "PGROUP";
@@ -85,6 +86,7 @@ parsed! {
     real_queue_id: i32 = "REAL_QID";
 }
 
+pub(crate) const UNIQUE_ID: &str = "UNIQ_KEY";
 const DELIVER_AT: &str = "TIMER_DELIVER_MS";
 const WAIT: &str = "WAIT";
 const PREPARED: &str = "TRAN_MSG";

@@ -111,13 +111,18 @@ impl<'a> StoredMessage<'a> {
     /// # Errors
     ///
     /// If their codec is unknown or not built in.
-    pub fn set_body(&mut self, plain: impl Into<Cow<'a, [u8]>>) -> Result<(), CompressError> {
-        self.body = match self.sys_flags.compression()? {
-            Some(codec) => codec.compress(&plain.into())?.into(),
-            None => plain.into(),
-        };
-        self.body_checksum = checksum(&self.body);
+    pub fn set_plain_body(&mut self, plain: impl Into<Cow<'a, [u8]>>) -> Result<(), CompressError> {
+        match self.sys_flags.compression()? {
+            Some(codec) => self.set_stored_body(codec.compress(&plain.into())?),
+            None => self.set_stored_body(plain),
+        }
         Ok(())
+    }
+
+    /// Sets the body and its checksum, from bytes that are compressed already if they are to be, as a send's are.
+    pub fn set_stored_body(&mut self, body: impl Into<Cow<'a, [u8]>>) {
+        self.body = body.into();
+        self.body_checksum = checksum(&self.body);
     }
 
     /// Whether the body matches its checksum. Reading does not check that, and nor does Java's client.

@@ -32,6 +32,13 @@ pub trait Request: 'static {
         code == ResponseCode::SUCCESS
     }
 
+    /// A field that a [`Call`] adds to this header, because the request makes no sense without it.
+    #[inline(always)]
+    #[allow(unused_variables, reason = "the name is for the docs")]
+    fn implied_field(header: &Self::Header<'_>) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
     /// Writes the body of the reply to a request. Only a route has a form that depends on who asks.
     ///
     /// # Errors
@@ -60,6 +67,7 @@ pub(crate) struct Untyped<'a> {
     pub code: RequestCode,
     pub fields: Fields<'a>,
     pub body: Result<Cow<'a, [u8]>, EncodeError>,
+    pub implied: Option<(&'a str, &'a str)>,
     pub extra: &'a [(&'a str, &'a str)],
 }
 
@@ -117,6 +125,10 @@ impl<'a, R: Request> Call<'a, R> {
     #[inline]
     fn envelope(&self, format: &Format, opaque: i32) -> Envelope<'a> {
         let blank = Envelope { opaque, ..Envelope::request(R::CODE, format.clone()) };
+        let blank = match R::implied_field(self.header) {
+            Some((key, value)) => blank.field(key, value),
+            None => blank,
+        };
         self.extra.iter().fold(blank, |envelope, &(key, value)| envelope.field(key, value))
     }
 
@@ -126,6 +138,7 @@ impl<'a, R: Request> Call<'a, R> {
             code: R::CODE,
             fields: &fields_of(self.header),
             body: self.body(),
+            implied: R::implied_field(self.header),
             extra: self.extra,
         })
     }

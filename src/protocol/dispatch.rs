@@ -158,7 +158,7 @@ dispatch! {
         ResetMasterFlushOffset, GetEpochs;
     routes: GetRoute, GetClusterInfo, GetTopics, GetClusterTopics, GetSystemTopics, GetUnitTopics,
         GetUnitSubscribedTopics, GetUnitSubscribedNonUnitTopics;
-    send: SendMessageV1, SendMessage, SendBatch, SendReplyV1, SendReply, PushReply, RecallMessage;
+    send: SendMessageV1, SendMessage, SendBatch, SendReplyMessageV1, SendReplyMessage, PushReplyMessage, RecallMessage;
     stats: GetRuntimeInfo, GetConsumeStats, GetConsumeTimeSpans, GetCounter, GetAllConsumeStats;
     topics: PutTopic, PutTopics, GetAllTopics, GetTopicStats, DeleteTopic, GetBrokerSystemTopics, GetTopic,
         PutStaticTopic;

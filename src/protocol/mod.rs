@@ -22,7 +22,8 @@
 //! ```
 //!
 //! Headers borrow their text from the frame or from the caller. Headers and bodies may gain fields, so make them
-//! with `new` or `default` and then set what you need.
+//! with `new` or `default` and then set what you need. A header that is `()` stays so: fields that Java adds there
+//! are [extra fields](Call::extra_fields). A typed body drops members that it does not know; the frame keeps them.
 //!
 //! A server or a proxy starts from [`AnyRequest`] and [`AnyReply`], and code that is generic over requests from
 //! [`visit`]. Searching these pages for the name of a Java class finds its counterpart.

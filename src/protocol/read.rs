@@ -71,6 +71,7 @@ impl<'a, R: Request> Received<'a, R> {
 }
 
 /// A reply that is no failure. The header is typed; the body is parsed when it is asked for.
+#[doc(alias = "PullResult", alias = "PullStatus", alias = "PopResult")]
 #[non_exhaustive]
 pub struct Reply<'a, R: Request> {
     /// `SUCCESS`, or another code that the request [accepts](Request::accepts).
@@ -109,6 +110,17 @@ impl<'a, R: Request> Reply<'a, R> {
     /// The frame without the typed header and the body. Fields such as `MSG_REGION` are here.
     pub fn envelope(&self) -> Envelope<'a> {
         self.frame.envelope::<R::ReplyHeader<'a>>()
+    }
+
+    /// This reply to `request` with its present header and another body, as a proxy passes it on.
+    ///
+    /// Other fields stay. A typed body has no place for members that this crate does not know, so those are lost.
+    ///
+    /// # Errors
+    ///
+    /// If it is too large for a frame.
+    pub fn rewrite(&self, request: &Frame, body: &R::ReplyBody) -> Result<Frame, EncodeError> {
+        self.envelope().to_frame(&self.header, &R::write_reply_body(request, body)?)
     }
 }
 
@@ -182,6 +194,11 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    /// Makes a [`Malformed`](Self::Malformed), for a [`Body`] of your own.
+    pub fn malformed(expected: &'static str) -> Self {
+        Self::Malformed { expected }
+    }
+
     /// The reply's code, if this is [`Failed`](Self::Failed).
     pub fn code(&self) -> Option<ResponseCode> {
         match self {

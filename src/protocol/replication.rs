@@ -113,7 +113,7 @@ bodies! {
     #[derive(Eq)]
     HaStatus {
         /// On a slave: its connection to the master.
-        follower: FollowerStatus = "haClientRuntimeInfo";
+        as_slave: FollowerStatus = "haClientRuntimeInfo";
         /// On a master: its slaves.
         slaves: Vec<SlaveStatus> = "haConnectionInfo";
         /// How many of them keep up.

@@ -16,12 +16,19 @@
 use super::prelude::*;
 use crate::address::{Address, AddressError};
 use crate::code::Version;
-use crate::frame::Frame;
+use crate::frame::{EncodeError, Frame};
 use crate::json;
 
 requests! {
     /// Asks which brokers hold a topic. An unknown one gets `TOPIC_NOT_EXIST`.
-    GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData) written_by(write_route), read_only;
+    GetRoute = GET_ROUTEINFO_BY_TOPIC: (GetRouteHeader<'a>, ()) -> ((), TopicRouteData), read_only with {
+        /// As in Java, older clients get bare integer keys unless they ask for standard JSON.
+        fn write_reply_body<'b>(request: &Frame, route: &'b TopicRouteData) -> Result<Cow<'b, [u8]>, EncodeError> {
+            let asks = || request.header::<GetRouteHeader<'_>>().is_ok_and(|it| it.standard_json_only == Some(true));
+            let is_standard = request.version() >= Version::V4_9_4 || asks();
+            Ok(if is_standard { json::to_vec_standard(route) } else { json::to_vec(route) }?.into())
+        }
+    };
     /// Asks for all brokers and their clusters.
     GetClusterInfo = GET_BROKER_CLUSTER_INFO: ((), ()) -> ((), ClusterInfo), read_only;
     /// Asks for the names of all topics.
@@ -142,17 +149,6 @@ bodies! {
 }
 
 pub(crate) const GLOBAL_SCOPE: &str = "__global__";
-
-/// As in Java, older clients get bare integer keys unless they ask for standard JSON.
-fn write_route(request: &Frame, route: &TopicRouteData) -> Result<Vec<u8>, json::Error> {
-    let asks =
-        || request.header::<GetRouteHeader<'_>>().is_ok_and(|header| header.standard_json_only == Some(true));
-    if request.version() >= Version::V4_9_4 || asks() {
-        json::to_vec_standard(route)
-    } else {
-        json::to_vec(route)
-    }
-}
 
 impl TopicRouteData {
     /// The group of brokers with this name.

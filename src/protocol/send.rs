@@ -10,6 +10,7 @@
 //!
 //! // At the broker.
 //! let send = Received::<SendMessage>::read(&request)?;
+//! assert_eq!(*send.header.to_stored(request.body())?[0].body, *b"hello");
 //! let mut stored = SendReplyHeader::new("7F00000100002A9F0000000000000400");
 //! (stored.queue_id, stored.queue_offset) = (send.header.queue_id, 1200);
 //! let frame = send.answer(&stored, &())?;
@@ -21,7 +22,9 @@
 use bytes::Bytes;
 
 use super::prelude::*;
-use crate::message::{Batch, OffsetId, OffsetIdError, Properties, SysFlags};
+use crate::message::{
+    Batch, Message, Messages, OffsetId, OffsetIdError, Properties, RecordError, StoredMessage, SysFlags,
+};
 
 /// The topic that brokers create new topics from, if they are allowed to.
 #[doc(alias = "TBW102")]
@@ -34,18 +37,22 @@ requests! {
     /// Like [`SendMessage`], with long keys. Go's client sends this.
     SendMessageV1 = SEND_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
-    /// Stores several messages in one queue. Set the header's [`batch`](SendHeader::batch), or the broker stores the
-    /// whole body as one message. [`Outgoing::batch`](crate::client::send::Outgoing::batch) sees to that.
+    /// Stores several messages in one queue.
     SendBatch = SEND_BATCH_MESSAGE: (SendHeader<'a>, Batch) -> (SendReplyHeader<'a>, ())
+        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT) with {
+        /// Without this a broker would store the whole body as one message.
+        fn implied_field(header: &SendHeader<'_>) -> Option<(&'static str, &'static str)> {
+            header.batch.is_none().then_some(("m", "true"))
+        }
+    };
+    /// Like [`SendReplyMessage`], with long keys.
+    SendReplyMessageV1 = SEND_REPLY_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
-    /// Like [`SendReply`], with long keys.
-    SendReplyV1 = SEND_REPLY_MESSAGE: (SendHeaderV1<'a>, Bytes) -> (SendReplyHeader<'a>, ())
-        accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
-    /// Answers a message whose producer waits for that. The broker passes it on as a [`PushReply`].
-    SendReply = SEND_REPLY_MESSAGE_V2: (SendHeader<'a>, Bytes) -> (SendReplyHeader<'a>, ())
+    /// Answers a message whose producer waits for that. The broker passes it on as a [`PushReplyMessage`].
+    SendReplyMessage = SEND_REPLY_MESSAGE_V2: (SendHeader<'a>, Bytes) -> (SendReplyHeader<'a>, ())
         accepts(FLUSH_DISK_TIMEOUT, SLAVE_NOT_AVAILABLE, FLUSH_SLAVE_TIMEOUT);
     /// A broker hands a waiting producer the answer to its message.
-    PushReply = PUSH_REPLY_MESSAGE_TO_CLIENT: (PushReplyHeader<'a>, Bytes) -> ((), ());
+    PushReplyMessage = PUSH_REPLY_MESSAGE_TO_CLIENT: (PushReplyMessageHeader<'a>, Bytes) -> ((), ());
     /// Withdraws a timed message before it is due.
     RecallMessage = RECALL_MESSAGE: (RecallMessageHeader<'a>, ()) -> (RecallMessageReplyHeader<'a>, ());
 }
@@ -78,7 +85,7 @@ headers! {
         unit_mode: Option<bool> = "k";
         /// After how many tries it goes to the dead-letter queue.
         max_reconsume_times: Option<i32> = "l";
-        /// Whether the body is a batch.
+        /// Whether the body is a batch. A call of [`SendBatch`] says so by itself.
         batch: Option<bool> = "m";
         /// The name of the broker that is meant, for a proxy to route by.
         broker_name: Option<Str<'a>> = "n";
@@ -132,9 +139,9 @@ headers! {
         recall_handle: Option<Str<'a>> = "recallHandle";
     }
 
-    /// The fields of [`PushReply`].
+    /// The fields of [`PushReplyMessage`].
     #[doc(alias = "ReplyMessageRequestHeader")]
-    PushReplyHeader<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>) {
+    PushReplyMessageHeader<'a>: TopicRpc, new(producer_group: Str<'a>, topic: Str<'a>) {
         /// The group of the producer that has answered.
         producer_group: Str<'a> = "producerGroup";
         /// The cluster's topic for replies.
@@ -203,6 +210,33 @@ impl<'a> From<SendHeaderV1<'a>> for SendHeader<'a> {
             broker_name: old.rpc.broker_name.clone(),
             rpc: old.rpc,
         }
+    }
+}
+
+impl SendHeader<'_> {
+    /// What a broker stores for a send with this body: one message, or those of a batch.
+    ///
+    /// The offsets, the hosts and the time of storing are left for the caller to fill in.
+    ///
+    /// # Errors
+    ///
+    /// If an item of a batch cannot be read.
+    #[inline]
+    pub fn to_stored<'a>(&'a self, body: &'a [u8]) -> Result<Vec<StoredMessage<'a>>, RecordError> {
+        let stored = |Message { flag, properties, body }: Message<'a>| {
+            let mut message = StoredMessage::new(&*self.topic);
+            (message.queue_id, message.sys_flags, message.born_at) =
+                (self.queue_id, self.sys_flags, self.born_at);
+            (message.flag, message.properties) = (flag, properties);
+            message.reconsume_times = self.reconsume_times.unwrap_or(0);
+            message.set_stored_body(body);
+            message
+        };
+        if self.batch == Some(true) {
+            return Messages::<Message<'a>>::new(body).map(|item| item.map(stored)).collect();
+        }
+        let properties = self.properties.as_ref().map(Properties::borrowed).unwrap_or_default();
+        Ok([stored(Message { flag: self.flag, properties, body: body.into() })].into())
     }
 }
 

@@ -19,6 +19,7 @@ use super::prelude::*;
 
 named! {
     /// How a transaction ends. The values are those of a message's [transaction bits](crate::message::SysFlags).
+    #[doc(alias = "LocalTransactionState")]
     Outcome(i32) {
         /// The producer cannot say yet, so the broker will ask again.
         UNDECIDED = 0,

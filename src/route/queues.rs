@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::names::{Name, sorted};
-use super::{MAX_QUEUES, RouteError, static_owners};
+use super::{MAX_NAME_LEN, MAX_QUEUES, RouteError, static_owners};
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue, Perm};
 use crate::text::{Text, excerpt};
@@ -25,7 +25,7 @@ impl PublishInfo {
     ///
     /// # Errors
     ///
-    /// If the ordered-topic setting does not parse, or there are too many queues.
+    /// If the ordered-topic setting does not parse, or a limit is passed.
     pub fn new(topic: impl Into<Text>, route: &TopicRouteData) -> Result<Self, RouteError> {
         let topic = topic.into();
         let (queues, ordered) = match route.order_topic_conf.as_deref() {
@@ -65,7 +65,7 @@ impl SubscribeInfo {
     ///
     /// # Errors
     ///
-    /// If there are too many.
+    /// If there are too many, or a name is too long.
     pub fn new(topic: impl Into<Text>, route: &TopicRouteData) -> Result<Self, RouteError> {
         if is_static(route) {
             return Ok(Self { queues: static_owners(topic, route)?.into_keys().collect() });
@@ -130,6 +130,9 @@ pub(super) fn expand<'a>(
     }
     let mut queues = Vec::with_capacity(total);
     for (name, count) in groups {
+        if name.len() > MAX_NAME_LEN {
+            return Err(RouteError::NameTooLong);
+        }
         queues.extend((0..count).map(|queue_id| MessageQueue {
             topic: topic.clone(),
             broker_name: name.clone(),

@@ -26,7 +26,7 @@ struct Scope<'a> {
 ///
 /// # Errors
 ///
-/// If there are too many queues.
+/// If there are too many queues, or a scope is too long.
 #[doc(alias = "topicRouteData2EndpointsForStaticTopic")]
 pub fn static_owners(
     topic: impl Into<Text>,

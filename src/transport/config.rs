@@ -31,7 +31,8 @@ settings! {
         silence_limit: Duration = Duration::from_secs(2),
         /// How many connections there may be. Each can hold an unfinished frame. Default: 10,000.
         max_connections: usize = 10_000,
-        /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Default: 65,535.
+        /// How many requests may be open, or ended and not yet polled. Each keeps its frame. Lookups have a cap of
+        /// their own instead. Default: 65,535.
         max_requests: usize = 65_535,
         /// From how many unwritten bytes a connection takes no more frames. An accepted one also holds back its
         /// peer's requests. Default: 32 MiB.

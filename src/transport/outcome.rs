@@ -110,6 +110,13 @@ pub struct Failure {
     pub sent: bool,
 }
 
+impl Failure {
+    /// For a transport of your own.
+    pub fn new(peer: Address, kind: FailureKind, sent: bool) -> Self {
+        Self { peer, kind, sent }
+    }
+}
+
 /// What happened to a request that got no reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -25,6 +25,8 @@ pub struct Pool {
     pub(super) connections: ById<ConnId, Connection>,
     pub(super) by_address: Table<Address, ConnId>,
     pub(super) pending: ById<RequestId, Pending>,
+    /// The requests, open or not yet polled, that a machine built on this pool counts against a cap of its own.
+    pub(super) exempt: ById<RequestId, ()>,
     pub(super) timers: Timers<Timer>,
     pub(super) last_request: u64,
     pub(super) last_opaque: i32,
@@ -61,6 +63,7 @@ impl Pool {
             connections: ById::default(),
             by_address: Table::default(),
             pending: ById::default(),
+            exempt: ById::default(),
             timers: Timers::default(),
             last_request: 0,
             last_opaque: 0,
@@ -251,7 +254,10 @@ impl Pool {
 
     fn next_event(&mut self) -> Option<Event> {
         let event = self.events.pop_front()?;
-        self.unpolled_outcomes -= usize::from(matches!(event, Event::Ended { .. } | Event::Written { .. }));
+        if let Event::Ended { id, .. } | Event::Written { id, .. } = &event {
+            self.unpolled_outcomes -= 1;
+            self.exempt.remove(id);
+        }
         self.unpolled_closes -= usize::from(matches!(event, Event::Closed { .. }));
         Some(event)
     }

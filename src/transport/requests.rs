@@ -170,7 +170,7 @@ impl Pool {
             envelope.format.encoding = Encoding::Json;
         }
         let own = self.config.extra_fields.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        for (key, value) in own.chain(call.extra.iter().copied()) {
+        for (key, value) in own.chain(call.implied).chain(call.extra.iter().copied()) {
             envelope.extra.push((key.into(), value.into()));
         }
         let bytes = envelope.to_bytes(call.fields, call.body.as_ref().map_err(Clone::clone)?)?;
@@ -182,12 +182,16 @@ impl Pool {
     }
 
     /// Like [`forward`](Self::forward), for a machine that has a cap of its own. The deadline must be ahead.
-    pub(crate) fn submit_frame(
+    pub(crate) fn submit_exempt(
         &mut self,
         to: Peer<'_>,
         frame: &Frame,
         deadline: Time,
     ) -> Result<RequestId, Refused> {
+        self.submit_frame(to, frame, deadline).inspect(|&id| _ = self.exempt.insert(id, ()))
+    }
+
+    fn submit_frame(&mut self, to: Peer<'_>, frame: &Frame, deadline: Time) -> Result<RequestId, Refused> {
         frame.request_code().ok_or(Refused::WrongDirection)?;
         let opaque = self.free_opaque(to)?;
         self.submit(to, opaque, frame.bytes_with_opaque(opaque)?, frame.flags().is_oneway(), deadline)
@@ -215,7 +219,8 @@ impl Pool {
     }
 
     fn check_room(&self) -> Result<(), Refused> {
-        Refused::at_cap(self.pending.len() + self.unpolled_outcomes, self.config.max_requests, "max_requests")
+        let counted = self.pending.len() + self.unpolled_outcomes - self.exempt.len();
+        Refused::at_cap(counted, self.config.max_requests, "max_requests")
     }
 
     fn check_backlog(&self, conn: ConnId) -> Result<(), Refused> {

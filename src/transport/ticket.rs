@@ -9,6 +9,7 @@ use crate::protocol::{ReadError, Reply, Request};
 pub struct RequestId(pub(crate) u64);
 
 /// A [`RequestId`] that remembers what was asked, and so can type the reply.
+#[doc(alias = "ResponseFuture")]
 pub struct Ticket<R>(RequestId, PhantomData<fn() -> R>);
 
 impl<R: Request> Ticket<R> {

@@ -27,7 +27,7 @@ fn a_codec_that_is_not_built_in_is_named() {
         stored.sys_flags = stored.sys_flags.with_compression(Some(codec));
         assert!(matches!(codec.decompress(b"data", 99), Err(CompressError::NotBuiltIn { .. })));
         assert_fails_with(stored.plain_body(), &[name, "feature"]);
-        assert_fails_with(stored.set_body(b"data"), &[name, "feature"]);
+        assert_fails_with(stored.set_plain_body(b"data"), &[name, "feature"]);
     }
 }
 

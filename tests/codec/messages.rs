@@ -30,7 +30,7 @@ prop_compose! {
         (ints, longs) in any::<([i32; 3], [i64; 5])>(),
     ) -> StoredMessage<'static> {
         let mut m = StoredMessage::new(topic);
-        m.set_body(message.body).unwrap();
+        m.set_plain_body(message.body).unwrap();
         (m.flag, m.properties, m.born_host, m.store_host) = (message.flag, message.properties, born_host, store_host);
         [m.queue_id, m.reconsume_times, m.sys_flags.0] = ints;
         [m.queue_offset, m.commit_log_offset, m.prepared_offset, m.born_at.0, m.stored_at.0] = longs;
@@ -69,7 +69,7 @@ fn three_records() -> Vec<u8> {
         let mut stored = StoredMessage::new(topic);
         (stored.born_host, stored.store_host) = (([192, 0, 2, 1], 1).into(), ([192, 0, 2, 2], 2).into());
         stored.born_at = UnixMillis(1);
-        stored.set_body(b"body").unwrap();
+        stored.set_plain_body(b"body").unwrap();
         stored.encode(&mut out).unwrap();
     }
     assert_eq!(out.len(), 3 * RECORD_LEN);
@@ -133,4 +133,29 @@ fn a_record_that_is_too_long_writes_nothing() {
     let mut out = vec![1];
     assert_fails_with(StoredMessage::new("t".repeat(32_768)).encode(&mut out), &["topic", "32768", "32767"]);
     assert_eq!(out, [1]);
+}
+
+#[test]
+fn a_batch_says_that_it_is_one_and_a_send_turns_into_what_a_broker_stores() {
+    use rocketmq_wire::message::{Batch, SysFlags, checksum};
+    use rocketmq_wire::protocol::send::{SendBatch, SendHeader};
+    use rocketmq_wire::protocol::{Call, Received};
+
+    let mut second = Message::new(b"two");
+    second.flag = 7;
+    let (batch, mut header) =
+        (Batch::new([&Message::new(b"one"), &second]).unwrap(), SendHeader::new("g", "T", 3));
+    let frame = Call::<SendBatch>::with_body(&header, &batch).to_frame(&Default::default()).unwrap();
+    let received = Received::<SendBatch>::read(&frame).unwrap().header;
+    let stored = received.to_stored(frame.body()).unwrap();
+    let parts = Vec::from_iter(stored.iter().map(|it| (&*it.topic, it.queue_id, it.flag, &*it.body)));
+    assert_eq!(parts, [("T", 3, 0, &b"one"[..]), ("T", 3, 7, b"two")]);
+    assert!(received.to_stored(b"no batch").is_err());
+
+    header.sys_flags = SysFlags::COMPRESSED;
+    let only = &header.to_stored(b"packed").unwrap()[0];
+    assert_eq!(
+        (&*only.body, only.body_checksum, only.sys_flags),
+        (&b"packed"[..], checksum(b"packed"), header.sys_flags)
+    );
 }

@@ -90,7 +90,7 @@ fn route_watch_shows_a_topic_created_and_resized(cluster: &Cluster) {
 
 fn a_consumer_is_known_to_its_broker_until_shutdown(cluster: &Cluster) {
     let join = |id: &str| {
-        let mut driver = cluster.client(Config::default().client_id(Some(id.into())));
+        let mut driver = cluster.client(Config::default().client_id(id));
         let mut consumer = ConsumerData::new(
             "readers",
             ConsumeType::Pull,

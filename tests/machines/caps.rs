@@ -137,11 +137,27 @@ fn the_size_limit_holds_both_ways() {
 
 #[test]
 fn lookups_have_a_cap_of_their_own() {
-    let config = lookup::Config::default().max_lookups(2).transport(Config::default().max_requests(1));
-    let mut rig = lookup_with(config, &[Host::Silent, Host::healthy(1)]);
+    let config = lookup::Config::default().max_lookups(2);
+    let mut rig = lookup_over(config, Config::default().max_requests(1), &[Host::Silent, Host::healthy(1)]);
     let ids = [rig.look(), rig.look()];
     assert_eq!(cap(rig.machine.request(Time::ZERO, change())), Some(("max_lookups", 2)));
     rig.run_to(1000);
     assert_eq!(ids.map(|id| rig.end_of(id)), [(501, Ok(OK)), (501, Ok(OK))]);
     assert_eq!(cap(rig.machine.request(rig.now(), change())), None);
+}
+
+#[test]
+fn lookups_leave_the_cap_on_requests_to_others_whether_open_or_unpolled() {
+    let mut rig = lookup_over(lookup::Config::default(), Config::default().max_requests(1), &[Host::Silent]);
+    let other = crate::rig::address("other");
+    for round in 0..2 {
+        rig.look();
+        rig.look();
+        let now = rig.now() + std::time::Duration::from_secs(3 * round);
+        rocketmq_wire::machine::Machine::handle_timeout(&mut rig.machine, now);
+        let mut ask =
+            || cap(rig.machine.pool_mut().request(now, &other, change(), std::time::Duration::from_secs(1)));
+        assert_eq!([ask(), ask()], [None, Some(("max_requests", 1))]);
+        rig.run_to(10_000 * (round + 1));
+    }
 }

@@ -53,19 +53,25 @@ fn a_long_pause_gives_one_catch_up_run() {
 #[test]
 fn a_setting_of_zero_is_refused_by_name() {
     let (zero, lookup, pool) = (Duration::ZERO, lookup::Config::default, transport::Config::default);
+    let refused =
+        |config, transport| Lookup::new(config, transport, list(&["a"]), Time::ZERO, 0).unwrap_err().setting;
     for (config, setting) in [
         (lookup().timeout(zero), "timeout"),
         (lookup().patience(zero), "patience"),
         (lookup().scan_interval(Some(zero)), "scan_interval"),
         (lookup().max_lookups(0), "max_lookups"),
-        (lookup().transport(pool().connect_timeout(zero)), "connect_timeout"),
-        (lookup().transport(pool().idle_timeout(zero)), "idle_timeout"),
-        (lookup().transport(pool().silence_limit(zero)), "silence_limit"),
-        (lookup().transport(pool().max_connections(0)), "max_connections"),
-        (lookup().transport(pool().max_requests(0)), "max_requests"),
-        (lookup().transport(pool().max_backlog(0)), "max_backlog"),
-        (lookup().transport(pool().max_inbound(0)), "max_inbound"),
     ] {
-        assert_eq!(Lookup::new(config, list(&["a"]), Time::ZERO, 0).unwrap_err().setting, setting);
+        assert_eq!(refused(config, pool()), setting);
+    }
+    for (transport, setting) in [
+        (pool().connect_timeout(zero), "connect_timeout"),
+        (pool().idle_timeout(zero), "idle_timeout"),
+        (pool().silence_limit(zero), "silence_limit"),
+        (pool().max_connections(0), "max_connections"),
+        (pool().max_requests(0), "max_requests"),
+        (pool().max_backlog(0), "max_backlog"),
+        (pool().max_inbound(0), "max_inbound"),
+    ] {
+        assert_eq!(refused(lookup(), transport), setting);
     }
 }

@@ -130,9 +130,18 @@ impl Rig<Pool> {
 
 /// Servers "a", "b" and so on that behave like `hosts`, with a seed that has them tried in this order.
 pub fn lookup_with(config: lookup::Config, hosts: &[Host]) -> Rig<Lookup> {
+    lookup_over(config, Default::default(), hosts)
+}
+
+pub fn lookup_over(
+    config: lookup::Config,
+    transport: rocketmq_wire::transport::Config,
+    hosts: &[Host],
+) -> Rig<Lookup> {
     let names = &["a", "b", "c", "d", "e", "f", "g"][..hosts.len()];
     let in_order = |lookup: &Lookup| *lookup.servers().list() == list(names);
-    let mut lookups = (0..).map(|seed| Lookup::new(config.clone(), list(names), Time::ZERO, seed).unwrap());
+    let mut lookups = (0..)
+        .map(|seed| Lookup::new(config.clone(), transport.clone(), list(names), Time::ZERO, seed).unwrap());
     let mut rig = Rig::new(lookups.find(in_order).unwrap());
     names.iter().zip(hosts).for_each(|(name, host)| rig.script(name, host.clone()));
     rig

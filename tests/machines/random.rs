@@ -28,8 +28,8 @@ fn every_accepted_request_ends_exactly_once_and_by_its_deadline() {
             .max_backlog(random.usize(1..2000))
             .max_inbound(random.usize(1..3));
         let scan = random.bool().then(|| ms(random.u64(500..4000)));
-        let config = Config::default().transport(transport).scan_interval(scan).max_lookups(8);
-        let mut rig = lookup_with(config, &[Host::Silent, Host::Dead]);
+        let config = Config::default().scan_interval(scan).max_lookups(8);
+        let mut rig = lookup_over(config, transport, &[Host::Silent, Host::Dead]);
 
         let mut deadlines = BTreeMap::new();
         for _ in 0..300 {

@@ -81,9 +81,9 @@ impl World {
         self.check_listed(node, self.links[link].sides[1 - side].node);
         let unwritten = &mut self.links[link].sides[side].unwritten;
         unwritten.extend_from_slice(bytes);
-        // The frame that reaches the cap is the last to be taken, and none here has 16 KiB.
+        // The frame that reaches the cap is the last to be taken, and none here has 2 KiB.
         assert!(
-            unwritten.len() < self.settings.max_backlog + (16 << 10),
+            unwritten.len() < self.settings.max_backlog + (2 << 10),
             "{} bytes are unwritten",
             unwritten.len()
         );

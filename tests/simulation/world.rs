@@ -129,9 +129,10 @@ impl World {
             (0..self.nodes.len())
                 .for_each(|node| self.prompt(node, |app, context| app.prove_health(context)));
             self.run_to(self.now + 4000);
+            self.check_truth().unwrap_or_else(|wrong| panic!("all was right, and later {wrong}"));
         }
-        self.check_truth().unwrap_or_else(|wrong| panic!("all was right, and later {wrong}"));
         self.shut_down();
+        self.disks.check_copies();
         self.trace.digest()
     }
 

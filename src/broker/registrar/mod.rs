@@ -27,9 +27,9 @@ use alloc::string::ToString;
 use core::time::Duration;
 
 use bodies::{Bodies, Part, Source};
-pub use task::{Event, NotDone, Registered, Task, TaskId, TaskRequest};
+pub use task::{Event, Registered, Task, TaskId, TaskRequest};
 
-use super::{Identity, Topics};
+use super::{Identity, RequestError, Topics};
 use crate::address::{Address, AddressList};
 use crate::code::Version;
 use crate::compress::Compression;
@@ -70,7 +70,7 @@ settings! {
         /// How often to send a light heartbeat to each connected name server. Default: never.
         heartbeat_interval: Option<Duration> = None,
         /// Whether that is `BrokerHeartbeat`, which needs 5.0, and not a oneway `QueryDataVersion`. Default: no.
-        modern_heartbeat: bool = false,
+        broker_heartbeat: bool = false,
         /// After how much silence name servers from 5.0 are to forget this broker. Default: their 120 s.
         expiry: Option<Duration> = None,
         /// Whether a slave stands in for a missing master. Default: no.
@@ -263,7 +263,7 @@ impl Registrar {
     }
 
     /// A [`Task`] has ended: with a reply, with none because it was oneway, or with a failure.
-    pub fn handle_outcome(&mut self, now: Time, id: TaskId, outcome: Result<Option<Frame>, NotDone>) {
+    pub fn handle_outcome(&mut self, now: Time, id: TaskId, outcome: Result<Option<Frame>, RequestError>) {
         self.clock.advance(now);
         self.servers.values_mut().for_each(|server| _ = server.heartbeat.take_if(|open| *open == id));
         let asked = self.servers.keys_where(|_, server| server.open.is_some_and(|open| open.0 == id)).pop();
@@ -327,7 +327,7 @@ impl Registrar {
         Reply::read(reply).is_ok_and(is_ours)
     }
 
-    fn on_registered(&mut self, address: Address, kind: Kind, outcome: Result<Registered, NotDone>) {
+    fn on_registered(&mut self, address: Address, kind: Kind, outcome: Result<Registered, RequestError>) {
         let Some(server) = self.servers.get_mut(&address) else { return };
         match &outcome {
             Ok(_) if !server.parts.is_empty() => return,
@@ -411,7 +411,7 @@ impl Registrar {
         let Identity { cluster, broker_name, address, .. } = &self.identity;
         let header = BrokerHeartbeatHeader::new(cluster, broker_name, address.to_string()).into_owned();
         let request =
-            if self.config.modern_heartbeat { TaskRequest::Heartbeat(header) } else { self.comparison() };
+            if self.config.broker_heartbeat { TaskRequest::Heartbeat(header) } else { self.comparison() };
         for address in self.servers.keys_where(|_, server| server.is_connected && server.heartbeat.is_none())
         {
             let id = self.task(&address, request.clone(), true, interval);

@@ -6,11 +6,12 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use crate::address::Address;
+use crate::broker::RequestError;
 use crate::machine::Time;
 use crate::protocol::registration::*;
-use crate::protocol::{Call, DataVersion, ReadError, Request};
+use crate::protocol::{Call, DataVersion, Request};
 use crate::text::Text;
-use crate::transport::{Failure, Pool, Refused, RequestId};
+use crate::transport::{Pool, Refused, RequestId};
 
 /// A request for the caller to send. Report its end to [`Registrar::handle_outcome`](super::Registrar::handle_outcome).
 #[derive(Clone, Debug)]
@@ -84,7 +85,7 @@ pub struct Event {
     /// The name server.
     pub server: Address,
     /// What it answered. A oneway registration that has been written has an empty answer.
-    pub outcome: Result<Registered, NotDone>,
+    pub outcome: Result<Registered, RequestError>,
 }
 
 /// What a name server answers to a registration.
@@ -98,19 +99,4 @@ pub struct Registered {
     pub master_ha: Option<Address>,
     /// The setting of each ordered topic. Java's broker marks its topics of these names as ordered.
     pub ordered_topics: BTreeMap<Text, Text>,
-}
-
-/// Why a request of a broker's own has no result.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum NotDone {
-    /// It could not be made.
-    #[error(transparent)]
-    Refused(#[from] Refused),
-    /// It got no answer.
-    #[error(transparent)]
-    NoReply(#[from] Failure),
-    /// The answer is a failure, or cannot be read.
-    #[error(transparent)]
-    Failed(#[from] ReadError),
 }

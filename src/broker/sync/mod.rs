@@ -23,8 +23,8 @@ use core::time::Duration;
 use bytes::Bytes;
 use pages::Pages;
 
+use super::RequestError;
 use super::metadata::PAGE_LEN;
-use super::registrar::NotDone;
 use crate::address::Address;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
@@ -121,7 +121,7 @@ pub enum Event {
         /// Its kind.
         item: Item,
         /// Why.
-        error: NotDone,
+        error: RequestError,
     },
 }
 
@@ -222,17 +222,17 @@ impl SlaveSync {
     }
 
     /// Has a table reported again in the next round, as when the caller could not store it.
-    pub fn forget(&mut self, item: Item) {
+    pub fn sync_again(&mut self, item: Item) {
         self.known[item as usize] = None;
     }
 
     /// A [`Fetch`] has ended.
-    pub fn handle_outcome(&mut self, now: Time, fetch: &Fetch, outcome: Result<Frame, NotDone>) {
+    pub fn handle_outcome(&mut self, now: Time, fetch: &Fetch, outcome: Result<Frame, RequestError>) {
         self.clock.advance(now);
         let item = fetch.item;
         if let Some(transfer) = self.open[item as usize].take_if(|transfer| transfer.number == fetch.number) {
             match outcome.and_then(|frame| self.take_page(item, transfer, &frame)) {
-                Err(NotDone::Failed(error))
+                Err(RequestError::Failed(error))
                     if item == Item::RequestModes
                         && error.code() == Some(ResponseCode::REQUEST_CODE_NOT_SUPPORTED) => {}
                 Err(error) => self.outbox.note(Event::Failed { item, error }),
@@ -247,7 +247,7 @@ impl SlaveSync {
         item: Item,
         Transfer { deadline, mut pages, .. }: Transfer,
         frame: &Frame,
-    ) -> Result<(), NotDone> {
+    ) -> Result<(), RequestError> {
         if frame.response_code() == Some(ResponseCode::SUCCESS)
             && self.known[item as usize].as_deref() == Some(frame.body())
         {

@@ -54,14 +54,16 @@ settings! {
     /// The settings of a [`Sender`].
     Config {
         /// The producers' group. Default: `DEFAULT_PRODUCER`.
-        producer_group: Text = Text::from_static("DEFAULT_PRODUCER"),
+        producer_group(Text): Text = Text::from_static("DEFAULT_PRODUCER"),
         /// This host's address, for the front of unique ids. The rest is drawn from the seed. Default: 127.0.0.1.
         host: IpAddr = Ipv4Addr::LOCALHOST.into(),
         /// The time for the route and all tries together. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
         /// The time for one try, while a retry is left and the topic has a second broker to send to. Default: 1 s.
         try_timeout: Duration = Duration::from_secs(1),
-        /// How many more tries a send gets that is not pinned. Default: 2.
+        /// How many more tries a send gets that is not pinned. It is tried again after no answer, `SYSTEM_ERROR`,
+        /// `SYSTEM_BUSY`, `SERVICE_NOT_AVAILABLE`, `TOPIC_NOT_EXIST`, `NO_BUYER_ID`, `NOT_IN_CURRENT_UNIT`, and a
+        /// `NO_PERMISSION` that is not about the sender. Default: 2.
         retries: u32 = 2,
         /// Whether to avoid a broker for a while after it has been slow (from 550 ms) or has failed. Default: no.
         #[doc(alias = "sendLatencyFaultEnable", alias = "MQFaultStrategy")]

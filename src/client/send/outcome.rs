@@ -60,6 +60,7 @@ pub enum Status {
 }
 
 /// A send that has failed.
+#[doc(alias = "MQClientException")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}{}", if *may_be_stored { " (the message may have been stored)" } else { "" })]
 #[non_exhaustive]
@@ -70,6 +71,16 @@ pub struct SendError {
     pub tries: u32,
     /// Whether a broker may have stored it all the same, so that sending it again may duplicate it.
     pub may_be_stored: bool,
+}
+
+impl SendError {
+    /// The code of the broker's reply, if that is what ended the send.
+    pub fn code(&self) -> Option<ResponseCode> {
+        match &self.cause {
+            Cause::Denied(error) | Cause::Failed(error) => error.code(),
+            _ => None,
+        }
+    }
 }
 
 /// Why a send, or one try of it, has failed.
@@ -92,7 +103,7 @@ pub enum Cause {
     #[error(transparent)]
     NoReply(#[from] Failure),
     /// The broker does not accept the signature, or the sender's rights. This is never retried.
-    #[error("the broker refuses the credentials: {0}")]
+    #[error("the broker refuses the credentials, or needs others: {0}")]
     Denied(ReadError),
     /// The broker answered with a failure, or with something that cannot be read.
     #[error(transparent)]

@@ -6,7 +6,9 @@ use core::time::Duration;
 
 use super::{Config, NotSent};
 use crate::machine::UnixMillis;
-use crate::message::{MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, Transaction, UniqueIds};
+use crate::message::{
+    MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, Transaction, UNIQUE_ID, UniqueIds,
+};
 use crate::protocol::MessageQueue;
 use crate::route::JavaHash;
 use crate::text::{Text, excerpt};
@@ -36,6 +38,7 @@ impl<'a> Outgoing<'a> {
     }
 
     /// Pins it to the queue that Java's `SelectMessageQueueByHash` picks for this key. It is tried once.
+    #[doc(alias = "MessageQueueSelector")]
     pub fn by_key(self, key: impl Into<JavaHash>) -> Self {
         Self { key: Some(key.into()), queue: None, ..self }
     }
@@ -171,8 +174,6 @@ impl Content {
             .map(|()| properties)
     }
 }
-
-const UNIQUE_ID: &str = "UNIQ_KEY";
 
 fn is_held_back(properties: &Properties<'_>) -> bool {
     let is_timed = properties.iter().any(|(key, _)| key.starts_with("TIMER_DEL"));

@@ -12,6 +12,9 @@ use crate::protocol::{BrokerId, DataVersion, Perm};
 use crate::text::Text;
 use crate::transport::Refused;
 
+/// How many filter servers one broker may name.
+const MAX_FILTER_SERVERS: usize = 100;
+
 /// A broker's cluster and address, which is how its heartbeats name it.
 pub(super) type Key = (Text, Text);
 
@@ -26,6 +29,9 @@ impl Registry {
     ) -> Result<RegisterBrokerReplyHeader<'static>, Refusal> {
         let (name, id) = (Text::from(&header.broker_name), header.broker_id);
         let key = (Text::from(&header.cluster), Text::from(&header.address));
+        let topics = configs.topics.iter().map(|(_, topic)| &topic.name);
+        Self::check_names([&name, &key.0, &key.1].into_iter().chain(&filter_servers).chain(topics))?;
+        Refused::at_cap(filter_servers.len().saturating_sub(1), MAX_FILTER_SERVERS, "on filter servers")?;
         let group = self.directory.groups.get(&name);
         let holder = group.and_then(|group| group.members.get(&id));
         if holder.is_some_and(|holder| {

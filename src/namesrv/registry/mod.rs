@@ -37,6 +37,7 @@ use crate::machine::{
 use crate::protocol::kv::ORDER_TOPIC_NAMESPACE;
 use crate::protocol::routes::{ClusterInfo, TopicRouteData};
 use crate::protocol::{BrokerId, Perm};
+use crate::route::MAX_NAME_LEN;
 use crate::text::Text;
 use crate::transport::Refused;
 
@@ -57,8 +58,8 @@ settings! {
         acting_masters: bool = false,
         /// How many brokers there may be. Default: 10,000.
         max_brokers: usize = 10_000,
-        /// How many topics there may be, each counted once for every group that holds it. One takes 100 to 250
-        /// bytes. Default: 10 million.
+        /// How many topics there may be, each counted once for every group that holds it. One with a short name
+        /// takes 100 to 250 bytes. Default: 10 million.
         max_routes: usize = 10_000_000,
         /// How large the KV store may grow. Each change copies it. Default: 8 MiB.
         max_kv_len: usize = 8 << 20,
@@ -205,6 +206,12 @@ impl Registry {
     /// The KV store, as it was last saved.
     pub fn kv(&self) -> &KvStore {
         &self.kv.saved
+    }
+
+    /// Compression lets a few bytes of a registration stand for names that would be kept at any size.
+    fn check_names<'a>(names: impl Iterator<Item = &'a Text>) -> Result<(), Refused> {
+        let longest = names.map(|name| name.len()).max().unwrap_or(0);
+        Refused::at_cap(longest.saturating_sub(1), MAX_NAME_LEN, "MAX_NAME_LEN")
     }
 
     /// Refuses pairs of group and topic that would take the table past its cap.

@@ -241,6 +241,7 @@ impl Registry {
         } else {
             0
         });
+        Self::check_names([&topic].into_iter())?;
         self.check_routes(queues.iter().map(|entry| (&entry.broker_name, &topic)))?;
         queues.into_iter().for_each(|entry| self.directory.put(&topic, entry));
         self.success(request, &(), &())

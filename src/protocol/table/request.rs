@@ -1,15 +1,16 @@
 /// Declares requests: `Name = CODE: (header, body) -> (reply's header, reply's body)`.
 ///
 /// `read_only` marks one that changes nothing, and `accepts(…)` lists the codes other than 0 that are no failure.
-/// `written_by(…)` names a function that writes the reply's body.
+/// `with { … }` holds further methods of its `Request`.
 macro_rules! requests {
     ($(
         $(#[$doc:meta])*
         $name:ident = $code:ident: ($header:ty, $body:ty) -> ($reply_header:ty, $reply_body:ty)
-            $(accepts($($accepted:ident),+))? $(written_by($writer:ident))? $(, $read_only:ident)?;
+            $(accepts($($accepted:ident),+))? $(, $read_only:ident)? $(with { $($method:item)* })?;
     )*) => {$(
         $(#[$doc])*
         #[doc = concat!("\n\nCode [`", stringify!($code), "`](crate::code::RequestCode::", stringify!($code), ").")]
+        $(#[doc = concat!("It accepts `SUCCESS`", $(", `", stringify!($accepted), "`",)+ ".")])?
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $name {}
 
@@ -26,12 +27,7 @@ macro_rules! requests {
                 matches!(code, ResponseCode::SUCCESS $(| ResponseCode::$accepted)+)
             })?
 
-            $(fn write_reply_body<'b>(
-                request: &$crate::frame::Frame,
-                body: &'b $reply_body,
-            ) -> Result<alloc::borrow::Cow<'b, [u8]>, $crate::frame::EncodeError> {
-                Ok($writer(request, body)?.into())
-            })?
+            $($($method)*)?
         }
     )*};
     (@read_only) => { true };

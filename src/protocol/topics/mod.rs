@@ -152,7 +152,7 @@ bodies! {
     /// The members of a [`TopicConfig`], and the topic's mapping.
     #[doc(alias = "TopicConfigAndQueueMapping")]
     #[derive(Eq)]
-    TopicConfigAndMapping, new(topic: Text) {
+    TopicConfigAndMapping, new(name: Text) {
         /// Further settings, such as `message.type`.
         attributes: BTreeMap<Text, Text> = "attributes";
         /// The mapping, if the topic is static and it was asked for.
@@ -166,9 +166,9 @@ bodies! {
         /// How many tags a message has.
         filter_type: TopicFilterType = "topicFilterType";
         /// The topic.
-        topic: Text = "topicName";
+        name: Text = "topicName";
         /// The topic's unit flags.
-        topic_sys_flags: TopicSysFlags = "topicSysFlag";
+        sys_flags: TopicSysFlags = "topicSysFlag";
         /// How many queues producers write.
         write_queues: i32 = "writeQueueNums" or(16);
     }

@@ -116,7 +116,7 @@ fn oneway_registrations_end_when_they_are_written() {
 #[test]
 fn light_heartbeats_go_oneway_to_connected_servers() {
     for (modern, code) in [(false, COMPARE), (true, RequestCode::BROKER_HEARTBEAT)] {
-        let mut rig = broker(Config::default().heartbeat_interval(Some(ms(1000))).modern_heartbeat(modern));
+        let mut rig = broker(Config::default().heartbeat_interval(Some(ms(1000))).broker_heartbeat(modern));
         rig.script("b", Host::Dead);
         rig.run_to(2999);
         assert_eq!(rig.asked(code), [(1000, "a"), (2000, "a")]);

@@ -227,7 +227,7 @@ fn a_forgotten_table_is_reported_again() {
             }
         }
         if at == 100 {
-            sync.forget(Item::DelayOffsets);
+            sync.sync_again(Item::DelayOffsets);
         }
     }
     assert_eq!(reported, [0, 200]);

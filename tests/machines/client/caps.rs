@@ -80,7 +80,7 @@ fn a_setting_that_cannot_work_is_refused_by_name() {
         (config().send(send().timeout(zero)), "timeout"),
         (config().send(send().try_timeout(zero)), "try_timeout"),
         (config().send(send().max_sends(0)), "max_sends"),
-        (config().send(send().producer_group("".into())), "producer_group"),
+        (config().send(send().producer_group("")), "producer_group"),
         (without_list().address_server(http(AddressServerConfig::default().interval(zero))), "interval"),
     ] {
         assert_eq!(Client::new(config, Time::ZERO, 0).unwrap_err().setting, setting);

@@ -15,8 +15,7 @@ fn last_beat(rig: &Rig<Client>) -> HeartbeatData {
 
 #[test]
 fn a_producer_beats_on_connect_after_a_second_and_then_every_thirty_and_only_to_masters() {
-    let config =
-        config().client_id(Some("me".into())).send(send::Config::default().producer_group("p".into()));
+    let config = config().client_id("me").send(send::Config::default().producer_group("p"));
     let mut rig = cluster_with(config, with_slave());
     rig.send();
     rig.run_to(61_000);

@@ -76,7 +76,7 @@ fn a_request_has_three_seconds_unless_it_says_otherwise_or_is_cancelled() {
         rig.run_to(30_000);
         assert_eq!([plain, cancelled, long].map(|id| rig.end_of(id).0), [3000, 100, 20_000]);
         let error = rig.end_of(cancelled).1.unwrap_err();
-        assert_eq!(matches!(error, RequestError::NoNameServer(_)), to == Target::NameServer);
+        assert_eq!(matches!(error, RequestError::NoAnswer(_)), to == Target::NameServer);
         assert!(error.to_string().contains("cancelled"), "{error}");
     }
 }
@@ -93,7 +93,7 @@ fn the_requests_of_brokers_reach_the_caller_typed() {
             GetConsumerStatus(_) => 221,
             GetConsumerRunningInfo(_) => 307,
             ConsumeDirectly(_) => 309,
-            PushReply(_) => 326,
+            PushReplyMessage(_) => 326,
             other => panic!("{other:?}"),
         };
         assert_eq!((typed, rig.sent.len()), (code, 1));
@@ -103,7 +103,7 @@ fn the_requests_of_brokers_reach_the_caller_typed() {
 #[test]
 fn the_caller_answers_a_broker_while_the_connection_lasts() {
     let (mut rig, inbound) = called(326, Flags::REQUEST, FIELDS);
-    let Ok(AnyRequest::PushReply(request)) = inbound[0].request() else { panic!("{inbound:?}") };
+    let Ok(AnyRequest::PushReplyMessage(request)) = inbound[0].request() else { panic!("{inbound:?}") };
     let (conn, reply) = (inbound[0].conn, request.answer(&(), &()).unwrap());
     rig.input(|client, now| client.reply(now, conn, &reply)).unwrap();
     assert_eq!((rig.sent[1].frame.opaque(), rig.sent[1].frame.response_code()), (77, Some(OK)));

@@ -176,7 +176,7 @@ fn a_refused_signature_is_not_retried_and_the_error_says_so() {
         let id = rig.send();
         let error = rig.error(id).1;
         assert!(error.to_string().starts_with("the broker refuses the credentials"), "{error}");
-        assert_eq!((error.tries, error.may_be_stored), (1, false));
+        assert_eq!((error.tries, error.may_be_stored, error.code()), (1, false, Some(code)));
     }
 }
 

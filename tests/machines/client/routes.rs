@@ -129,6 +129,17 @@ fn a_send_to_a_new_topic_borrows_the_default_route_until_the_topic_exists() {
 }
 
 #[test]
+fn a_client_can_be_told_to_create_no_topics() {
+    let mut rig = cluster_with(config().create_topics(false), route(&[], 0));
+    rig.script("ns", name_server(&[("TBW102", route(&["b1"], 8))]));
+    let id = rig.send();
+    rig.run_to(10);
+    let error = rig.error(id).1;
+    assert_eq!((error.code(), error.cause), (None, Cause::NoRoute(routes::NoRoute::NoSuchTopic)));
+    assert_eq!(rig.lookups(), ["0 orders"]);
+}
+
+#[test]
 fn only_no_such_topic_leads_to_the_default_route_and_only_for_a_send() {
     for host in [Host::Silent, Host::says(ResponseCode::SYSTEM_ERROR, 0)] {
         let mut rig = cluster(&[]);

@@ -23,6 +23,19 @@ fn at_the_cap_on_brokers_only_one_more_is_refused() {
 }
 
 #[test]
+fn names_and_filter_servers_are_capped() {
+    let mut server = server();
+    server.ok(A0.registers(topics(1, &["T", &"x".repeat(1024)])));
+    let (before, long) = (server.state(), "x".repeat(1025));
+    let single = ask(217, &[("topic", &long)]).body(json!({"queueDatas": [{"brokerName": "a"}]}));
+    assert_eq!([server.code(A0.registers(topics(2, &["T", &long]))), server.code(single)], [1, 1]);
+    let with_filters = |count| A0.joins().body(json!({"filterServerList": vec!["f:1"; count]}));
+    assert_eq!(server.code(with_filters(101)), 1);
+    assert_eq!(server.state(), before);
+    server.ok(with_filters(100));
+}
+
+#[test]
 fn at_the_cap_on_routes_only_more_are_refused() {
     let mut server = server_with(registry::Config::default().max_routes(3));
     server.ok(A0.joins());

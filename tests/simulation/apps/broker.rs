@@ -22,6 +22,8 @@ use super::{App, Context, Facts, GROUPS, Polled, Role, Routes, Settings, TOPICS}
 /// What outlives the processes.
 pub struct Disks {
     pub groups: [Disk; GROUPS],
+    /// The body of each send that has ended, and how many copies of it its outcome allows.
+    pub allowed_copies: BTreeMap<Vec<u8>, usize>,
 }
 
 pub struct Disk {
@@ -38,7 +40,16 @@ impl Disks {
             let topics = Topics::new(UnixMillis(1), TOPICS[..2].iter().copied().map(TopicConfig::new));
             Disk { topics, metadata: Metadata::default(), master_log: Vec::new(), slave_log: Vec::new() }
         };
-        Self { groups: std::array::from_fn(disk) }
+        Self { groups: std::array::from_fn(disk), allowed_copies: BTreeMap::new() }
+    }
+
+    /// For the end of a run, since a try that was given up can be stored long after.
+    pub fn check_copies(&mut self) {
+        for message in self.groups.iter().flat_map(|disk| StoredMessage::read_all(&disk.master_log)) {
+            if let Some(left) = self.allowed_copies.get_mut(&*message.unwrap().body) {
+                *left = left.checked_sub(1).expect("a send is stored more often than its outcome owns up to");
+            }
+        }
     }
 }
 

@@ -44,7 +44,7 @@ impl User {
         let lookup = lookup::Config::default().max_lookups(settings.max_requests);
         let config = Config::default().lookup(lookup).transport(settings.transport()).send(send);
         let fetched =
-            AddressServerConfig::default().url("http://addresses/".into()).interval(Duration::from_secs(20));
+            AddressServerConfig::default().url("http://addresses/").interval(Duration::from_secs(20));
         let config = match list {
             Some(list) => config.name_servers(list.clone()),
             None => config.address_server(Some(fetched)),
@@ -145,15 +145,13 @@ fn check_reply(frame: &Frame, from_name_server: bool, number: i32) {
     assert_eq!(answered, i64::from(number), "a reply has reached the wrong caller");
 }
 
-fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &Disks) {
+fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &mut Disks) {
     let has_body = |message: Option<Result<StoredMessage, _>>| {
         message.is_some_and(|it| it.is_ok_and(|it| it.body == body))
     };
-    let records = disks.groups.iter().flat_map(|disk| StoredMessage::read_all(&disk.master_log));
-    let copies = records.filter(|message| has_body(Some(message.clone()))).count();
     match outcome {
         Ok(receipt) => {
-            assert!(copies <= 1 || receipt.may_be_duplicated, "a duplicate is not owned up to");
+            disks.allowed_copies.insert(body.into(), if receipt.may_be_duplicated { 3 } else { 1 });
             if receipt.status == Status::Unconfirmed {
                 return;
             }
@@ -171,9 +169,7 @@ fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &Disks) {
                 "a replicated send is not in the slave's log"
             );
         }
-        Err(error) => {
-            assert!(copies == 0 || error.may_be_stored, "a send that has surely failed is stored: {error}")
-        }
+        Err(error) => _ = disks.allowed_copies.insert(body.into(), if error.may_be_stored { 3 } else { 0 }),
     }
 }
 

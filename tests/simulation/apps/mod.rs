@@ -113,7 +113,7 @@ impl Settings {
             long_delays: [0, 1, 10][random.usize(..3)],
             cuts: [0, 10, 60][random.usize(..3)],
             fault_pause: [1000, 3000, 10_000][random.usize(..3)],
-            lingers: random.u32(..8) == 0,
+            lingers: random.u32(..3) == 0,
             max_backlog: [4 << 10, 1 << 20][random.usize(..2)],
             max_inbound: [1, 64][random.usize(..2)],
             max_connections: if random.u32(..8) == 0 { FEW_CONNECTIONS } else { 1000 },
