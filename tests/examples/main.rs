@@ -12,6 +12,7 @@ mod namesrv;
 #[path = "../interop/harness/ports.rs"]
 mod ports;
 mod produce;
+mod proxy;
 mod pull;
 mod replica;
 #[path = "../common/replica.rs"]
