@@ -7,9 +7,9 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use bytes::{Buf, Bytes};
 use mio::{Events, Interest, Poll, Token, Waker};
 use rocketmq_wire::address::Address;
+use rocketmq_wire::bytes::{Buf, Bytes};
 use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time};
 
 use super::Output;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
-use bytes::{Buf, Bytes, BytesMut};
+use rocketmq_wire::bytes::{Buf, Bytes, BytesMut};
 use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;

@@ -22,7 +22,7 @@ pub struct Packet<'a> {
 }
 
 pub fn read(mut input: Input, mut take: impl FnMut(Packet) -> Result) -> Result {
-    let mut reader = Reader { format: Format::read(&mut input)?, latest: None, lost_at: None };
+    let mut reader = Reader { format: Format::read(&mut input)?, recent: [None; 2], lost_at: None };
     while input.fill(1)? {
         match reader.record(input.held()) {
             Ok((len, packet)) => {
@@ -78,8 +78,8 @@ impl Format {
 
 struct Reader {
     format: Format,
-    /// The seconds of the latest pcap record.
-    latest: Option<u32>,
+    /// The seconds of the latest two pcap records, since one may be damaged.
+    recent: [Option<u32>; 2],
     /// Where the records have stopped making sense.
     lost_at: Option<u64>,
 }
@@ -104,13 +104,16 @@ impl Reader {
                 let nanos =
                     u64::from(record.ts_usec) * if header.is_nanosecond_precision() { 1 } else { 1000 };
                 // A pcap record has no mark to be found by, so one that ends a search must be of the same day.
-                let is_near = self.latest.is_none_or(|latest| latest.abs_diff(record.ts_sec) < 86_400);
+                let is_near = self
+                    .recent
+                    .iter()
+                    .any(|recent| recent.is_none_or(|it| it.abs_diff(record.ts_sec) < 86_400));
                 let is_likely = nanos < 1_000_000_000 && record.origlen as usize <= MAX_RECORD_LEN && is_near;
                 if !(1..=record.origlen).contains(&record.caplen) || self.lost_at.is_some() && !is_likely {
                     return Err(None);
                 }
                 if self.lost_at.is_none() {
-                    self.latest = Some(record.ts_sec);
+                    self.recent = [self.recent[1], Some(record.ts_sec)];
                 }
                 let time = Some(Duration::from_secs(record.ts_sec.into()) + Duration::from_nanos(nanos));
                 // The upper bits of the link type tell of checksums.
@@ -127,15 +130,19 @@ impl Reader {
                         None
                     }
                     Block::InterfaceDescription(it) => {
+                        // The top bit says whether the resolution is a power of two or of ten.
+                        let base: u64 = if it.if_tsresol >= 0x80 { 2 } else { 10 };
                         interfaces.push((
                             it.linktype,
-                            it.ts_resolution().unwrap_or(1_000_000),
+                            base.saturating_pow((it.if_tsresol & 0x7F).into()),
                             it.ts_offset(),
                         ));
                         None
                     }
                     Block::EnhancedPacket(it) => {
-                        let &(link, per_second, offset) = interfaces.get(it.if_id as usize).ok_or(None)?;
+                        // The block that described its interface may be what is damaged.
+                        let &(link, per_second, offset) =
+                            interfaces.get(it.if_id as usize).unwrap_or(&(Linktype::ETHERNET, 1_000_000, 0));
                         let ticks = u64::from(it.ts_high) << 32 | u64::from(it.ts_low);
                         let nanos = u128::from(ticks % per_second) * 1_000_000_000 / u128::from(per_second);
                         let time =

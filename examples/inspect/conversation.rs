@@ -9,8 +9,8 @@ use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::Frame;
 
 use crate::drivers::Result;
-use crate::framer::Framer;
-use crate::report::{Report, warn};
+use crate::framer::{Found, Framer};
+use crate::report::{Report, counted, heading, warn};
 
 /// As many as Java's client lets be open. A capture of one direction would otherwise fill the memory.
 const MAX_OPEN: usize = 65_535;
@@ -54,7 +54,7 @@ impl Conversation {
         self.read(side, false, report)
     }
 
-    /// So many bytes of a side are not in the capture.
+    /// A side does not go on where it is. So many bytes are not in the capture.
     pub fn skip(&mut self, side: usize, len: u64, report: &mut Report) -> Result {
         self.read(side, true, report)?;
         self.sides[side].missing += len;
@@ -72,9 +72,17 @@ impl Conversation {
     }
 
     fn read(&mut self, side: usize, is_end: bool, report: &mut Report) -> Result {
-        while let Some(frame) = self.sides[side].framer.next(is_end) {
-            self.tell_of_losses(side, format_args!("before #{}", frame.opaque()));
-            report.show(&self.pair(side, frame))?;
+        while let Some(found) = self.sides[side].framer.next(is_end) {
+            match found {
+                Found::Whole(frame) => {
+                    self.tell_of_losses(side, format_args!("before #{}", frame.opaque()));
+                    report.show(&self.pair(side, frame))?;
+                }
+                // It still pairs, so that the other half of its exchange is typed and timed.
+                Found::Cut(header) => {
+                    warn(format_args!("body incomplete: {}", heading(&self.pair(side, header))))
+                }
+            }
         }
         Ok(())
     }
@@ -105,10 +113,10 @@ impl Conversation {
             (take(&mut self.sides[side].framer.skipped), take(&mut self.sides[side].missing));
         let who = || self.ends_from(side).map_or(String::new(), |[from, to]| format!("{from} > {to}: "));
         if missing > 0 {
-            warn(format_args!("{}{missing} bytes {place} are missing from the capture", who()));
+            warn(format_args!("{}the capture lacks {} {place}", who(), counted(missing, "byte")));
         }
         if skipped > 0 {
-            warn(format_args!("{}skipped {skipped} bytes {place} that are no whole frame", who()));
+            warn(format_args!("{}skipped {} {place}: no whole frame", who(), counted(skipped, "byte")));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use bytes::Bytes;
+use rocketmq_wire::bytes::Bytes;
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{FieldWriter, Frame, Header, HeaderError};
 use rocketmq_wire::json as dialect;
@@ -16,8 +16,11 @@ use crate::conversation::Seen;
 use crate::drivers::Result;
 use crate::safe::MASK;
 
-/// How much of a message's body is shown.
+/// Four times the largest message that brokers take by default.
+const MAX_INFLATED_LEN: usize = 16 << 20;
+/// How much of a message's body is shown, and of all those in a frame, which may inflate to far more than it has.
 const MAX_BODY_LEN: usize = 64 << 10;
+const MAX_BODIES_LEN: usize = 4 << 20;
 
 pub type Object = Map<String, Value>;
 
@@ -115,8 +118,11 @@ impl Fields {
         let name = self.names.iter().find(|(known, _)| *known == key).map_or(key, |(_, name)| name);
         // A header also writes the defaults of fields that were not sent.
         if !self.typed.contains_key(name) && self.others.remove(key).is_some() {
-            let properties = value.as_str().filter(|_| name == "properties").map(Properties::from_wire);
-            self.typed.insert(name.into(), properties.map(|it| json!(it.to_map())).unwrap_or(value.clone()));
+            let properties = value
+                .as_str()
+                .filter(|_| name == "properties")
+                .map(|text| json!(Properties::from_wire(text).to_map()));
+            self.typed.insert(name.into(), properties.unwrap_or(value));
         }
     }
 }
@@ -144,16 +150,22 @@ fn content(frame: &Frame, body: Option<TypeId>, fields: &Object) -> Result<(&'st
         let mut message = StoredMessage::new("");
         (message.sys_flags, message.body) = (sys_flags, bytes.into());
         let is_batch = is(TypeId::of::<Batch>()) || fields.get("batch") == Some(&Value::Bool(true));
-        let plain = message.plain_body()?;
+        let plain = message.plain_body_within(MAX_INFLATED_LEN)?;
         return Ok((
             "messages",
-            if is_batch { batch(plain.into_owned().into()) } else { json!([message_body(&plain)]) },
+            if is_batch {
+                batch(plain.into_owned().into())
+            } else {
+                json!([message_body(&plain, MAX_BODY_LEN)])
+            },
         ));
     }
     // The request of a reply may have gone before the capture began.
     let has_records = || StoredMessage::read_all(bytes).next().is_some_and(|first| first.is_ok());
     if is(TypeId::of::<Records>()) || body.is_none() && has_records() {
-        let records = StoredMessage::read_all(bytes).map(|record| or_error(record.map(|it| stored(&it))));
+        let shown_len = MAX_BODY_LEN.min(MAX_BODIES_LEN / StoredMessage::read_all(bytes).count());
+        let records =
+            StoredMessage::read_all(bytes).map(|record| or_error(record.map(|it| stored(&it, shown_len))));
         return Ok(("messages", records.collect()));
     }
     let value = if is(TypeId::of::<Secret>()) {
@@ -178,13 +190,16 @@ fn batch(bytes: Bytes) -> Value {
     let batch = Batch::from(bytes);
     let items = batch.iter().map(|item| {
         or_error(item.map(|it| {
-            with(message_body(&it.body), json!({"flag": it.flag, "properties": it.properties.to_map()}))
+            with(
+                message_body(&it.body, MAX_BODY_LEN),
+                json!({"flag": it.flag, "properties": it.properties.to_map()}),
+            )
         }))
     });
     items.collect()
 }
 
-fn stored(message: &StoredMessage) -> Value {
+fn stored(message: &StoredMessage, shown_len: usize) -> Value {
     let place = json!({
         "topic": message.topic,
         "queue_id": message.queue_id,
@@ -194,18 +209,20 @@ fn stored(message: &StoredMessage) -> Value {
         "reconsume_times": message.reconsume_times,
         "properties": message.properties.to_map(),
     });
-    with(or_error(message.plain_body().map(|body| message_body(&body))), place)
+    with(
+        or_error(message.plain_body_within(MAX_INFLATED_LEN).map(|body| message_body(&body, shown_len))),
+        place,
+    )
 }
 
-fn message_body(body: &[u8]) -> Value {
+fn message_body(body: &[u8], shown_len: usize) -> Value {
     match str::from_utf8(body) {
         Ok(text) => {
-            let end =
-                (0..=MAX_BODY_LEN.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+            let end = (0..=shown_len.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
             json!({"body_len": body.len(), "body": &text[..end]})
         }
         Err(_) => {
-            json!({"body_len": body.len(), "body_hex": ::hex::encode(&body[..MAX_BODY_LEN.min(body.len())])})
+            json!({"body_len": body.len(), "body_hex": ::hex::encode(&body[..shown_len.min(body.len())])})
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the frames in bytes that may start anywhere, have holes, or be of another protocol.
 
-use bytes::{Buf, BytesMut};
+use rocketmq_wire::bytes::{Buf, BytesMut};
 use rocketmq_wire::frame::{Frame, MAX_FRAME_LEN};
 
 /// Servers can be set to take more than the usual limit.
@@ -12,15 +12,23 @@ const MAX_SOUGHT_HEADER_LEN: usize = 64 << 10;
 pub struct Framer {
     buffer: BytesMut,
     /// The length of the frame that starts the buffer, once its header has been checked.
-    awaited: Option<usize>,
+    awaited: usize,
+    is_searching: bool,
     /// How many bytes have been passed over since this was last taken.
     pub skipped: u64,
     /// Whether there has been a header at all.
     pub has_seen_header: bool,
 }
 
+pub enum Found {
+    Whole(Frame),
+    /// The header of a frame that lacks some of its body. Its bytes will count as skipped.
+    Cut(Frame),
+}
+
 enum Start {
-    Frame(usize),
+    /// The frame without its body, and its whole length.
+    Header(Frame, usize),
     Other,
     TooEarly,
 }
@@ -30,23 +38,19 @@ impl Framer {
         self.buffer.extend_from_slice(bytes);
     }
 
-    /// The next frame. With `is_end`, one that is not whole is skipped: its length may be what is damaged.
-    pub fn next(&mut self, is_end: bool) -> Option<Frame> {
+    /// With `is_end`, no more bytes are awaited.
+    pub fn next(&mut self, is_end: bool) -> Option<Found> {
         while !self.buffer.is_empty() {
-            match self.awaited.take().map_or_else(|| self.start(), Start::Frame) {
-                Start::Frame(len) if len <= self.buffer.len() => {
-                    self.has_seen_header = true;
-                    return Frame::parse(self.buffer.split_to(len)).ok();
+            if self.buffer.len() < self.awaited && !is_end {
+                return None;
+            }
+            match start(&self.buffer, self.is_searching) {
+                Start::Header(_, len) if len > self.buffer.len() && !is_end => {
+                    (self.awaited, self.has_seen_header) = (len, true)
                 }
-                Start::Frame(len) if !is_end => {
-                    (self.awaited, self.has_seen_header) = (Some(len), true);
-                    return None;
-                }
+                Start::Header(header, len) => return self.take(header, len),
                 Start::TooEarly if !is_end => return None,
-                _ => {
-                    self.buffer.advance(1);
-                    self.skipped += 1;
-                }
+                _ => self.skip_a_byte(),
             }
         }
         // A quiet connection keeps no memory.
@@ -54,24 +58,43 @@ impl Framer {
         None
     }
 
-    fn start(&self) -> Start {
-        let &[l0, l1, l2, l3, encoding, h0, h1, h2, ref rest @ ..] = &self.buffer[..] else {
-            return Start::TooEarly;
+    fn take(&mut self, header: Frame, len: usize) -> Option<Found> {
+        (self.awaited, self.has_seen_header) = (0, true);
+        // A frame whose length is wrong, or that has lost bytes, ends in the middle of a later one.
+        let has_swallowed = |after| {
+            let is_header = |at| matches!(start(&self.buffer[at..], true), Start::Header(..));
+            matches!(start(after, true), Start::Other) && (header.as_bytes().len()..len).any(is_header)
         };
-        let len = u32::from_be_bytes([l0, l1, l2, l3]) as usize;
-        let header_len = u32::from_be_bytes([0, h0, h1, h2]) as usize;
-        let is_search = self.skipped > 0;
-        if encoding > 1 || !(header_len + 4..MAX_LEN).contains(&len) || header_len == 0 {
-            return Start::Other;
+        if self.buffer.get(len..).is_none_or(has_swallowed) {
+            self.skip_a_byte();
+            return Some(Found::Cut(header));
         }
-        if is_search && (header_len > MAX_SOUGHT_HEADER_LEN || !may_be_header(encoding, rest)) {
-            return Start::Other;
-        }
-        let Some(header) = rest.get(..header_len) else { return Start::TooEarly };
-        // Any JSON object passes for a header, and other protocols put lengths in front of those too.
-        let has_code = encoding == 1 || header.windows(6).any(|window| window == b"\"code\"");
-        let bare = [&(header_len as u32 + 4).to_be_bytes(), &self.buffer[4..8 + header_len]].concat();
-        if has_code && Frame::parse(bare).is_ok() { Start::Frame(4 + len) } else { Start::Other }
+        self.is_searching = false;
+        Frame::parse(self.buffer.split_to(len)).ok().map(Found::Whole)
+    }
+
+    fn skip_a_byte(&mut self) {
+        self.buffer.advance(1);
+        (self.skipped, self.is_searching) = (self.skipped + 1, true);
+    }
+}
+
+fn start(bytes: &[u8], is_search: bool) -> Start {
+    let &[l0, l1, l2, l3, encoding, h0, h1, h2, ref rest @ ..] = bytes else { return Start::TooEarly };
+    let len = u32::from_be_bytes([l0, l1, l2, l3]) as usize;
+    let header_len = u32::from_be_bytes([0, h0, h1, h2]) as usize;
+    if encoding > 1 || !(header_len + 4..MAX_LEN).contains(&len) || header_len == 0 {
+        return Start::Other;
+    }
+    if is_search && (header_len > MAX_SOUGHT_HEADER_LEN || !may_be_header(encoding, rest)) {
+        return Start::Other;
+    }
+    let Some(header) = rest.get(..header_len) else { return Start::TooEarly };
+    // Any JSON object passes for a header, and other protocols put lengths in front of those too.
+    let has_code = encoding == 1 || header.windows(6).any(|window| window == b"\"code\"");
+    match Frame::parse([&(header_len as u32 + 4).to_be_bytes(), &bytes[4..8 + header_len]].concat()) {
+        Ok(header) if has_code => Start::Header(header, 4 + len),
+        _ => Start::Other,
     }
 }
 

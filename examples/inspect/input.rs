@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use bytes::{Buf, BytesMut};
+use rocketmq_wire::bytes::{Buf, BytesMut};
 
 use crate::hex::Hex;
 

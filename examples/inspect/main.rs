@@ -39,10 +39,10 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    drivers::exit("inspect", run(Arguments::parse()))
+    drivers::exit("inspect", run(Arguments::parse()).map(|()| true))
 }
 
-fn run(Arguments { json, file }: Arguments) -> Result<bool> {
+fn run(Arguments { json, file }: Arguments) -> Result {
     let reader: Box<dyn Read> = if file.as_os_str() == "-" {
         Box::new(io::stdin())
     } else {

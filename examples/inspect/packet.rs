@@ -17,6 +17,8 @@ pub struct Segment<'a> {
     pub sequence: u32,
     pub acknowledged: Option<u32>,
     pub is_syn: bool,
+    pub is_fin: bool,
+    pub is_reset: bool,
     pub bytes: &'a [u8],
 }
 
@@ -59,7 +61,8 @@ fn segment<'a>(&Packet { link, time, bytes, .. }: &Packet<'a>) -> Result<Option<
         Linktype::LINUX_SLL => cooked(14, 16)?,
         Linktype::LINUX_SLL2 => cooked(0, 20)?,
         Linktype::NULL | Linktype::LOOP => ip(4)?,
-        Linktype::RAW | Linktype::IPV4 | Linktype::IPV6 => ip(0)?,
+        // Some systems have their own number for raw IP.
+        Linktype::RAW | Linktype(12 | 14) | Linktype::IPV4 | Linktype::IPV6 => ip(0)?,
         Linktype(other) => return Err(format!("were skipped: their link type {other} is not supported")),
     };
     let (from, to, payload): (IpAddr, IpAddr, _) = match &layers.net {
@@ -79,6 +82,8 @@ fn segment<'a>(&Packet { link, time, bytes, .. }: &Packet<'a>) -> Result<Option<
             sequence: tcp.sequence_number(),
             acknowledged: tcp.ack().then(|| tcp.acknowledgment_number()),
             is_syn: tcp.syn(),
+            is_fin: tcp.fin(),
+            is_reset: tcp.rst(),
             // A reset may carry a reason, which is no part of the stream.
             bytes: if tcp.rst() { &[] } else { tcp.payload() },
         })),

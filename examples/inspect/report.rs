@@ -21,6 +21,10 @@ pub fn warn(line: impl Display) {
     _ = writeln!(io::stderr(), "inspect: {line}");
 }
 
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
 pub struct Report {
     as_json: bool,
     /// Replies whose request has not been seen are under `None`.
@@ -53,14 +57,20 @@ impl Report {
             (totals.timed, totals.latency) = (totals.timed + 1, totals.latency.saturating_add(latency));
             totals.longest = totals.longest.max(latency);
         }
-        let text =
-            if self.as_json { printable(&content.into()) + "\n" } else { heading(seen) + &details(&content) };
+        let text = if self.as_json {
+            printable(&content.into()) + "\n"
+        } else {
+            heading(seen) + "\n" + &details(&content)
+        };
         Ok(io::stdout().write_all(text.as_bytes())?)
     }
 
-    pub fn finish(self) -> Result<bool> {
+    pub fn finish(self) -> Result {
         if self.other_connections > 0 {
-            warn(format_args!("passed over {} connections without RocketMQ frames", self.other_connections));
+            warn(format_args!(
+                "passed over {} without RocketMQ frames",
+                counted(self.other_connections, "connection")
+            ));
         }
         if self.totals.is_empty() {
             return Err("no RocketMQ frame was found".into());
@@ -68,7 +78,7 @@ impl Report {
         if !self.as_json {
             self.sum_up(&mut io::stdout().lock())?;
         }
-        Ok(true)
+        Ok(())
     }
 
     fn sum_up(&self, out: &mut impl Write) -> io::Result<()> {
@@ -86,7 +96,7 @@ impl Report {
         }
         let (requests, replies) =
             self.totals.values().fold((0, 0), |sum, it| (sum.0 + it.requests, sum.1 + it.replies));
-        writeln!(out, "{} frames: {requests} requests, {replies} replies", requests + replies)
+        writeln!(out, "{}: {requests} requests, {replies} replies", counted(requests + replies, "frame"))
     }
 }
 
@@ -94,7 +104,7 @@ fn millis(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1e3
 }
 
-fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
+pub fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
     let time = time.map(|time| {
         let seconds = time.as_secs();
         format!(
@@ -116,7 +126,7 @@ fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
         frame.flags().is_oneway().then(|| "oneway".into()),
         latency.map(|latency| format!("after {:.3} ms", millis(latency))),
     ];
-    Vec::from_iter(parts.into_iter().flatten()).join(" ") + "\n"
+    Vec::from_iter(parts.into_iter().flatten()).join(" ")
 }
 
 fn details(content: &Object) -> String {
@@ -130,7 +140,7 @@ fn details(content: &Object) -> String {
     match content.get("messages").and_then(Value::as_array) {
         Some(messages) => lines.extend(messages.iter().map(|message| ("message", pairs(message)))),
         None if content.contains_key("body") || content["body_len"] == 0 => {}
-        None => lines.push(("body", format!("{} bytes", content["body_len"]))),
+        None => lines.push(("body", counted(content["body_len"].as_u64().unwrap_or(0), "byte"))),
     }
     lines.iter().map(|(label, text)| format!("    {label:7} {text}\n")).collect()
 }

@@ -5,20 +5,33 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 pub const MASK: &str = "***";
-/// A name with one of these in it, in any case, is that of a secret.
-const SECRET_WORDS: [&str; 5] = ["signature", "token", "secret", "password", "credential"];
+/// What the names of secrets are made of, in any case.
+const SECRET_WORDS: [&str; 8] =
+    ["signature", "token", "secret", "secretkey", "password", "credential", "credentials", "authorization"];
 
-/// Masks the members that have the name of a secret, at any depth.
+/// Masks the members that have the name of a secret, at any depth. The body of a message stays as it is.
 pub fn mask(members: &mut Map<String, Value>) {
     for (name, value) in members {
-        // An object under such a name is more likely the entry of a topic or a group.
-        if is_secret(name) && !value.is_object() { *value = MASK.into() } else { mask_within(value) }
+        let plain = plain(name);
+        // An object with such a word somewhere in its name is more likely the entry of a topic or a group.
+        if ends_as_a_secret(&plain)
+            || !value.is_object() && SECRET_WORDS.iter().any(|word| plain.contains(word))
+        {
+            *value = MASK.into();
+        } else if let ("messages", Value::Array(messages)) = (name.as_str(), &mut *value) {
+            messages.iter_mut().filter_map(|message| message.get_mut("properties")).for_each(mask_within);
+        } else {
+            mask_within(value);
+        }
     }
 }
 
-fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
+fn plain(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
+fn ends_as_a_secret(plain_name: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| plain_name.ends_with(word))
 }
 
 fn mask_within(value: &mut Value) {
@@ -32,29 +45,30 @@ fn mask_within(value: &mut Value) {
 
 /// Masks what follows `name=` or `"name":` in text, as when a remark quotes a request, or a setting holds JSON.
 fn mask_text(text: &str) -> String {
-    let mut out = String::new();
-    let mut rest = text;
-    while let Some(at) = rest.find(['=', ':']) {
-        let (before, after) = rest.split_at(at + 1);
-        let name = before[..at].trim_end_matches(['"', '\\', ' ']);
-        let name = name.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default();
-        (out, rest) = (out + before, after);
-        if is_secret(name) {
-            let value = after.trim_start_matches(['"', '\\', ' ']);
-            let opening = &after[..after.len() - value.len()];
-            let ends: &[char] =
-                if opening.contains('"') { &['"'] } else { &[',', '}', ']', '&', ' ', '\n', '\u{2}'] };
-            (out, rest) = (out + opening + MASK, &value[value.find(ends).unwrap_or(value.len())..]);
+    let (mut out, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find(['=', ':', '\u{1}']) {
+        let (name, after) = rest.split_at(at + 1);
+        (out, rest) = (out + name, after);
+        if ends_as_a_secret(&plain(name)) {
+            // A quoted value may hold any mark, so all the rest goes with it.
+            let is_quoted = after.trim_start().starts_with(['"', '\'', '\\', '{']);
+            let end = after.find([',', '&', '\n', '\u{2}']).filter(|_| !is_quoted);
+            (out, rest) = (out + MASK, &after[end.unwrap_or(after.len())..]);
         }
     }
     out + rest
+}
+
+/// After a letter, the standard library leaves combining marks alone too.
+fn prints(character: char) -> bool {
+    format!("a{character}").escape_debug().count() == 2
 }
 
 /// A value as JSON in which all that does not print is escaped, also C1 controls and marks of direction.
 pub fn printable(value: &Value) -> String {
     let mut out = String::new();
     for character in value.to_string().chars() {
-        if (' '..='~').contains(&character) || character.escape_debug().len() == 1 {
+        if (' '..='~').contains(&character) || prints(character) {
             out.push(character);
         } else {
             character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}"));

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::net::SocketAddr;
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::conversation::Conversation;
@@ -18,7 +19,9 @@ const PATIENCE: (Duration, u64) = (Duration::from_secs(3), 100);
 const MAX_WAITING: usize = 16 << 20;
 /// Closed connections count too: they are kept so that a late repeat is known as one.
 const MAX_CONNECTIONS: usize = 20_000;
-/// An acknowledgement that is further ahead is not believed.
+/// About what keeping a segment costs beside its bytes.
+const OVERHEAD: usize = 200;
+/// A sequence number that is further off is taken for damaged, or for that of another connection.
 const MAX_LEAD: i64 = 1 << 24;
 
 type Ends = [SocketAddr; 2];
@@ -58,10 +61,9 @@ impl Connections {
         }
         self.segments += 1;
         let connection = self.table.entry(ends).or_insert_with(|| Connection::new(ends));
-        let start = connection.add(side, segment, self.segments);
-        connection.deliver(report)?;
+        let start = connection.add(side, segment, self.segments, report)?;
         if !segment.bytes.is_empty() && connection.sides[side].held.contains_key(&start) {
-            let len = segment.bytes.len() + 200;
+            let len = segment.bytes.len() + OVERHEAD;
             self.waiting.push_back(Waiting {
                 ends,
                 side,
@@ -112,6 +114,14 @@ impl Connections {
     fn close(&mut self, ends: Ends, report: &mut Report) -> Result {
         let Some(mut connection) = self.table.remove(&ends) else { return Ok(()) };
         while connection.force(report)? {}
+        for (side, Side { next, reached, .. }) in connection.sides.iter().enumerate() {
+            // A FIN takes up one number, and may be what the capture lacks.
+            let missing = next
+                .zip(*reached)
+                .map(|(next, reached)| reached - next)
+                .filter(|len| (2..MAX_LEAD).contains(len));
+            connection.conversation.skip(side, missing.unwrap_or(0) as u64, report)?;
+        }
         connection.conversation.finish(report)
     }
 }
@@ -132,6 +142,12 @@ struct Side {
     /// The position of the next byte to deliver, if that is known.
     next: Option<i64>,
     held: BTreeMap<i64, Held>,
+    /// Where delivering began, and the latest stretch that it has skipped.
+    origin: Option<i64>,
+    hole: Range<i64>,
+    /// Where its FIN is, and how far its segments and the other side's acknowledgements show that it has come.
+    end: Option<i64>,
+    reached: Option<i64>,
 }
 
 struct Held {
@@ -144,6 +160,17 @@ struct Held {
 impl Side {
     fn position(&self, sequence: u32) -> Option<i64> {
         self.near.map(|near| near + i64::from(sequence.wrapping_sub(near as u32) as i32))
+    }
+
+    /// Whether bytes are behind what has been delivered, and yet no repeat. A keep-alive has one such byte.
+    fn has_passed_over(&self, bytes: Range<i64>) -> bool {
+        let is_before_all = self.origin.is_some_and(|origin| bytes.end <= origin);
+        let is_far_behind = self.next.is_some_and(|next| next - bytes.end > MAX_LEAD);
+        bytes.end - bytes.start > 1 && (is_before_all || is_far_behind || self.hole.contains(&bytes.start))
+    }
+
+    fn note_reached(&mut self, position: i64) {
+        self.reached = self.reached.max(Some(position)).min(self.end.or(Some(i64::MAX)));
     }
 
     /// Whether a SYN can be that of this connection, and not of a later one between the same ports.
@@ -159,20 +186,44 @@ impl Connection {
         Self { sides: Default::default(), conversation: Conversation::new(Some(ends)), latest: 0 }
     }
 
-    /// Says where its bytes start.
-    fn add(&mut self, side: usize, segment: &Segment, number: u64) -> i64 {
-        let &Segment { sequence, acknowledged, is_syn, bytes, time, .. } = segment;
-        let side = &mut self.sides[side];
-        let start = side.position(sequence).unwrap_or(sequence.into()) + i64::from(is_syn);
+    /// Takes a segment, delivers what can be, and says where its bytes start.
+    fn add(&mut self, side: usize, segment: &Segment, number: u64, report: &mut Report) -> Result<i64> {
+        let &Segment { sequence, acknowledged, is_syn, is_fin, is_reset, bytes, time, .. } = segment;
+        let start = self.sides[side].position(sequence).unwrap_or(sequence.into()) + i64::from(is_syn);
+        let end = start + bytes.len() as i64;
+        if self.sides[side].has_passed_over(start..end) {
+            // The position that this side was at came from a damaged number, or from an earlier connection.
+            while self.force(report)? {}
+            self.conversation.skip(side, 0, report)?;
+            let Side { syn, origin, .. } = self.sides[side];
+            self.sides[side] =
+                Side { syn, origin: origin.min(Some(start)), next: Some(start), ..Side::default() };
+        }
+
+        let [this, other] = self.sides.get_disjoint_mut([side, 1 - side])?;
         if is_syn {
-            (side.syn, side.next) = (Some(sequence), side.next.or(Some(start)));
+            (this.syn, this.next) = (Some(sequence), this.next.or(Some(start)));
         }
-        (side.near, self.latest) = (side.next.or(side.near).or(Some(start)), number);
-        let is_news = side.next.is_none_or(|next| start + bytes.len() as i64 > next);
-        if is_news && side.held.get(&start).map_or(0, |held| held.bytes.len()) < bytes.len() {
-            side.held.insert(start, Held { bytes: bytes.to_vec(), acknowledged, number, time });
+        (this.near, this.end) = (this.next.or(this.near).or(Some(start)), is_fin.then_some(end).or(this.end));
+        this.note_reached(end);
+        acknowledged
+            .and_then(|sequence| other.position(sequence))
+            .into_iter()
+            .for_each(|at| other.note_reached(at));
+        let is_longest = this.held.get(&start).map_or(0, |held| held.bytes.len()) < bytes.len();
+        if is_longest && this.next.is_none_or(|next| end > next) {
+            this.held.insert(start, Held { bytes: bytes.to_vec(), acknowledged, number, time });
         }
-        start
+        self.latest = number;
+        self.deliver(report)?;
+
+        // A frame that will never be finished gives its memory back.
+        for (side, Side { end, next, held, .. }) in self.sides.iter().enumerate() {
+            if held.is_empty() && (is_reset || end.is_some() && next >= end) {
+                self.conversation.skip(side, 0, report)?;
+            }
+        }
+        Ok(start)
     }
 
     /// Whether a segment acknowledges bytes of the other side from a position on.
@@ -221,7 +272,9 @@ impl Connection {
             return Ok(());
         };
         let next = self.sides[side].next.unwrap_or(start);
+        self.sides[side].origin.get_or_insert(next);
         if start > next {
+            self.sides[side].hole = next..start;
             self.conversation.skip(side, (start - next) as u64, report)?;
         }
         self.sides[side].next = Some(next.max(start + bytes.len() as i64));

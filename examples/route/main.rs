@@ -76,7 +76,7 @@ fn config(arguments: &Arguments) -> Result<Config> {
     Ok(match (&arguments.namesrv, &arguments.ws_addr, std::env::var("NAMESRV_ADDR")) {
         (Some(list), ..) => config.name_servers(list.clone()),
         (_, Some(url), _) if url.starts_with("http://") => {
-            let mut server = AddressServerConfig::default().url(url.into());
+            let mut server = AddressServerConfig::default().url(url);
             if let Some(interval) = arguments.ws_interval {
                 server = server.first_interval(interval.min(Duration::from_secs(10))).interval(interval);
             }

@@ -27,7 +27,7 @@ fn cluster(queues: u32, answer: fn(&Received<Pull>, i32, i64) -> Frame) -> Strin
 fn message(offset: i64, body: &[u8]) -> StoredMessage<'static> {
     let mut message = StoredMessage::new("orders");
     message.queue_offset = offset;
-    message.set_body(body.to_vec()).unwrap();
+    message.set_plain_body(body.to_vec()).unwrap();
     message
 }
 

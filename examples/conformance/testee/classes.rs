@@ -152,7 +152,7 @@ pub fn header<'a, V: HeaderVisitor<'a>>(class: &str, visitor: V) -> Option<V::Ou
         RegisterOrderTopicRequestHeader => kv::RegisterOrderTopicHeader,
         RegisterTopicRequestHeader => registration::RegisterTopicHeader,
         RemoveBrokerRequestHeader => admin::RemoveBrokerHeader,
-        ReplyMessageRequestHeader => send::PushReplyHeader,
+        ReplyMessageRequestHeader => send::PushReplyMessageHeader,
         ResetMasterFlushOffsetHeader => replication::ResetMasterFlushOffsetHeader,
         ResetOffsetRequestHeader => offsets::ResetOffsetsHeader,
         ResumeCheckHalfMessageRequestHeader => transaction::ResumeTransactionCheckHeader,

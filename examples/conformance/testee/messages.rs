@@ -49,7 +49,7 @@ pub fn encode(input: &Value) -> Result {
         m.reconsume_times = get(given, "reconsumeTimes")?;
         m.prepared_offset = get(given, "preparedTransactionOffset")?;
         set_all(&mut m.properties, given, "properties")?;
-        m.set_body(bytes(given, "body")?)?;
+        m.set_plain_body(bytes(given, "body")?)?;
         Ok(m)
     };
     Ok(json!({ "data": hex::encode(Records::new(&each(input, convert)?)?) }))

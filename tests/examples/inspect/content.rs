@@ -84,12 +84,28 @@ fn secrets_are_masked_wherever_they_are() {
         request(3001, 4, &[("username", "bob")], br#"{"username":"bob","password":"hush6"}"#),
         request(3001, 5, &[("username", "bob")], br#"{"password":"hush7"#),
         request(9999, 6, &[], b"password=hush8"),
+        request(
+            9999,
+            7,
+            &[("a", "secret-key=hush9"), ("b", r#"{'password': 'a\',hush'}"#), ("c", "token\u{1}hush")],
+            b"",
+        ),
+        request(9999, 8, &[("Authorization", "Bearer hush")], br#"{"credentials":{"key":"hush"}}"#),
     ];
     for options in [&[][..], &["--json"]] {
         let (_, out, errors) = inspect(options, &input.concat());
         assert!(!out.contains("hush") && errors.is_empty(), "{out}");
         assert!(["alice", "visible", "bob", "***"].iter().all(|shown| out.contains(shown)), "{out}");
     }
+}
+
+#[test]
+fn the_body_of_a_message_is_not_masked() {
+    let (header, body) = (SendHeader::new("g", "orders", 3), r#"{"token":17,"हिन्दी":1}"#);
+    let call = Call::<rocketmq_wire::protocol::send::SendMessage>::with_raw_body(&header, body.as_bytes());
+    let frame = call.to_frame(&Format::default()).unwrap();
+    assert_eq!(frames(frame.as_bytes()).0[0]["messages"][0]["body"], body);
+    assert!(inspect(&[], frame.as_bytes()).1.contains("हिन्दी"));
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn a_capture_may_start_inside_a_frame_and_lose_a_packet() {
         errors.contains(&format!("40000 > 127.0.0.1:1234: skipped {} bytes before #1", len - 30)),
         "{errors}"
     );
-    assert!(errors.contains(&format!("{len} bytes before #3 are missing")), "{errors}");
+    assert!(errors.contains(&format!("lacks {len} bytes before #3")), "{errors}");
 }
 
 #[test]
@@ -182,9 +182,8 @@ fn a_stream_is_read_around_rubbish_and_a_wrong_length() {
     let (found, errors) = opaques(&[b"rubbish", &first[..], &second, &third, &fourth[..50]].concat());
     assert_eq!(found, [0, 2]);
     let skips = [(7, "before #0"), (second.len(), "before #2"), (50, "at the end")];
-    let said =
-        skips.map(|(len, place)| format!("inspect: skipped {len} bytes {place} that are no whole frame\n"));
-    assert_eq!(errors, said.concat());
+    let said = skips.map(|(len, place)| format!("inspect: skipped {len} bytes {place}: no whole frame\n"));
+    assert!(said.iter().all(|line| errors.contains(line)), "{errors}");
 }
 
 #[test]
@@ -222,4 +221,54 @@ fn input_without_frames_is_a_failure_that_says_why() {
         assert!(status == 1 && out.is_empty() && errors.contains(cause), "{errors}");
     }
     assert!(run(example("inspect").arg("no-such-file")).2.starts_with("inspect: no-such-file: "));
+}
+
+#[test]
+fn a_frame_that_has_lost_bytes_swallows_no_other() {
+    let mut cut = request(10, 0, &[], &[b'x'; 400]);
+    cut.truncate(cut.len() - 150);
+    let (found, errors) = opaques(
+        &[cut, request(106, 1, &[], b""), request(106, 2, &[], b""), request(106, 3, &[], b"")].concat(),
+    );
+    assert!(
+        found == [1, 2, 3] && errors.contains("body incomplete: #0 SEND_MESSAGE (10)"),
+        "{found:?} {errors}"
+    );
+}
+
+#[test]
+fn a_request_that_is_cut_still_types_and_times_its_reply() {
+    let mut segments = recorded_segments();
+    let sends = segments
+        .iter_mut()
+        .filter(|it| it.bytes.len() > 100 && it.bytes.ends_with(b"message 0") && it.ports.0 == 38_318);
+    assert_eq!(sends.map(|send| send.bytes.pop()).count(), 1);
+    let (found, errors) = frames(&PLAIN.write(&segments));
+    let replies = found.iter().filter(|it| it["request_code"] == 310 && it["latency_ms"].is_number());
+    assert_eq!((found.len(), replies.count()), (137, 12));
+    assert!(errors.contains("#6 SEND_MESSAGE_V2") && errors.contains("lacks 1 byte "), "{errors}");
+}
+
+#[test]
+fn a_wrong_sequence_number_or_a_missed_handshake_loses_nothing_after_it() {
+    let mut segments = asking(300, 1);
+    segments.iter_mut().zip(0..).for_each(|(segment, second)| segment.micros = second * 1_000_000);
+    segments[5].sequence ^= 1 << 20;
+    segments.extend(asking(2, 3_000_000_000).split_off(1));
+    let (mut found, _) = opaques(&PLAIN.write(&segments));
+    found.sort();
+    assert_eq!(found, Vec::from_iter([0, 0, 1].into_iter().chain(1..300)));
+}
+
+#[test]
+fn a_lost_last_segment_is_known_by_its_acknowledgement() {
+    let mut segments = asking(2, 1);
+    let lost = segments.pop().unwrap();
+    let acknowledged = Some(lost.sequence + lost.bytes.len() as u32);
+    segments.push(Segment { ports: (1234, 40_000), acknowledged, ..Segment::default() });
+    let (found, errors) = opaques(&PLAIN.write(&segments));
+    assert!(
+        found == [0] && errors.contains(&format!("lacks {} bytes at the end", lost.bytes.len())),
+        "{errors}"
+    );
 }
