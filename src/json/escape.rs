@@ -127,6 +127,7 @@ pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
 
 /// Writes what the escape at the start of `bytes` stands for. Says how long each of the two is.
 #[inline(always)]
+#[allow(clippy::redundant_guards, reason = "one comparison, where a pattern makes four")]
 fn undo(bytes: &[u8], room: &mut [u8]) -> (usize, usize) {
     match bytes.first_chunk::<6>() {
         Some([_, middle @ .., digit @ b'0'..=b'9']) if middle == b"u000" => {
