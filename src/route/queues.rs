@@ -116,7 +116,8 @@ fn readable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQu
     let groups = sorted(route.queues.iter().map(|data| &data.broker_name));
     // The entries of a repeated name have their first queues in common.
     let groups = groups.chunk_by(|a, b| a.text == b.text);
-    expand(topic, groups.map(|same| (same[0].text, same.iter().map(count).fold(0, i32::max))))
+    let groups = Vec::from_iter(groups.map(|same| (same[0].text, same.iter().map(count).fold(0, i32::max))));
+    expand(topic, groups.into_iter())
 }
 
 /// The queues `0..count` of each broker name.
