@@ -1,114 +1,14 @@
-//! A whole send through `Client`: the message in, its bytes out, the reply in, the outcome out.
-//!
-//! The size is both the number of topics and the number of sends in flight. Bodies have 1 KiB.
+//! A whole send through `Client`. The size is both the number of topics and the number of sends in flight.
 
 #[path = "workloads/scaling.rs"]
 mod scaling;
+#[path = "workloads/sending.rs"]
+mod sending;
 
-use std::collections::VecDeque;
-
-use bytes::{Bytes, BytesMut};
 use criterion::{Criterion, criterion_group, criterion_main};
-use rocketmq_wire::client::send::Outgoing;
-use rocketmq_wire::client::{Client, Config, Event};
-use rocketmq_wire::code::ResponseCode;
-use rocketmq_wire::frame::{Decoder, Envelope, Frame};
-use rocketmq_wire::machine::{ConnId, Io, Machine, Networked, Step, Time, UnixMillis};
-use rocketmq_wire::message::Message;
-use rocketmq_wire::protocol::AnyRequest;
-use rocketmq_wire::protocol::send::SendReplyHeader;
+use sending::Sending;
 
-const ROUTE: &[u8] = br#"{"brokerDatas":[{"brokerName":"b","brokerAddrs":{0:"192.0.2.1:10911"}}],
-    "queueDatas":[{"brokerName":"b","perm":6,"readQueueNums":8,"writeQueueNums":8}]}"#;
 const ROUND: u32 = 20;
-
-struct Bench {
-    client: Client,
-    now: Time,
-    topics: Vec<String>,
-    message: Message<'static>,
-    random: fastrand::Rng,
-    written: Vec<(ConnId, Bytes)>,
-    replies: VecDeque<(ConnId, Frame)>,
-    stored: usize,
-}
-
-impl Bench {
-    fn new(size: usize) -> Self {
-        let config = Config::default().name_servers("192.0.2.1:9876".parse().unwrap());
-        let mut message = Message::new(vec![7; 1024]);
-        message.properties.set_tags("paid").and(message.properties.set_keys("order-410333963662")).unwrap();
-        let (client, topics) =
-            (Client::new(config, Time::ZERO, 1).unwrap(), (0..size).map(|n| format!("topic-{n}")).collect());
-        let (now, written, replies, stored) = Default::default();
-        let mut bench = Self {
-            client,
-            now,
-            topics,
-            message,
-            random: fastrand::Rng::with_seed(1),
-            written,
-            replies,
-            stored,
-        };
-        (0..size).for_each(|topic| bench.send(topic));
-        while bench.stored < size {
-            bench.serve();
-            bench.receive();
-        }
-        (0..size).for_each(|topic| bench.send(topic));
-        bench
-    }
-
-    fn send(&mut self, topic: usize) {
-        // Each send has a deadline of its own, and none is ever reached.
-        self.now = Time::from_nanos(self.now.as_nanos() + 1);
-        self.client
-            .send(
-                self.now,
-                UnixMillis(1_800_000_000_000),
-                Outgoing::message(&self.topics[topic], &self.message),
-            )
-            .unwrap();
-        self.drain();
-    }
-
-    fn receive(&mut self) {
-        let (conn, reply) = self.replies.pop_front().unwrap();
-        assert_eq!(self.client.handle_bytes(self.now, conn, reply.as_bytes()), reply.as_bytes().len());
-        self.drain();
-    }
-
-    fn drain(&mut self) {
-        loop {
-            match self.client.poll() {
-                Step::Io(Io::Connect { conn, .. }) => self.client.handle_connected(self.now, conn),
-                Step::Io(Io::Send { conn, bytes }) => {
-                    self.client.handle_written(self.now, conn, bytes.len());
-                    self.written.push((conn, bytes));
-                }
-                Step::Note(Event::Sent { outcome, .. }) => self.stored += outcome.map(|_| 1).unwrap(),
-                Step::Idle { .. } => return,
-                _ => {}
-            }
-        }
-    }
-
-    /// Plays the servers, which is not counted.
-    fn serve(&mut self) {
-        for (conn, bytes) in self.written.drain(..) {
-            let mut stream = BytesMut::from(bytes);
-            while let Some(request) = Decoder::new().decode(&mut stream).unwrap() {
-                let success = Envelope::reply(&request, ResponseCode::SUCCESS);
-                let reply = match AnyRequest::read(&request).unwrap() {
-                    AnyRequest::GetRoute(_) => success.to_frame(&(), ROUTE),
-                    _ => success.to_frame(&SendReplyHeader::new("C000020100002A9F0000000000000400"), b""),
-                };
-                self.replies.push_back((conn, reply.unwrap()));
-            }
-        }
-    }
-}
 
 fn whole_send(c: &mut Criterion) {
     scaling::bench(
@@ -117,18 +17,10 @@ fn whole_send(c: &mut Criterion) {
         &[100, 10_000],
         |_| ROUND,
         |size| {
-            let mut bench = Bench::new(size);
+            let mut sending = Sending::new(size);
             move |meter| {
-                bench.serve();
-                let before = bench.stored;
-                meter.count(|| {
-                    for _ in 0..ROUND {
-                        let topic = bench.random.usize(..size);
-                        bench.send(topic);
-                        bench.receive();
-                    }
-                });
-                assert_eq!(bench.stored - before, ROUND as usize);
+                sending.serve();
+                meter.count(|| sending.exchange(ROUND));
             }
         },
     );

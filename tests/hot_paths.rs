@@ -4,6 +4,8 @@
 mod allocations;
 #[path = "../benches/workloads/corpus.rs"]
 mod corpus;
+#[path = "../benches/workloads/sending.rs"]
+mod sending;
 #[path = "../benches/workloads/mod.rs"]
 mod workloads;
 
@@ -54,6 +56,18 @@ fn encoding_allocates_nothing() {
         };
         assert_eq!(allocations_of(workload, || BytesMut::with_capacity(4096), pass), 0);
     }
+}
+
+#[test]
+fn a_whole_send_through_a_client_allocates_about_a_dozen_times() {
+    let mut sending = sending::Sending::new(100);
+    sending.serve();
+    let before = allocations::allocations();
+    sending.exchange(100);
+    // Its properties, body and shared content; its id, twice, and the list of ids; the brokers tried; the frame and
+    // its count of owners; the reply. The rest is room for the nodes of tables.
+    let count = allocations::allocations() - before;
+    assert!(count <= 100 * 13, "{count}");
 }
 
 #[test]

@@ -164,6 +164,10 @@ fn a_name_that_every_queue_would_compare_is_refused_past_1024_bytes() {
         r#"{{"topicQueueMappingByBroker":{{"b":{{"scope":"{}","totalQueues":9}}}}}}"#,
         "s".repeat(1025)
     );
+    let owned = scoped.replace("scope", "bname");
     let refused = || Err(RouteError::NameTooLong);
-    assert_eq!([plain(1024), plain(1025), scoped].map(queues), [Ok(9), refused(), refused()]);
+    assert_eq!(
+        [plain(1024), plain(1025), scoped, owned].map(queues),
+        [Ok(9), refused(), refused(), refused()]
+    );
 }

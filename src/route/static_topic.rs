@@ -3,8 +3,8 @@
 use alloc::collections::BTreeMap;
 use alloc::format;
 
-use super::RouteError;
 use super::queues::expand;
+use super::{MAX_NAME_LEN, RouteError};
 use crate::gather::gather;
 use crate::protocol::MessageQueue;
 use crate::protocol::routes::{GLOBAL_SCOPE, TopicQueueMappingInfo, TopicRouteData};
@@ -26,7 +26,7 @@ struct Scope<'a> {
 ///
 /// # Errors
 ///
-/// If there are too many queues, or a scope is too long.
+/// If there are too many queues, or a name is too long.
 #[doc(alias = "topicRouteData2EndpointsForStaticTopic")]
 pub fn static_owners(
     topic: impl Into<Text>,
@@ -34,6 +34,9 @@ pub fn static_owners(
 ) -> Result<BTreeMap<MessageQueue, Text>, RouteError> {
     let mut scopes = BTreeMap::<Text, Scope<'_>>::new();
     for info in route.mappings.iter().flat_map(BTreeMap::values) {
+        if info.broker_name.len() > MAX_NAME_LEN {
+            return Err(RouteError::NameTooLong);
+        }
         let name = if info.scope == GLOBAL_SCOPE { "global__" } else { &info.scope };
         let scope = scopes.entry(format!("__syslo__{name}").into()).or_default();
         // Java counts stale epochs too. Consumers that share a group with Java's must see the same queues.

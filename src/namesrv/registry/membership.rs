@@ -30,7 +30,14 @@ impl Registry {
         let (name, id) = (Text::from(&header.broker_name), header.broker_id);
         let key = (Text::from(&header.cluster), Text::from(&header.address));
         let topics = configs.topics.iter().map(|(_, topic)| &topic.name);
-        Self::check_names([&name, &key.0, &key.1].into_iter().chain(&filter_servers).chain(topics))?;
+        let ha_address = Text::from(&header.ha_address);
+        Self::check_names(
+            [&name, &key.0, &key.1, &ha_address]
+                .into_iter()
+                .chain(&zone)
+                .chain(&filter_servers)
+                .chain(topics),
+        )?;
         Refused::at_cap(filter_servers.len().saturating_sub(1), MAX_FILTER_SERVERS, "on filter servers")?;
         let group = self.directory.groups.get(&name);
         let holder = group.and_then(|group| group.members.get(&id));
@@ -72,8 +79,7 @@ impl Registry {
         let expiry = header
             .expiry_millis
             .map_or(self.config.expiry, |millis| Duration::from_millis(millis.max(0) as u64));
-        let (ha_address, version, expires_at) =
-            (Text::from(&header.ha_address), configs.data_version, self.clock.now());
+        let (version, expires_at) = (configs.data_version, self.clock.now());
         let group = self
             .directory
             .groups

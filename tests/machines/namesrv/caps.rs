@@ -29,6 +29,11 @@ fn names_and_filter_servers_are_capped() {
     let (before, long) = (server.state(), "x".repeat(1025));
     let single = ask(217, &[("topic", &long)]).body(json!({"queueDatas": [{"brokerName": "a"}]}));
     assert_eq!([server.code(A0.registers(topics(2, &["T", &long]))), server.code(single)], [1, 1]);
+    for key in ["haServerAddr", "__ZONE_NAME"] {
+        let mut joins = A0.joins();
+        joins.envelope.extra.push((key.into(), long.clone().into()));
+        assert_eq!(server.code(joins), 1, "{key}");
+    }
     let with_filters = |count| A0.joins().body(json!({"filterServerList": vec!["f:1"; count]}));
     assert_eq!(server.code(with_filters(101)), 1);
     assert_eq!(server.state(), before);
