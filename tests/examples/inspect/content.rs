@@ -48,7 +48,7 @@ fn a_frame_that_cannot_be_typed_is_shown_with_the_cause() {
 }
 
 #[test]
-#[cfg(all(feature = "zlib", feature = "lz4", feature = "zstd"))]
+#[cfg_attr(not(all(feature = "zlib", feature = "lz4", feature = "zstd")), ignore = "needs every codec")]
 fn all_that_real_servers_and_clients_have_said_is_decoded() {
     for source in ["4.9.7", "5.0.0", "5.3.3", "5.5.0", "go"] {
         let file = std::fs::File::open(format!(
