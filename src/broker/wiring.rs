@@ -155,7 +155,7 @@ impl Broker {
             (Transport::Request { conn, frame }, _) => {
                 let is_ours = self.serve_metadata && !frame.flags().is_oneway();
                 match is_ours.then(|| self.metadata.answer(self.registrar.topics(), &frame)).flatten() {
-                    Some(reply) => _ = self.lookup.pool_mut().reply(now, conn, &reply),
+                    Some(reply) => self.lookup.pool_mut().reply_or_fail(now, conn, &reply),
                     None => self.events.push_back(Event::Request { conn, frame }),
                 }
             }

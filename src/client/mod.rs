@@ -45,13 +45,13 @@ use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::{AddressServer, AddressServerConfig, FetchId, NameServers};
-use crate::frame::Frame;
+use crate::frame::{Flags, Frame};
 use crate::lookup::{self, Lookup};
 use crate::machine::{
     ById, ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
 };
 use crate::protocol::clients::ConsumerData;
-use crate::protocol::{BrokerId, Call, Request};
+use crate::protocol::{BrokerId, Call, Request, Untyped};
 use crate::text::Text;
 use crate::transport::{self, Refused, RequestId, Ticket};
 
@@ -97,6 +97,15 @@ pub enum Target<'a> {
     Member(&'a str, BrokerId),
     /// Whatever listens there.
     Address(&'a Address),
+}
+
+impl<'a> Target<'a> {
+    fn broker_name(self) -> Option<&'a str> {
+        match self {
+            Self::Master(name) | Self::Reader(name) | Self::Member(name, _) => Some(name),
+            Self::NameServer | Self::Address(_) => None,
+        }
+    }
 }
 
 /// A RocketMQ client that needs only sockets and a clock.
@@ -193,8 +202,9 @@ impl Client {
         let ticket = if to == Target::NameServer {
             self.lookup.request_within(now, call, timeout)?
         } else {
-            let address = self.resolve(to)?;
-            self.lookup.pool_mut().request(now, &address, call, timeout)?
+            Ticket::new(
+                call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::REQUEST, timeout))?,
+            )
         };
         self.purposes.insert(ticket.id(), Purpose::Caller);
         Ok(ticket)
@@ -211,8 +221,9 @@ impl Client {
         to: Target<'_>,
         call: Call<'_, R>,
     ) -> Result<RequestId, Refused> {
-        let (now, address) = (self.begin(now)?, self.resolve(to)?);
-        let id = self.lookup.pool_mut().oneway(now, &address, call, self.timeout)?;
+        self.begin(now)?;
+        let id =
+            call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::ONEWAY, self.timeout))?;
         self.purposes.insert(id, Purpose::Caller);
         Ok(id)
     }
@@ -335,6 +346,18 @@ impl Client {
     fn begin(&mut self, now: Time) -> Result<Time, Refused> {
         self.handle_timeout(now);
         if self.phase == Phase::Running { Ok(self.now()) } else { Err(Refused::ShutDown) }
+    }
+
+    fn call(
+        &mut self,
+        to: Target<'_>,
+        call: &Untyped<'_>,
+        flags: Flags,
+        timeout: Duration,
+    ) -> Result<RequestId, Refused> {
+        let now = self.now();
+        let address = self.resolve(to)?;
+        self.lookup.pool_mut().call(now, (&address).into(), call, flags, timeout)
     }
 
     fn resolve(&mut self, target: Target<'_>) -> Result<Address, Refused> {

@@ -34,7 +34,6 @@ pub use outcome::{Event, NoAnswer};
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::NameServers;
-use crate::frame::{Flags, Frame};
 use crate::machine::{
     ById, ConfigError, Machine, Step, Time, Timers, earliest, networked_by, refuse_zero, settings,
 };
@@ -143,7 +142,7 @@ impl Lookup {
             return Err(Refused::ShutDown);
         }
         Refused::at_cap(self.questions.len() + self.ended.len(), self.config.max_lookups, "max_lookups")?;
-        let frame = Frame::from_encoded(call.untyped(|call| self.pool.encode(call, Flags::REQUEST, 0))?);
+        let frame = call.untyped(|call| self.pool.encode(&call))?;
         Ok(Ticket::new(self.ask(frame, R::READ_ONLY, timeout)))
     }
 

@@ -103,7 +103,7 @@ pub enum Step<A, E> {
 }
 
 /// Something to do on a socket. Each is an obligation, so this enum will not grow.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Io {
     /// Open a TCP connection, with `TCP_NODELAY`. The machine keeps the time limit.
     Connect {
@@ -124,6 +124,21 @@ pub enum Io {
         /// The connection.
         conn: ConnId,
     },
+}
+
+/// Shows how many bytes are to be sent but not the bytes, which can hold signatures and tokens.
+impl core::fmt::Debug for Io {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match self {
+            Self::Connect { conn, to } => {
+                f.debug_struct("Connect").field("conn", conn).field("to", to).finish()
+            }
+            Self::Send { conn, bytes } => {
+                f.debug_struct("Send").field("conn", conn).field("len", &bytes.len()).finish()
+            }
+            Self::Close { conn } => f.debug_struct("Close").field("conn", conn).finish(),
+        }
+    }
 }
 
 /// The name of one connection of one machine. It is never used again; a reconnect gets a new one.

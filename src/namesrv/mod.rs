@@ -127,10 +127,7 @@ impl Machine for NameServer {
         loop {
             match self.registry.poll() {
                 Step::Do(registry::Action::Reply { conn, frame }) => {
-                    // Only a reply that has waited for a save can find the backlog full. Its peer must not wait on.
-                    if let Err(Refused::Full { .. }) = self.pool.reply(now, conn, &frame) {
-                        self.pool.close(now, conn);
-                    }
+                    self.pool.reply_or_fail(now, conn, &frame)
                 }
                 Step::Do(registry::Action::Save(store)) => return Step::Do(Action::Save(store)),
                 Step::Note(event) => return Step::Note(Event::Registry(event)),

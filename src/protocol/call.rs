@@ -7,7 +7,7 @@ use bytes::BytesMut;
 
 use super::Body;
 use crate::code::{RequestCode, ResponseCode};
-use crate::frame::{EncodeError, Envelope, Fields, Format, Frame, Header, fields_of};
+use crate::frame::{EncodeError, Envelope, FieldWriter, Fields, Format, Frame, Header, fields_of};
 
 /// A kind of request: its code, its header and body, and those of its reply.
 ///
@@ -69,6 +69,8 @@ pub(crate) struct Untyped<'a> {
     pub body: Result<Cow<'a, [u8]>, EncodeError>,
     pub implied: Option<(&'a str, &'a str)>,
     pub extra: &'a [(&'a str, &'a str)],
+    /// The field that names the broker, for a proxy to route by.
+    pub routing: Option<(&'a str, &'a str)>,
 }
 
 enum Content<'a, B> {
@@ -132,14 +134,31 @@ impl<'a, R: Request> Call<'a, R> {
         self.extra.iter().fold(blank, |envelope, &(key, value)| envelope.field(key, value))
     }
 
+    /// Like [`untyped`](Self::untyped), and names the broker that the call is for unless it does so itself.
+    pub(crate) fn untyped_for<T>(
+        &self,
+        broker_name: Option<&str>,
+        then: impl FnOnce(&Untyped<'_>) -> T,
+    ) -> T {
+        // The short header of a send has a short key for this too.
+        let key = if R::Header::keys().any(|key| key == "n") { "n" } else { "bname" };
+        let mut search = KeySearch { key, is_found: self.extra.iter().any(|(extra, _)| *extra == key) };
+        if broker_name.is_some() {
+            self.header.write(&mut search);
+        }
+        let routing = broker_name.filter(|_| !search.is_found).map(|name| (key, name));
+        self.untyped(|call| then(&Untyped { routing, ..call }))
+    }
+
     /// Hands the call to code that is compiled once for all requests.
-    pub(crate) fn untyped<T>(&self, then: impl FnOnce(&Untyped<'_>) -> T) -> T {
-        then(&Untyped {
+    pub(crate) fn untyped<T>(&self, then: impl FnOnce(Untyped<'_>) -> T) -> T {
+        then(Untyped {
             code: R::CODE,
             fields: &fields_of(self.header),
             body: self.body(),
             implied: R::implied_field(self.header),
             extra: self.extra,
+            routing: None,
         })
     }
 
@@ -150,6 +169,20 @@ impl<'a, R: Request> Call<'a, R> {
             Content::Raw(bytes) => Ok(Cow::Borrowed(bytes)),
         }
     }
+}
+
+/// Finds out whether a header writes a field.
+struct KeySearch {
+    key: &'static str,
+    is_found: bool,
+}
+
+impl FieldWriter for KeySearch {
+    fn text(&mut self, key: &str, _: &str) {
+        self.is_found |= key == self.key;
+    }
+
+    fn integer(&mut self, _: &str, _: i64) {}
 }
 
 impl<R: Request> fmt::Debug for Call<'_, R> {

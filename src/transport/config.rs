@@ -26,8 +26,8 @@ settings! {
         connect_timeout: Duration = Duration::from_secs(3),
         /// After how long without reading or writing a connection with no open request is closed. Default: 120 s.
         idle_timeout: Duration = Duration::from_secs(120),
-        /// When a request times out on a connection that has owed an answer for this long and has read nothing
-        /// since, the connection is replaced. Requests that are still open on it may finish. Default: 2 s.
+        /// A connection is replaced once requests have timed out on it, and it has read nothing in this long since the
+        /// first of them was sent. Requests that are still open on it may finish. Default: 2 s.
         silence_limit: Duration = Duration::from_secs(2),
         /// How many connections there may be. Each can hold an unfinished frame. Default: 10,000.
         max_connections: usize = 10_000,
@@ -39,6 +39,11 @@ settings! {
         max_backlog: usize = 2 * MAX_FRAME_LEN,
         /// From how many unpolled requests of the peer a connection is no longer read. Default: 64.
         max_inbound: usize = 64,
+        /// How many bytes peers may make all connections hold together: unfinished frames, requests that have not
+        /// been polled, and replies that accepted connections have not read. Past that, of the connections that hold
+        /// more than an even share, the one that has been still for longest is closed. Default: 256 MiB, or if that
+        /// is more, `max_backlog` and two frames.
+        max_buffered(usize): Option<usize> = None,
     }
 }
 
@@ -47,6 +52,11 @@ impl Config {
         refuse_zero!(self => connect_timeout, idle_timeout, silence_limit);
         refuse_zero!(self => max_connections, max_requests, max_backlog, max_inbound);
         refuse_zero!(self.format => max_frame_len);
-        Ok(())
+        ConfigError::unless(self.max_buffered != Some(0), "max_buffered", "must not be zero")
+    }
+
+    pub(super) fn buffer_cap(&self) -> usize {
+        let one_connection = || self.format.max_frame_len.saturating_mul(2).saturating_add(self.max_backlog);
+        self.max_buffered.unwrap_or_else(|| one_connection().max(256 << 20))
     }
 }

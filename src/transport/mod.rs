@@ -23,14 +23,18 @@
 
 mod config;
 mod connection;
+mod encode;
 mod outcome;
+mod peer;
+mod pending;
 mod pool;
-mod requests;
-mod sockets;
+mod proxy_header;
+mod reader;
 mod ticket;
+mod writer;
 
 pub use config::Config;
 pub use outcome::{CloseReason, Event, Failure, FailureKind, Refused, Stats};
+pub use peer::Peer;
 pub use pool::Pool;
-pub use requests::Peer;
 pub use ticket::{RequestId, Ticket};

@@ -1,7 +1,7 @@
 //! What comes out of a pool: events, refusals, failures and counters.
 
 use super::RequestId;
-use crate::address::Address;
+use crate::address::{Address, AddressError};
 use crate::frame::{DecodeError, EncodeError, Frame};
 use crate::machine::ConnId;
 use crate::text::Text;
@@ -87,6 +87,9 @@ pub enum CloseReason {
     /// This side asked for it.
     #[error("the connection was closed from this side")]
     Requested,
+    /// All connections together held more than [`max_buffered`](super::Config::max_buffered), and this one much.
+    #[error("the connection was closed, since all together were over the limit max_buffered")]
+    Evicted,
 }
 
 impl CloseReason {
@@ -163,6 +166,15 @@ pub enum Refused {
     UnknownBroker {
         /// Its name.
         name: Text,
+    },
+    /// The route names the broker with something that is no address.
+    #[error("the broker {name:?} has registered a bad address: {error}")]
+    #[non_exhaustive]
+    BadAddress {
+        /// Its name.
+        name: Text,
+        /// What is wrong, with the address.
+        error: AddressError,
     },
     /// Only a master can do this.
     #[error("this broker is no master")]
