@@ -10,7 +10,9 @@ use crate::gather::gather;
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsReplyHeader, GroupConfigs};
 use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
-use crate::protocol::replication::{DelayOffsets, GetDelayOffsets};
+use crate::protocol::replication::{
+    DelayOffsets, GetDelayOffsets, GetTimerCheckpoint, GetTimerMetrics, TimerCheckpoint, TimerMetrics,
+};
 use crate::protocol::topics::{GetAllTopics, GetAllTopicsReplyHeader, TopicConfigs};
 use crate::protocol::{DataVersion, Received, Request, VersionText};
 use crate::text::Text;
@@ -30,6 +32,10 @@ pub struct Metadata {
     pub delay_offsets: DelayOffsets,
     /// Which groups pop, and which pull.
     pub request_modes: RequestModes,
+    /// How far timed messages have been delivered. Java's slaves ask for it; this crate's do not copy it.
+    pub timer_checkpoint: TimerCheckpoint,
+    /// How many timed messages are waiting. The same goes for it.
+    pub timer_metrics: TimerMetrics,
 }
 
 impl Metadata {
@@ -41,11 +47,20 @@ impl Metadata {
         match request.request_code()? {
             GetAllTopics::CODE => respond(request, |request| topics_page(topics.configs(), request)),
             GetAllGroups::CODE => respond(request, |request| groups_page(&self.groups, request)),
+            // Java's slaves from 5.0 fail on this table if it has no version.
             GetAllConsumerOffsets::CODE => {
-                respond::<GetAllConsumerOffsets>(request, |it| it.answer(&(), &self.consumer_offsets))
+                let mut table = self.consumer_offsets.clone();
+                table.data_version.get_or_insert_default();
+                respond::<GetAllConsumerOffsets>(request, |it| it.answer(&(), &table))
             }
             GetDelayOffsets::CODE => {
                 respond::<GetDelayOffsets>(request, |it| it.answer(&(), &self.delay_offsets))
+            }
+            GetTimerCheckpoint::CODE => {
+                respond::<GetTimerCheckpoint>(request, |it| it.answer(&(), &self.timer_checkpoint))
+            }
+            GetTimerMetrics::CODE => {
+                respond::<GetTimerMetrics>(request, |it| it.answer(&(), &self.timer_metrics))
             }
             GetAllRequestModes::CODE => {
                 respond::<GetAllRequestModes>(request, |it| it.answer(&(), &self.request_modes))

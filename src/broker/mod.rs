@@ -1,6 +1,6 @@
 //! A broker's side of the cluster: registering with every name server, and following or leading.
 //!
-//! [`Broker`] wires [`Registrar`], [`SlaveSync`] and both ends of [`ha`](crate::ha), each of which also works alone.
+//! [`Broker`] wires [`Registrar`], [`SlaveSync`](sync::SlaveSync) and both ends of [`ha`](crate::ha), each of which also works alone.
 //! Storing and serving messages is the caller's work: it gets the clients' requests, and reads and writes the log.
 //!
 //! ```
@@ -20,6 +20,7 @@
 mod error;
 mod metadata;
 pub mod registrar;
+mod slave;
 pub mod sync;
 mod topics;
 mod wiring;
@@ -30,13 +31,13 @@ use core::ops::Range;
 pub use error::RequestError;
 pub use metadata::Metadata;
 use registrar::Registrar;
-use sync::SlaveSync;
+use slave::Slave;
 pub use topics::Topics;
 use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::frame::Frame;
-use crate::ha::follower::{self, Append, Follower};
+use crate::ha::follower::{self, Append};
 use crate::ha::leader::{self, Leader, Read, WaitId};
 use crate::lookup::{self, Lookup};
 use crate::machine::{ById, ConfigError, ConnId, Machine, Phase, Table, Time, UnixMillis, settings};
@@ -136,14 +137,16 @@ pub enum Event {
 }
 
 /// A master or a slave, as its id says, less the storage.
+///
+/// A slave whose log is not empty acknowledges nothing and takes no table until its master's log has proved to continue
+/// its own. If it does not, that is a [`Diverged`](follower::Event::Diverged), and log and tables stay as they are.
 #[doc(alias = "BrokerController")]
 #[derive(Debug)]
 pub struct Broker {
     serve_metadata: bool,
     lookup: Lookup,
     registrar: Registrar,
-    sync: SlaveSync,
-    follower: Follower,
+    slave: Slave,
     leader: Leader,
     metadata: Metadata,
     log: Range<u64>,
@@ -177,8 +180,7 @@ impl Broker {
             registrar: Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?,
             // Every name server is asked, so their order does not matter.
             lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, 0)?,
-            sync: SlaveSync::new(config.sync, now)?,
-            follower: Follower::new(config.follower, log.end, now)?,
+            slave: Slave::new(config.follower, config.sync, log.end, now)?,
             leader: Leader::new(config.leader, log.clone(), now)?,
             metadata: Metadata::default(),
             log,
@@ -215,19 +217,32 @@ impl Broker {
     pub fn set_log(&mut self, now: Time, log: Range<u64>) {
         let now = self.advance(now);
         self.log = log.clone();
-        self.follower.handle_stored(now, log.end);
+        self.slave.follower.handle_stored(now, log.end);
         self.leader.set_log(now, log);
     }
 
-    /// As a slave: stops copying the log, as after a failed append, until it is resumed or the role changes.
+    /// As a slave: gives the log's last bytes, as many as the [`overlap`](follower::Config::overlap), to be compared with
+    /// the master's. Call it after [`new`](Self::new), and after a master has been made a slave. Without them a master
+    /// whose log is too short is found out, but not one that has lost its log and has written as much again.
+    pub fn set_log_tail(&mut self, now: Time, bytes: &[u8]) {
+        let now = self.advance(now);
+        self.slave.follower.set_tail(now, bytes);
+    }
+
+    /// As a slave: whether it is connected to a master whose log continues its own.
+    pub fn is_copying(&self) -> bool {
+        self.slave.follower.is_copying()
+    }
+
+    /// As a slave: stops copying the log and the tables, as after a failed append, until it is resumed or the role changes.
     pub fn halt_copying(&mut self) {
-        self.follower.halt();
+        self.slave.follower.halt();
     }
 
     /// As a slave: copies afresh from the end of `log`, as after the caller has cut a diverged log back.
     pub fn resume_copying(&mut self, now: Time, log: Range<u64>) {
         let now = self.advance(now);
-        self.follower.resume(now, log.end);
+        self.slave.follower.resume(now, log.end);
         self.set_log(now, log);
     }
 
@@ -249,7 +264,7 @@ impl Broker {
 
     /// As a slave: has a table reported again in the next round, as when the caller could not store it.
     pub fn sync_again(&mut self, item: sync::Item) {
-        self.sync.sync_again(item);
+        self.slave.sync.sync_again(item);
     }
 
     /// Adds or changes a topic, and registers that.
@@ -283,7 +298,7 @@ impl Broker {
         let now = self.advance(now);
         if self.is_master() != (id == BrokerId::MASTER) {
             self.stand_alone(now);
-            self.follower.resume(now, self.log.end);
+            self.slave.follower.resume(now, self.log.end);
         }
         self.registrar.set_id(now, wall, id);
     }
@@ -312,7 +327,7 @@ impl Broker {
 
     /// As a slave: the master that a name server has last named.
     pub fn master(&self) -> Option<&Address> {
-        self.sync.master()
+        self.slave.sync.master()
     }
 
     /// As a master: the slaves that are copying, and the end of what each has acknowledged.
@@ -368,8 +383,7 @@ impl Broker {
     }
 
     fn stand_alone(&mut self, now: Time) {
-        self.sync.set_master(now, None);
-        self.follower.set_master(now, None);
+        self.slave.stop(now);
         self.leader.drop_slaves();
     }
 }

@@ -2,7 +2,8 @@
 
 use super::RequestError;
 use super::registrar::{self, TaskId};
-use super::sync::{self, Fetch, Table};
+use super::slave::{self, Question};
+use super::sync::{self, Table};
 use super::{Action, Broker, Event};
 use crate::address::Address;
 use crate::frame::Frame;
@@ -13,7 +14,7 @@ use crate::transport::{self, RequestId};
 #[derive(Debug)]
 pub(super) enum Purpose {
     Registrar(TaskId),
-    Sync(Fetch),
+    Slave(Question),
 }
 
 impl Machine for Broker {
@@ -26,10 +27,21 @@ impl Machine for Broker {
                 return Step::Note(event);
             }
             let now = self.now();
-            let follower = poll_part!(self.follower,
-                Step::Do(append) => return Step::Do(Action::Append(append)),
-                Step::Note(event) => return Step::Note(Event::Follower(event)),
-            );
+            let slave = match self.slave.poll(now) {
+                Step::Io(io) => return Step::Io(io),
+                Step::Do(slave::Action::Append(append)) => return Step::Do(Action::Append(append)),
+                Step::Do(slave::Action::Ask(question)) => {
+                    let sent = question.send(now, self.pool_mut());
+                    self.start(sent, Purpose::Slave(question));
+                    continue;
+                }
+                Step::Note(slave::Event::Follower(event)) => return Step::Note(Event::Follower(event)),
+                Step::Note(slave::Event::Sync(event)) => {
+                    self.take_table(&event);
+                    return Step::Note(Event::Sync(event));
+                }
+                Step::Idle { wake } => wake,
+            };
             let leader = poll_part!(self.leader,
                 Step::Do(read) => return Step::Do(Action::Read(read)),
                 Step::Note(event) => return Step::Note(Event::Leader(event)),
@@ -41,16 +53,9 @@ impl Machine for Broker {
                 },
                 Step::Note(event) => self.on_registration(event),
             );
-            let sync = poll_part!(self.sync,
-                Step::Do(fetch) => {
-                    let sent = fetch.send(now, self.pool_mut());
-                    self.start(sent, Purpose::Sync(fetch));
-                },
-                Step::Note(event) => self.on_sync(event),
-            );
             let lookup = poll_part!(self.lookup, Step::Note(event) => self.on_lookup(event));
 
-            let parts = earliest([follower, leader, registrar, sync]);
+            let parts = earliest([slave, leader, registrar]);
             match self.phase {
                 _ if parts.is_some_and(|wake| wake <= now) => self.run_timers(now),
                 Phase::Leaving if self.registrar.has_left() => {
@@ -73,10 +78,9 @@ impl Machine for Broker {
 
 impl Broker {
     fn run_timers(&mut self, now: Time) {
-        self.follower.handle_timeout(now);
+        self.slave.handle_timeout(now);
         self.leader.handle_timeout(now);
         self.registrar.handle_timeout(now);
-        self.sync.handle_timeout(now);
     }
 
     fn start(&mut self, sent: Result<RequestId, transport::Refused>, purpose: Purpose) {
@@ -91,8 +95,10 @@ impl Broker {
             (Purpose::Registrar(task), outcome) => {
                 self.registrar.handle_outcome(self.now(), task, outcome.transpose())
             }
-            (Purpose::Sync(fetch), Some(outcome)) => self.sync.handle_outcome(self.now(), &fetch, outcome),
-            (Purpose::Sync(_), None) => {}
+            (Purpose::Slave(question), Some(outcome)) => {
+                self.slave.handle_outcome(self.now(), &question, outcome)
+            }
+            (Purpose::Slave(_), None) => {}
         }
     }
 
@@ -114,15 +120,12 @@ impl Broker {
         let is_disputed =
             self.master().is_some_and(|own| own != master && self.named_masters.values().any(|it| it == own));
         if is_slave && !is_disputed {
-            if master_ha.is_some() || self.master() != Some(master) {
-                self.follower.set_master(self.now(), master_ha.clone());
-            }
-            self.sync.set_master(self.now(), Some(master.clone()));
+            self.slave.follow(self.now(), master, master_ha.as_ref());
         }
     }
 
-    fn on_sync(&mut self, event: sync::Event) {
-        if let sync::Event::Changed { table, .. } = &event {
+    fn take_table(&mut self, event: &sync::Event) {
+        if let sync::Event::Changed { table, .. } = event {
             match table.clone() {
                 Table::Topics(topics) => self.registrar.set_topics(self.now(), topics.into()),
                 // As in Java, offsets are never deleted: a master that has lost them must not take the slave's too.
@@ -135,7 +138,6 @@ impl Broker {
                 Table::RequestModes(modes) => self.metadata.request_modes = modes,
             }
         }
-        self.events.push_back(Event::Sync(event));
     }
 
     fn on_lookup(&mut self, event: lookup::Event) {
@@ -161,7 +163,10 @@ impl Broker {
             }
             (event, _) => {
                 match &event {
-                    Transport::Connected { peer, .. } => self.registrar.handle_connected(now, peer),
+                    Transport::Connected { peer, .. } => {
+                        self.registrar.handle_connected(now, peer);
+                        self.slave.handle_connected(peer);
+                    }
                     Transport::Closed { peer, .. } if self.pool().connection_to(peer).is_none() => {
                         self.named_masters.remove(peer);
                         self.registrar.handle_disconnected(now, peer);
@@ -181,7 +186,7 @@ macro_rules! by_lane {
             Lane::Pool => $broker.lookup.$method($now, $conn $(, $argument)?),
             Lane::Follower => {
                 let now = $broker.advance($now);
-                $broker.follower.$method(now, $conn $(, $argument)?)
+                $broker.slave.follower.$method(now, $conn $(, $argument)?)
             }
             Lane::Leader => {
                 let now = $broker.advance($now);
@@ -211,7 +216,7 @@ impl Networked for Broker {
     fn wants_read(&self, conn: ConnId) -> bool {
         match Lane::of(conn) {
             Lane::Pool => self.lookup.wants_read(conn),
-            Lane::Follower => self.follower.wants_read(conn),
+            Lane::Follower => self.slave.follower.wants_read(conn),
             Lane::Leader => self.leader.wants_read(conn),
         }
     }

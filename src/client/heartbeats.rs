@@ -45,6 +45,8 @@ pub struct Heartbeats {
     data: HeartbeatData,
     brokers: Table<Address, Broker>,
     next_round: Option<Time>,
+    /// Whether masters hear of the producer groups as soon as they are known, and not only when they are used.
+    announces_producers: bool,
     outbox: Outbox<Action, Infallible>,
 }
 
@@ -77,7 +79,15 @@ impl Heartbeats {
         refuse_zero!(config => first_interval, interval);
         let (clock, data) = (Clock::new(now), HeartbeatData::new(client_id));
         let next_round = Some(clock.now() + config.first_interval);
-        Ok(Self { config, clock, data, brokers: Table::default(), next_round, outbox: Outbox::default() })
+        Ok(Self {
+            config,
+            clock,
+            data,
+            brokers: Table::default(),
+            next_round,
+            announces_producers: false,
+            outbox: Outbox::default(),
+        })
     }
 
     /// The body of a heartbeat.
@@ -90,6 +100,21 @@ impl Heartbeats {
         if self.data.producers.iter().all(|producer| producer.group != group) {
             self.data.producers.push(ProducerData::new(group));
         }
+    }
+
+    /// Joins a group of producers, and tells every master at once, also those that become known later. They can then
+    /// ask about the group's transactions before this client has sent them anything.
+    pub fn announce_producer(&mut self, now: Time, group: &str) {
+        self.add_producer(group);
+        self.announces_producers = true;
+        self.beat_all(true);
+        self.handle_timeout(now);
+    }
+
+    /// Tells one broker the client's groups as they are now, after any heartbeat that is open.
+    pub fn tell(&mut self, now: Time, address: &Address) {
+        self.beat(address, true);
+        self.handle_timeout(now);
     }
 
     /// Replaces the client's consumer groups and their subscriptions, and tells the brokers at once.
@@ -106,7 +131,7 @@ impl Heartbeats {
     /// Adds a broker, or changes its role. Consumers make themselves known to it at once.
     pub fn add_broker(&mut self, now: Time, address: Address, is_master: bool) {
         self.brokers.get_or_default(address.clone()).is_master = is_master;
-        if !self.data.consumers.is_empty() {
+        if self.announces_producers || !self.data.consumers.is_empty() {
             self.beat(&address, false);
         }
         self.handle_timeout(now);

@@ -27,11 +27,12 @@
 
 mod event;
 pub mod heartbeats;
+mod probes;
 pub mod routes;
 pub mod send;
 mod wiring;
 
-use alloc::collections::VecDeque;
+use alloc::collections::{BTreeMap, VecDeque};
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -39,6 +40,7 @@ use core::time::Duration;
 
 pub use event::{Action, Event, Inbound, RequestError, Stats};
 use heartbeats::Heartbeats;
+use probes::Probes;
 use routes::{Brokers, Route, RouteCache};
 use send::{NotSent, Outgoing, SendId, Sender};
 use wiring::Purpose;
@@ -121,6 +123,9 @@ pub struct Client {
     routes: RouteCache,
     heartbeats: Heartbeats,
     sender: Sender,
+    probes: Probes,
+    /// The requests of tries whose brokers have gone silent, by their sends. They are given up when the send ends.
+    silent_tries: BTreeMap<SendId, Vec<RequestId>>,
     /// Whose each open request is.
     purposes: ById<RequestId, Purpose>,
     events: VecDeque<Event>,
@@ -149,6 +154,8 @@ impl Client {
             lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, random.u64(..))?,
             routes: RouteCache::new(config.routes, now, random.u64(..))?,
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
+            probes: Probes::new(config.send.try_timeout),
+            silent_tries: BTreeMap::new(),
             sender: Sender::new(config.send, now, random.u64(..))?,
             purposes: ById::default(),
             events: VecDeque::new(),
@@ -167,11 +174,35 @@ impl Client {
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
         let now = self.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
-        self.heartbeats.add_producer(&self.producer_group);
+        if !self.heartbeats.data().producers.iter().any(|producer| producer.group == self.producer_group) {
+            self.heartbeats.add_producer(&self.producer_group);
+            // A new connection gets a heartbeat anyway.
+            for (_, _, address) in self.routes.brokers().iter() {
+                if self.lookup.pool().connection_to(address).is_some() {
+                    self.heartbeats.tell(now, address);
+                }
+            }
+        }
         Ok(id)
     }
 
+    /// Joins a group of producers, and tells the masters of the watched topics at once. They then ask this client
+    /// about the group's open transactions, though it may never send. A send joins its group by itself.
+    ///
+    /// # Errors
+    ///
+    /// After a shutdown.
+    #[doc(alias = "registerProducer")]
+    pub fn add_producer(&mut self, now: Time, group: &str) -> Result<(), Refused> {
+        let now = self.begin(now)?;
+        self.heartbeats.announce_producer(now, group);
+        Ok(())
+    }
+
     /// Sends any request, signed if there are credentials. The outcome is an [`Event::Ended`].
+    ///
+    /// One for a broker by name carries that name, which a proxy routes by. If it fails, a route that names the broker
+    /// is looked up again, so that a later request finds a new master.
     ///
     /// # Errors
     ///
@@ -206,7 +237,7 @@ impl Client {
                 call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::REQUEST, timeout))?,
             )
         };
-        self.purposes.insert(ticket.id(), Purpose::Caller);
+        self.purposes.insert(ticket.id(), Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(ticket)
     }
 
@@ -224,13 +255,13 @@ impl Client {
         self.begin(now)?;
         let id =
             call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::ONEWAY, self.timeout))?;
-        self.purposes.insert(id, Purpose::Caller);
+        self.purposes.insert(id, Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(id)
     }
 
     /// Ends one of the caller's requests as cancelled, unless it has ended.
     pub fn cancel(&mut self, now: Time, id: RequestId) {
-        if matches!(self.purposes.get(&id), Some(Purpose::Caller)) {
+        if matches!(self.purposes.get(&id), Some(Purpose::Caller(_))) {
             self.lookup.cancel(now, id);
         }
     }
@@ -356,20 +387,30 @@ impl Client {
         timeout: Duration,
     ) -> Result<RequestId, Refused> {
         let now = self.now();
-        let address = self.resolve(to)?;
-        self.lookup.pool_mut().call(now, (&address).into(), call, flags, timeout)
+        let address = self.resolve(to);
+        if let (Err(_), Some(name)) = (&address, to.broker_name()) {
+            self.routes.doubt(now, name);
+        }
+        self.lookup.pool_mut().call(now, (&address?).into(), call, flags, timeout)
     }
 
     fn resolve(&mut self, target: Target<'_>) -> Result<Address, Refused> {
         let brokers = self.routes.brokers();
-        let (name, address) = match target {
+        let (name, id) = match target {
             Target::Address(address) => return Ok(address.clone()),
             Target::NameServer => return self.lookup.choose().ok_or(Refused::NoNameServer),
-            Target::Master(name) => (name, brokers.master(name)),
-            Target::Reader(name) => (name, brokers.reader(name)),
-            Target::Member(name, id) => (name, brokers.member(name, id)),
+            Target::Master(name) => (name, Some(BrokerId::MASTER)),
+            Target::Member(name, id) => (name, Some(id)),
+            Target::Reader(name) => (name, None),
         };
-        address.cloned().ok_or_else(|| Refused::UnknownBroker { name: name.into() })
+        let address = match id {
+            Some(id) => brokers.member(name, id),
+            None => brokers.reader(name),
+        };
+        address.cloned().ok_or_else(|| match brokers.bad_address(name, id) {
+            Some(error) => Refused::BadAddress { name: name.into(), error: error.clone() },
+            None => Refused::UnknownBroker { name: name.into() },
+        })
     }
 }
 

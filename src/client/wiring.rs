@@ -1,7 +1,8 @@
 //! Passing what each part of a client says to the parts that need to hear it.
 
+use super::probes::{Finding, Master};
 use super::routes::{self, Query};
-use super::send::{self, Attempt, Cause, SendId};
+use super::send::{self, Attempt, Cause, SendId, TryId};
 use super::{Action, Client, Event, Inbound, RequestError, Target, heartbeats};
 use crate::address::{Address, ListChange};
 use crate::code::{RequestCode, ResponseCode};
@@ -9,16 +10,20 @@ use crate::frame::Frame;
 use crate::lookup;
 use crate::machine::{ConnId, Machine, Phase, Step, Time, earliest, poll_part};
 use crate::protocol::clients::{Heartbeat, UnregisterClient};
+use crate::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
 use crate::protocol::routes::{GetRoute, GetRouteHeader};
 use crate::protocol::send::{SendBatch, SendHeader, SendMessage};
 use crate::protocol::{self, Call, ReadError, Received, Reply, Request, Rpc};
-use crate::transport::{self, Failure, Refused, RequestId};
+use crate::text::Text;
+use crate::transport::{self, Failure, FailureKind, Refused, RequestId};
 
 #[derive(Debug)]
 pub(super) enum Purpose {
-    Caller,
+    /// With the name of the broker, if it was asked for by name.
+    Caller(Option<Text>),
     Route(Query),
-    Send(SendId),
+    Try(TryId),
+    Probe(Master),
     /// With the connection that was open when it was made.
     Heartbeat(Address, Option<ConnId>),
     Unregister,
@@ -48,6 +53,19 @@ fn check_inbound(frame: &Frame) -> Option<Result<(), ReadError>> {
     )
 }
 
+fn is_fault(failure: &Failure) -> bool {
+    failure.kind != FailureKind::Cancelled
+}
+
+/// Whether a broker says that it does not serve what the route says it does.
+fn is_misdirected(reply: &Frame) -> bool {
+    use ResponseCode as Code;
+    matches!(
+        reply.response_code(),
+        Some(Code::SERVICE_NOT_AVAILABLE | Code::TOPIC_NOT_EXIST | Code::NOT_LEADER_FOR_QUEUE)
+    )
+}
+
 impl Machine for Client {
     type Action = Action;
     type Event = Event;
@@ -57,12 +75,16 @@ impl Machine for Client {
             if let Some(event) = self.events.pop_front() {
                 return Step::Note(event);
             }
+            // A broker is to know the client's groups before it gets their messages.
+            let heartbeats = poll_part!(self.heartbeats, Step::Do(action) => self.for_heartbeats(action));
             let sender = poll_part!(self.sender,
                 Step::Do(action) => self.for_sender(action),
-                Step::Note(send::Ended { id, outcome }) => return Step::Note(Event::Sent { id, outcome }),
+                Step::Note(send::Ended { id, outcome }) => {
+                    self.give_up_silent_tries(id);
+                    return Step::Note(Event::Sent { id, outcome });
+                },
             );
             let routes = poll_part!(self.routes, Step::Do(query) => self.look_up(query), Step::Note(event) => self.on_route(event));
-            let heartbeats = poll_part!(self.heartbeats, Step::Do(action) => self.for_heartbeats(action));
             let fetches = match &mut self.address_server {
                 Some(address_server) => poll_part!(address_server,
                     Step::Do(fetch) => return Step::Do(Action::Fetch(fetch)),
@@ -78,7 +100,8 @@ impl Machine for Client {
             let lookup = poll_part!(self.lookup, Step::Note(event) => self.on_lookup(event));
 
             // The parts' timers wait until all that has come in has reached them.
-            let (now, parts) = (self.now(), earliest([sender, routes, heartbeats, fetches]));
+            let (now, parts) =
+                (self.now(), earliest([sender, self.probes.next_check(), routes, heartbeats, fetches]));
             match self.phase {
                 Phase::Running if parts.is_some_and(|wake| wake <= now) => self.run_timers(now),
                 Phase::Running => return Step::Idle { wake: earliest([parts, lookup]) },
@@ -104,6 +127,15 @@ impl Machine for Client {
 impl Client {
     fn run_timers(&mut self, now: Time) {
         self.sender.handle_timeout(now);
+        while let Some(finding) = self.probes.check(now) {
+            match finding {
+                Finding::Probe(to, attempt) => self.probe(to, &attempt),
+                Finding::Silent(request, id) => {
+                    self.silent_tries.entry(id.send()).or_default().push(request);
+                    self.sender.handle_silence(now, id);
+                }
+            }
+        }
         self.routes.handle_timeout(now);
         self.heartbeats.handle_timeout(now);
         self.address_server.iter_mut().for_each(|address_server| address_server.handle_timeout(now));
@@ -113,49 +145,90 @@ impl Client {
         let now = self.now();
         match action {
             send::Action::Try(attempt) if self.phase != Phase::Running => {
-                self.sender.handle_outcome(now, attempt.id, Err(Cause::Cancelled));
+                self.sender.handle_try(now, attempt.try_id, Err(Cause::Cancelled));
             }
             send::Action::Try(attempt) => {
-                let made = if attempt.is_batch() {
-                    self.attempt::<SendBatch>(&attempt)
-                } else {
-                    self.attempt::<SendMessage>(&attempt)
-                };
-                match made {
-                    Ok(id) => _ = self.purposes.insert(id, Purpose::Send(attempt.id)),
-                    Err(refused) => self.sender.handle_outcome(now, attempt.id, Err(refused.into())),
+                let id = attempt.try_id;
+                if let Err(refused) = self.start_try(attempt) {
+                    self.sender.handle_try(now, id, Err(refused.into()));
                 }
             }
             send::Action::FindRoute(_) if self.phase != Phase::Running => {}
-            send::Action::FindRoute(topic) => match self.routes.route(&topic) {
-                Some(route) if !route.publish().queues().is_empty() => {
-                    self.sender.handle_route(now, &topic, Ok(route.clone()))
-                }
-                _ => {
-                    let asked = match self.create_with {
-                        Some(queues) => self.routes.refresh_for_sending(now, &topic, queues),
-                        None => self.routes.refresh(now, &topic),
-                    };
-                    if let Err(refused) = asked {
-                        self.sender.handle_route(now, &topic, Err(refused.into()));
-                    }
-                }
-            },
+            send::Action::FindRoute(topic) => self.find_route(&topic),
         }
     }
 
-    fn attempt<R>(&mut self, attempt: &Attempt) -> Result<RequestId, Refused>
+    fn find_route(&mut self, topic: &str) {
+        let now = self.now();
+        if !self.sender.has_route(topic)
+            && let Some(route) = self.routes.route(topic)
+            && !route.publish().queues().is_empty()
+        {
+            return self.sender.handle_route(now, topic, Ok(route.clone()));
+        }
+        let asked = match self.create_with {
+            Some(queues) => self.routes.refresh_for_sending(now, topic, queues),
+            None => self.routes.refresh(now, topic),
+        };
+        if let Err(refused) = asked {
+            self.sender.handle_route(now, topic, Err(refused.into()));
+        }
+    }
+
+    fn start_try(&mut self, attempt: Attempt) -> Result<(), Refused> {
+        let now = self.now();
+        // An earlier try that is still waiting for its connection would only make a second copy.
+        for &earlier in self.silent_tries.get(&attempt.id).into_iter().flatten() {
+            if self.lookup.pool().is_unsent(earlier) {
+                self.lookup.cancel(now, earlier);
+            }
+        }
+        let to = self.resolve(Target::Master(&attempt.broker))?;
+        let id = match attempt.is_batch() {
+            true => self.submit_try::<SendBatch>(&to, &attempt)?,
+            false => self.submit_try::<SendMessage>(&to, &attempt)?,
+        };
+        self.purposes.insert(id, Purpose::Try(attempt.try_id));
+        if !attempt.oneway {
+            self.probes.watch(now, id, to, attempt);
+        }
+        Ok(())
+    }
+
+    fn submit_try<R>(&mut self, to: &Address, attempt: &Attempt) -> Result<RequestId, Refused>
     where
         R: for<'a> Request<Header<'a> = SendHeader<'a>>,
     {
-        let (now, to, header) =
-            (self.now(), self.resolve(Target::Master(&attempt.broker))?, attempt.header());
-        let (call, timeout) = (Call::<R>::with_raw_body(&header, attempt.body()), attempt.deadline - now);
+        let now = self.now();
+        let header = attempt.header();
+        let call = Call::<R>::with_raw_body(&header, attempt.body());
         let pool = self.lookup.pool_mut();
         if attempt.oneway {
-            pool.oneway(now, &to, call, timeout)
+            pool.oneway(now, to, call, attempt.deadline - now)
         } else {
-            pool.request(now, &to, call, timeout).map(|ticket| ticket.id())
+            pool.request(now, to, call, attempt.send_deadline - now).map(|ticket| ticket.id())
+        }
+    }
+
+    /// Asks where the try's queue ends. A broker answers that from memory and on other threads than a send, and a
+    /// proxy passes it on. Any answer will do.
+    fn probe(&mut self, to: Address, attempt: &Attempt) {
+        let now = self.now();
+        let send = attempt.header();
+        let mut header = GetMaxOffsetHeader::new(send.topic, send.queue_id);
+        header.rpc.broker_name = send.broker_name;
+        let master = (attempt.broker.clone(), to);
+        match self.lookup.pool_mut().request(now, &master.1, Call::<GetMaxOffset>::new(&header), self.timeout)
+        {
+            Ok(ticket) => _ = self.purposes.insert(ticket.id(), Purpose::Probe(master)),
+            // A cap that keeps the probe back would keep back a second try too, and says nothing of the broker.
+            Err(_) => self.probes.heard_from(now, &master),
+        }
+    }
+
+    fn give_up_silent_tries(&mut self, send: SendId) {
+        for request in self.silent_tries.remove(&send).unwrap_or_default() {
+            self.lookup.cancel(self.now(), request);
         }
     }
 
@@ -180,7 +253,11 @@ impl Client {
                 self.sender.handle_route(now, topic, kept.clone().ok_or_else(|| error.clone()));
             }
             routes::Event::BrokerKnown { address, is_master } => {
-                self.heartbeats.add_broker(now, address.clone(), *is_master)
+                self.heartbeats.add_broker(now, address.clone(), *is_master);
+                // A connection that is open already has had no heartbeat.
+                if self.lookup.pool().connection_to(address).is_some() {
+                    self.heartbeats.handle_connected(now, address);
+                }
             }
             routes::Event::BrokerLeft { address } => {
                 self.heartbeats.remove_broker(address);
@@ -244,7 +321,21 @@ impl Client {
                 _ => self.events.push_back(Event::Ended { id, outcome: outcome.map_err(Into::into) }),
             },
             lookup::Event::Transport(Transport::Ended { id, outcome }) => match self.purposes.remove(&id) {
-                Some(Purpose::Send(send)) => self.on_try(send, outcome.map(Some)),
+                Some(Purpose::Try(try_id)) => {
+                    self.probes.unwatch(self.now(), id, outcome.is_ok());
+                    self.on_try(try_id, outcome.map(Some));
+                }
+                Some(Purpose::Probe(master)) => {
+                    if outcome.is_ok() {
+                        self.probes.heard_from(self.now(), &master);
+                    }
+                }
+                Some(Purpose::Caller(Some(broker))) => {
+                    if outcome.as_ref().map_or_else(is_fault, is_misdirected) {
+                        self.doubt(&broker);
+                    }
+                    self.events.push_back(Event::Ended { id, outcome: outcome.map_err(Into::into) });
+                }
                 Some(Purpose::Heartbeat(broker, conn)) => {
                     self.on_heartbeat(broker, conn, outcome.map_err(Into::into))
                 }
@@ -252,7 +343,13 @@ impl Client {
                 _ => self.events.push_back(Event::Ended { id, outcome: outcome.map_err(Into::into) }),
             },
             lookup::Event::Transport(Transport::Written { id, outcome }) => match self.purposes.remove(&id) {
-                Some(Purpose::Send(send)) => self.on_try(send, outcome.map(|()| None)),
+                Some(Purpose::Try(try_id)) => self.on_try(try_id, outcome.map(|()| None)),
+                Some(Purpose::Caller(Some(broker))) => {
+                    if outcome.as_ref().is_err_and(is_fault) {
+                        self.doubt(&broker);
+                    }
+                    self.events.push_back(Event::Written { id, outcome });
+                }
                 _ => self.events.push_back(Event::Written { id, outcome }),
             },
             lookup::Event::Transport(Transport::Request { conn, frame }) => self.on_request(conn, frame),
@@ -265,8 +362,14 @@ impl Client {
         }
     }
 
-    fn on_try(&mut self, send: SendId, outcome: Result<Option<Frame>, Failure>) {
-        self.sender.handle_outcome(self.now(), send, outcome.map_err(Cause::NoReply));
+    fn on_try(&mut self, id: TryId, outcome: Result<Option<Frame>, Failure>) {
+        self.sender.handle_try(self.now(), id, outcome.map_err(Cause::NoReply));
+    }
+
+    fn doubt(&mut self, broker_name: &str) {
+        if self.phase == Phase::Running {
+            self.routes.doubt(self.now(), broker_name);
+        }
     }
 
     fn on_request(&mut self, conn: ConnId, frame: Frame) {

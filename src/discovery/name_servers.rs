@@ -131,6 +131,11 @@ impl NameServers {
         }
     }
 
+    /// Whether the last that is known of a server is that it could not be reached, or did not help.
+    pub(crate) fn has_failed(&self, server: &Address) -> bool {
+        self.health.get(server).is_some_and(|health| health.unhelpful || health.link == Link::Down)
+    }
+
     fn note(&mut self, server: &Address, change: impl FnOnce(&mut Health)) {
         if let Some(health) = self.health.get_mut(server) {
             change(health);

@@ -24,9 +24,10 @@
 use core::ops::Range;
 use core::time::Duration;
 
+use super::Interruption;
+use super::partial::Partial;
 pub use super::waits::WaitId;
 use super::waits::Waits;
-use super::{Interruption, Partial};
 use crate::address::Address;
 use crate::machine::{
     ById, Clock, ConfigError, ConnId, Io, Lane, Machine, Networked, Outbox, Step, Time, earliest,

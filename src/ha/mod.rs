@@ -18,12 +18,10 @@
 
 pub mod follower;
 pub mod leader;
+mod partial;
 mod waits;
 
 use crate::text::Text;
-
-/// The offset and the length in front of a chunk.
-const HEADER_LEN: usize = 12;
 
 /// Why a connection of the HA stream has ended.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,24 +48,4 @@ pub enum Interruption {
     /// This side asked for it.
     #[error("closed from this side")]
     Requested,
-}
-
-/// Collects a record of `N` bytes from pieces.
-#[derive(Debug)]
-struct Partial<const N: usize>([u8; N], usize);
-
-impl<const N: usize> Default for Partial<N> {
-    fn default() -> Self {
-        Self([0; N], 0)
-    }
-}
-
-impl<const N: usize> Partial<N> {
-    /// Takes bytes off `input`, and gives the record if they complete it.
-    fn fill(&mut self, input: &mut &[u8]) -> Option<[u8; N]> {
-        let piece = input.split_off(..input.len().min(N - self.1))?;
-        self.0[self.1..][..piece.len()].copy_from_slice(piece);
-        self.1 += piece.len();
-        (self.1 == N).then(|| core::mem::take(self).0)
-    }
 }

@@ -24,13 +24,14 @@
 
 mod failover;
 mod outcome;
+mod question;
 
 use alloc::collections::VecDeque;
 use core::convert::Infallible;
 use core::time::Duration;
 
-use failover::Question;
 pub use outcome::{Event, NoAnswer};
+use question::Question;
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::NameServers;
@@ -61,8 +62,11 @@ settings! {
 ///
 /// A request goes to the chosen server. A [read-only](Request::READ_ONLY) one moves on to the next at once if the
 /// connection is refused or lost, or the server says that it is busy or not ready; and after
-/// [some silence](Config::patience). Earlier tries stay open, and the first answer wins. "No such topic" is an
-/// answer. So while any listed server is healthy, no lookup fails.
+/// [some silence](Config::patience). Earlier tries stay open, and the first answer wins. So while any listed
+/// server is healthy, no lookup fails.
+///
+/// "No such topic" is the answer only when the other servers agree, cannot be reached, or have kept silent for half of
+/// the time that was left. Those that are known to have failed get only the usual patience.
 ///
 /// Each server is asked once, or twice if its connection is cut. "Busy" or "not ready" is the outcome only if
 /// nothing better comes.
@@ -76,7 +80,7 @@ pub struct Lookup {
     questions: ById<RequestId, Question>,
     /// The question that each of the pool's requests belongs to, and its server.
     tries: ById<RequestId, (RequestId, Address)>,
-    timers: Timers<u64>,
+    timers: Timers<RequestId>,
     next_scan: Option<Time>,
     ended: VecDeque<Event>,
     failovers: u64,
@@ -210,7 +214,7 @@ impl Lookup {
     fn run_timer(&mut self) -> bool {
         let now = self.pool.now();
         if let Some(id) = self.timers.pop_due(now) {
-            self.on_timer(RequestId(id));
+            self.on_timer(id);
         } else if self.next_scan.is_some_and(|at| at <= now) {
             self.next_scan =
                 self.config.scan_interval.filter(|_| !self.pool.is_shut_down()).map(|every| now + every);

@@ -66,13 +66,42 @@ fn earlier_tries_stay_open_and_the_first_answer_wins() {
     assert_eq!(rig.end_of(id), (700, Ok(OK)));
 }
 
+fn knows_nothing(after: u64) -> Host {
+    Host::says(ResponseCode::TOPIC_NOT_EXIST, after)
+}
+
 #[test]
-fn no_such_topic_is_an_answer() {
-    let mut rig = lookup(&[Host::says(ResponseCode::TOPIC_NOT_EXIST, 5), Host::healthy(5)]);
+fn a_server_that_knows_the_topic_overrules_one_that_does_not_and_becomes_the_choice() {
+    for after in [5, 1200] {
+        let mut rig = lookup(&[knows_nothing(5), knows_nothing(5), Host::healthy(after)]);
+        let id = rig.look();
+        rig.run_to(5000);
+        assert_eq!(rig.end_of(id), (5 + after, Ok(OK)));
+        assert_eq!((rig.sends(), rig.chosen()), (vec![(0, "a"), (5, "b"), (5, "c")], Some("c")));
+    }
+}
+
+#[test]
+fn no_such_topic_is_final_when_the_others_agree_or_cannot_answer() {
+    let busy = Host::says(ResponseCode::SYSTEM_BUSY, 7);
+    // A silent server gets half of the 2,996 ms that are left.
+    for (other, end) in [(knows_nothing(7), 11), (busy, 11), (Host::Dead, 4), (Silent, 1502)] {
+        let mut rig = lookup(&[knows_nothing(4), other]);
+        let id = rig.look();
+        rig.run_to(5000);
+        assert_eq!(rig.end_of(id), (end, Ok(ResponseCode::TOPIC_NOT_EXIST)));
+        assert_eq!((rig.chosen(), rig.machine.failovers()), (Some("a"), 0));
+    }
+}
+
+#[test]
+fn a_server_that_has_kept_silent_delays_the_next_no_such_topic_less() {
+    let mut rig = lookup(&[knows_nothing(4), Silent]);
+    rig.look();
+    rig.run_to(2000);
     let id = rig.look();
     rig.run_to(5000);
-    assert_eq!(rig.end_of(id), (5, Ok(ResponseCode::TOPIC_NOT_EXIST)));
-    assert_eq!((rig.sends(), rig.chosen()), (vec![(0, "a")], Some("a")));
+    assert_eq!(rig.end_of(id), (2504, Ok(ResponseCode::TOPIC_NOT_EXIST)));
 }
 
 #[test]

@@ -15,3 +15,4 @@ mod random;
 mod requests;
 mod rig;
 mod servers;
+mod strain;

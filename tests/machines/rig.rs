@@ -26,7 +26,11 @@ pub enum Host {
     Silent,
     /// Answers each request after so many milliseconds.
     Serves(u64, Rc<dyn Fn(&Frame) -> Frame>),
+    /// Answers each request after a time of its own.
+    Varies(Rc<Respond>),
 }
+
+type Respond = dyn Fn(&Frame) -> (u64, Frame);
 
 impl Host {
     pub fn says(code: ResponseCode, after: u64) -> Self {
@@ -115,6 +119,13 @@ impl<M: Networked> Rig<M> {
                 self.machine.handle_timeout(self.now());
             }
         }
+    }
+
+    /// Lets time pass without the machine, as when its process is stopped.
+    pub fn jump_to(&mut self, time: u64) {
+        assert!(self.replies.keys().all(|&at| at > time));
+        self.now = time;
+        self.input(M::handle_timeout);
     }
 
     /// Runs the machine until it is idle, and says when it wants to be woken.
@@ -209,10 +220,14 @@ impl<M: Networked> Rig<M> {
                 }
                 while !stream.is_empty() {
                     let frame = Decoder::new().decode(&mut stream).unwrap().expect("a part of a frame");
-                    if let Host::Serves(after, serve) = &host
-                        && !(frame.flags().is_response() || frame.flags().is_oneway())
-                    {
-                        self.replies.entry(self.now + after).or_default().push((conn, serve(&frame)));
+                    let answer = match &host {
+                        _ if frame.flags().is_response() || frame.flags().is_oneway() => None,
+                        Host::Serves(after, serve) => Some((*after, serve(&frame))),
+                        Host::Varies(respond) => Some(respond(&frame)),
+                        _ => None,
+                    };
+                    if let Some((after, reply)) = answer {
+                        self.replies.entry(self.now + after).or_default().push((conn, reply));
                     }
                     self.sent.push(Sent { at: self.now, conn, frame });
                 }

@@ -17,11 +17,17 @@ use crate::protocol::{DataVersion, Perm};
 use crate::text::Text;
 
 /// One request's body.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Part {
     pub bytes: Bytes,
     pub checksum: i32,
     pub compressed: bool,
+}
+
+impl core::fmt::Debug for Part {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "{} bytes", self.bytes.len())
+    }
 }
 
 /// What has been encoded of the table as it is now.

@@ -1,6 +1,7 @@
 //! What a registrar asks for, and what it reports.
 
 use alloc::collections::BTreeMap;
+use core::fmt;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -36,7 +37,7 @@ pub struct Task {
 pub struct TaskId(pub(super) u64);
 
 /// The header and body of a [`Task`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum TaskRequest {
     /// [`RegisterBroker`], with its body encoded. Tasks for different servers share the bytes.
     Register(RegisterBrokerHeader<'static>, Bytes),
@@ -46,6 +47,20 @@ pub enum TaskRequest {
     Heartbeat(BrokerHeartbeatHeader<'static>),
     /// [`UnregisterBroker`].
     Unregister(UnregisterBrokerHeader<'static>),
+}
+
+/// Shows how long a registration's body is, and not its bytes.
+impl fmt::Debug for TaskRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Register(header, body) => {
+                f.debug_tuple("Register").field(header).field(&format_args!("{} bytes", body.len())).finish()
+            }
+            Self::Compare(header, version) => f.debug_tuple("Compare").field(header).field(version).finish(),
+            Self::Heartbeat(header) => f.debug_tuple("Heartbeat").field(header).finish(),
+            Self::Unregister(header) => f.debug_tuple("Unregister").field(header).finish(),
+        }
+    }
 }
 
 impl Task {

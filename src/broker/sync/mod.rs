@@ -18,6 +18,7 @@
 
 mod pages;
 
+use core::fmt;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -26,7 +27,7 @@ use pages::Pages;
 use super::RequestError;
 use super::metadata::PAGE_LEN;
 use crate::address::Address;
-use crate::code::ResponseCode;
+use crate::code::{ResponseCode, Version};
 use crate::frame::Frame;
 use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
@@ -102,7 +103,7 @@ pub enum Table {
 }
 
 /// What a [`SlaveSync`] reports.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
     /// A table has come for the first time from this master, or is not as it was. It replaces the old one whole.
@@ -123,6 +124,22 @@ pub enum Event {
         /// Why.
         error: RequestError,
     },
+}
+
+/// Shows how long a table's text is, and not the table.
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Changed { item, bytes, .. } => f
+                .debug_struct("Changed")
+                .field("item", item)
+                .field("len", &bytes.len())
+                .finish_non_exhaustive(),
+            Self::Failed { item, error } => {
+                f.debug_struct("Failed").field("item", item).field("error", error).finish()
+            }
+        }
+    }
 }
 
 /// A request for the caller to send. Give it back to [`SlaveSync::handle_outcome`].
@@ -173,12 +190,14 @@ impl Fetch {
 ///
 /// [`Metadata::answer`](super::Metadata::answer) is the master's side.
 #[doc(alias = "SlaveSynchronize")]
-#[derive(Debug)]
 pub struct SlaveSync {
     config: Config,
     clock: Clock,
     master: Option<Address>,
-    next_round: Time,
+    /// The release that the master's replies have named.
+    master_version: Option<Version>,
+    /// None while it is paused.
+    next_round: Option<Time>,
     fetches: u64,
     /// By [`Item`], as is the next.
     open: [Option<Transfer>; ITEMS.len()],
@@ -187,7 +206,16 @@ pub struct SlaveSync {
     outbox: Outbox<Fetch, Event>,
 }
 
-#[derive(Debug)]
+/// Leaves out the pages that it holds.
+impl fmt::Debug for SlaveSync {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SlaveSync")
+            .field("master", &self.master)
+            .field("next_round", &self.next_round)
+            .finish_non_exhaustive()
+    }
+}
+
 struct Transfer {
     /// The open fetch. The answer to any other is stale.
     number: u64,
@@ -203,20 +231,52 @@ impl SlaveSync {
     /// If a setting is zero.
     pub fn new(config: Config, now: Time) -> Result<Self, ConfigError> {
         refuse_zero!(config => interval, timeout, page_timeout, paging_timeout, max_table_len);
-        let (master, next_round, fetches, open, known, outbox) = Default::default();
-        Ok(Self { config, clock: Clock::new(now), master, next_round, fetches, open, known, outbox })
+        Ok(Self {
+            config,
+            clock: Clock::new(now),
+            master: None,
+            master_version: None,
+            next_round: Some(now),
+            fetches: 0,
+            open: Default::default(),
+            known: Default::default(),
+            outbox: Outbox::default(),
+        })
     }
 
     /// Sets the master's address. With another one, what is under way is dropped and a round starts.
     pub fn set_master(&mut self, now: Time, master: Option<Address>) {
         if master != self.master {
-            (self.master, self.next_round) = (master, now);
-            (self.open, self.known, self.outbox) = Default::default();
+            self.master = master;
+            self.master_version = None;
+            self.next_round = self.next_round.map(|_| now);
+            self.open = Default::default();
+            self.known = Default::default();
+            self.outbox = Outbox::default();
         }
         self.handle_timeout(now);
     }
 
-    /// The master.
+    /// Drops what is under way, and fetches nothing until it is resumed.
+    ///
+    /// A master that has lost its disk has lost its tables too, so pause while the
+    /// [`Follower`](crate::ha::follower::Follower) of a log that is not empty is not copying.
+    pub fn pause(&mut self) {
+        if self.next_round.take().is_some() {
+            self.open = Default::default();
+            self.outbox.retain_actions(|_| false);
+        }
+    }
+
+    /// Ends a pause, with a round at once.
+    pub fn resume(&mut self, now: Time) {
+        if self.next_round.is_none() {
+            self.next_round = Some(now);
+            self.handle_timeout(now);
+        }
+    }
+
+    /// Whose tables it copies.
     pub fn master(&self) -> Option<&Address> {
         self.master.as_ref()
     }
@@ -232,14 +292,20 @@ impl SlaveSync {
         let item = fetch.item;
         if let Some(transfer) = self.open[item as usize].take_if(|transfer| transfer.number == fetch.number) {
             match outcome.and_then(|frame| self.take_page(item, transfer, &frame)) {
-                Err(RequestError::Failed(error))
-                    if item == Item::RequestModes
-                        && error.code() == Some(ResponseCode::REQUEST_CODE_NOT_SUPPORTED) => {}
+                Err(error) if item == Item::RequestModes && self.lacks_request_modes(&error) => {}
                 Err(error) => self.outbox.note(Event::Failed { item, error }),
                 Ok(()) => {}
             }
         }
         self.handle_timeout(now);
+    }
+
+    /// A master before 5.0 has no such table. Some say so, and some, such as 4.4, do not answer.
+    fn lacks_request_modes(&self, error: &RequestError) -> bool {
+        match error {
+            RequestError::Failed(error) => error.code() == Some(ResponseCode::REQUEST_CODE_NOT_SUPPORTED),
+            _ => self.master_version.is_some_and(|version| version < Version::V5_0_0),
+        }
     }
 
     fn take_page(
@@ -248,6 +314,7 @@ impl SlaveSync {
         Transfer { deadline, mut pages, .. }: Transfer,
         frame: &Frame,
     ) -> Result<(), RequestError> {
+        self.master_version = Some(frame.version());
         if frame.response_code() == Some(ResponseCode::SUCCESS)
             && self.known[item as usize].as_deref() == Some(frame.body())
         {
@@ -285,13 +352,13 @@ impl Machine for SlaveSync {
     type Event = Event;
 
     fn poll(&mut self) -> Step<Fetch, Event> {
-        self.outbox.poll(|| self.master.as_ref().map(|_| self.next_round))
+        self.outbox.poll(|| self.next_round.filter(|_| self.master.is_some()))
     }
 
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
-        if self.master.is_some() && self.next_round <= now {
-            self.next_round = now + self.config.interval;
+        if self.master.is_some() && self.next_round.is_some_and(|at| at <= now) {
+            self.next_round = Some(now + self.config.interval);
             for item in ITEMS {
                 if self.open[item as usize].is_none() {
                     self.fetch(item, now + self.config.paging_timeout, Pages::default());

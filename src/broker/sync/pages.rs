@@ -13,7 +13,7 @@ use crate::protocol::topics::{GetAllTopics, TopicConfigs};
 use crate::protocol::{DataVersion, ReadError, Reply, VersionText};
 
 /// The pages that have come of one version of a table.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Pages {
     pub bodies: Vec<Bytes>,
     pub items: usize,

@@ -43,8 +43,10 @@ settings! {
         interval: Duration = Duration::from_secs(30),
         /// Up to how much sooner, at random, so that topics and clients drift apart. Default: none.
         jitter: Duration = Duration::ZERO,
-        /// How long a route is kept after name servers have begun to say "no such topic". One that has restarted
-        /// says so until the brokers register again. Default: 90 s.
+        /// How often at most a route is looked up because requests to one group of brokers fail. Default: 250 ms.
+        outage_interval: Duration = Duration::from_millis(250),
+        /// How long a route is kept after name servers have begun to say "no such topic". Those that have restarted
+        /// say so until the brokers register again. Default: 90 s.
         missing_grace: Duration = Duration::from_secs(90),
         /// How many topics there may be. Each keeps its route. Default: 100,000.
         max_topics: usize = 100_000,
@@ -168,9 +170,9 @@ impl RouteCache {
     ///
     /// # Errors
     ///
-    /// If the interval or the cap is zero, or the jitter is not less than the interval.
+    /// If an interval or the cap is zero, or the jitter is not less than the interval.
     pub fn new(config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
-        refuse_zero!(config => interval, max_topics);
+        refuse_zero!(config => interval, outage_interval, max_topics);
         ConfigError::unless(config.jitter < config.interval, "jitter", "must be less than the interval")?;
         let (topics, brokers, timers, outbox) = Default::default();
         let (clock, random) = (Clock::new(now), fastrand::Rng::with_seed(seed));
@@ -215,11 +217,21 @@ impl RouteCache {
         self.topics.keys_where(|_, topic| topic.failing).into_iter().for_each(|name| self.ask(name));
     }
 
+    /// A request to this group of brokers has failed, so its addresses may have changed. Looks up a route that
+    /// names it, unless that has been done within the [`outage_interval`](Config::outage_interval).
+    pub fn doubt(&mut self, now: Time, broker_name: &str) {
+        self.handle_timeout(now);
+        let now = self.clock.now();
+        if let Some(topic) = self.brokers.topic_to_ask(broker_name, now, now + self.config.outage_interval) {
+            self.ask(topic);
+        }
+    }
+
     /// Drops a topic, and the brokers that only it named. An answer that is under way is ignored.
     pub fn forget(&mut self, now: Time, topic: &str) {
         if let Some(Topic { route, next_refresh, .. }) = self.topics.remove(topic) {
             self.timers.remove(next_refresh, topic.into());
-            self.replace_brokers(route.as_deref(), None);
+            self.replace_brokers(&topic.into(), route.as_deref(), None);
         }
         self.handle_timeout(now);
     }
@@ -292,7 +304,7 @@ impl RouteCache {
             Ok(route) => {
                 let route = Arc::new(route);
                 (topic.route, topic.missing_since) = (Some(route.clone()), None);
-                self.replace_brokers(old.as_deref(), Some(&route));
+                self.replace_brokers(&name, old.as_deref(), Some(&route));
                 if old.is_none_or(|old| {
                     old.is_fallback() != route.is_fallback() || has_changed(old.data(), route.data())
                 }) {
@@ -305,15 +317,15 @@ impl RouteCache {
                 let is_gone = error == NoRoute::NoSuchTopic
                     && now - *topic.missing_since.get_or_insert(now) >= self.config.missing_grace;
                 let (dropped, kept) = (topic.route.take_if(|_| is_gone), topic.route.clone());
-                self.replace_brokers(dropped.as_deref(), None);
+                self.replace_brokers(&name, dropped.as_deref(), None);
                 self.outbox.note(Event::Failed { topic: name, error, kept });
             }
         }
     }
 
-    fn replace_brokers(&mut self, old: Option<&Route>, new: Option<&Route>) {
+    fn replace_brokers(&mut self, topic: &Text, old: Option<&Route>, new: Option<&Route>) {
         let [old, new] = [old, new].map(|route| route.map_or(&[][..], |route| &route.data().brokers));
-        for address in self.brokers.replace(old, new) {
+        for address in self.brokers.replace(topic, old, new) {
             self.outbox.note(match self.brokers.is_master(&address) {
                 Some(is_master) => Event::BrokerKnown { address, is_master },
                 None => Event::BrokerLeft { address },

@@ -1,8 +1,7 @@
 //! How a send ends.
 
-use alloc::sync::Arc;
+use alloc::vec::Vec;
 
-use super::outgoing::Content;
 use crate::client::routes::NoRoute;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
@@ -19,21 +18,21 @@ use crate::transport::{Failure, FailureKind, Refused};
 pub struct Receipt {
     /// How safely it is stored.
     pub status: Status,
-    /// The queue that it went to.
+    /// The queue that holds it. On a topic with priorities the broker chooses its id.
     pub queue: MessageQueue,
     /// How many tries it took.
     pub tries: u32,
-    /// Whether an earlier try may have been stored too. The copies have the same unique id.
+    /// Whether another try may have been stored too. The copies have the same unique id.
     pub may_be_duplicated: bool,
     /// The broker's reply, unless the send was oneway.
     pub reply: Option<Frame>,
-    pub(super) content: Arc<Content>,
+    pub(super) unique_ids: Vec<Text>,
 }
 
 impl Receipt {
     /// The unique id of each message.
     pub fn unique_ids(&self) -> &[Text] {
-        &self.content.unique_ids
+        &self.unique_ids
     }
 
     /// Where the broker has put it, unless the send was oneway.
@@ -67,7 +66,7 @@ pub enum Status {
 pub struct SendError {
     /// What ended it: after several tries, the fate of the last.
     pub cause: Cause,
-    /// How many tries there were.
+    /// How many tries there were. Connecting again while it waited for a new route does not count.
     pub tries: u32,
     /// Whether a broker may have stored it all the same, so that sending it again may duplicate it.
     pub may_be_stored: bool,
@@ -90,7 +89,7 @@ pub enum Cause {
     /// The topic's route could not be had.
     #[error(transparent)]
     NoRoute(#[from] NoRoute),
-    /// The time ran out before a try could be made.
+    /// The time ran out before the topic's route had come.
     #[error("timed out before the topic's route was known")]
     TimedOut,
     /// No master takes messages for the topic.
@@ -111,52 +110,107 @@ pub enum Cause {
     /// The caller cancelled it, dropped its topic, or shut the machine down.
     #[error("cancelled")]
     Cancelled,
+    /// The send's timeout left no time for a try.
+    #[error("the send's timeout is zero, which leaves no time to try")]
+    NoTime,
 }
 
 /// What a failed try means for the next.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Verdict {
     pub retry: bool,
     pub may_be_stored: bool,
+    /// Whether to avoid the broker, where slow ones are avoided.
     pub blames_broker: bool,
+    /// Whether another route could be the cure.
+    pub doubts_route: bool,
+    pub outage: Option<Outage>,
+}
+
+/// A way in which a master is out of service. The try has surely stored nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outage {
+    /// The try never left this host. The master may be back any moment.
+    Unreachable,
+    /// The broker says that it takes no messages, as one does that is no longer the master.
+    Deposed,
+}
+
+impl Verdict {
+    const FINAL: Self =
+        Self { retry: false, may_be_stored: false, blames_broker: false, doubts_route: false, outage: None };
+    const RETRY: Self = Self { retry: true, ..Self::FINAL };
+    const REROUTE: Self = Self { doubts_route: true, ..Self::RETRY };
 }
 
 impl Cause {
     pub(super) fn verdict(&self) -> Verdict {
         use ResponseCode as Code;
-        let (retry, may_be_stored, blames_broker) = match self {
-            Self::NoReply(failure) if failure.kind == FailureKind::Cancelled => (false, failure.sent, false),
-            Self::NoReply(failure) => (true, failure.sent, true),
-            Self::Refused(refused) => {
-                (!matches!(refused, Refused::Encode(_) | Refused::ShutDown), false, false)
+        match self {
+            Self::NoReply(failure) if failure.kind == FailureKind::Cancelled => {
+                Verdict { may_be_stored: failure.sent, ..Verdict::FINAL }
             }
+            Self::NoReply(Failure { sent: true, .. }) => {
+                Verdict { may_be_stored: true, blames_broker: true, ..Verdict::REROUTE }
+            }
+            Self::NoReply(_) => {
+                Verdict { blames_broker: true, outage: Some(Outage::Unreachable), ..Verdict::REROUTE }
+            }
+            Self::Refused(Refused::Encode(_) | Refused::ShutDown) => Verdict::FINAL,
+            Self::Refused(Refused::UnknownBroker { .. }) => {
+                Verdict { outage: Some(Outage::Unreachable), ..Verdict::REROUTE }
+            }
+            Self::Refused(Refused::BadAddress { .. }) => Verdict::REROUTE,
+            Self::Refused(_) => Verdict::RETRY,
             Self::Failed(error) => match error.code() {
                 // An exception can come after the message has been appended.
-                Some(Code::SYSTEM_ERROR) => (true, true, true),
-                Some(Code::SYSTEM_BUSY | Code::SERVICE_NOT_AVAILABLE) => (true, false, true),
-                Some(
-                    Code::NO_PERMISSION
-                    | Code::TOPIC_NOT_EXIST
-                    | Code::NO_BUYER_ID
-                    | Code::NOT_IN_CURRENT_UNIT,
-                ) => (true, false, false),
-                Some(_) => (false, false, false),
-                None => (false, true, true),
+                Some(Code::SYSTEM_ERROR) => {
+                    Verdict { may_be_stored: true, blames_broker: true, ..Verdict::REROUTE }
+                }
+                Some(Code::SYSTEM_BUSY) => Verdict { blames_broker: true, ..Verdict::RETRY },
+                Some(Code::SERVICE_NOT_AVAILABLE) => {
+                    Verdict { blames_broker: true, outage: Some(Outage::Deposed), ..Verdict::REROUTE }
+                }
+                Some(Code::NO_PERMISSION | Code::TOPIC_NOT_EXIST) => Verdict::REROUTE,
+                Some(Code::NO_BUYER_ID | Code::NOT_IN_CURRENT_UNIT) => Verdict::RETRY,
+                Some(_) => Verdict::FINAL,
+                // The reply cannot be read, so it may well mean success.
+                None => Verdict { may_be_stored: true, blames_broker: true, ..Verdict::FINAL },
             },
-            _ => (false, false, false),
-        };
-        Verdict { retry, may_be_stored, blames_broker }
+            Self::NoRoute(_)
+            | Self::TimedOut
+            | Self::NoTime
+            | Self::NoQueue
+            | Self::Denied(_)
+            | Self::Cancelled => Verdict::FINAL,
+        }
     }
 }
 
-pub(super) fn read_reply(reply: &Frame) -> Result<Status, Cause> {
-    match Reply::<SendMessage>::read(reply).map(|reply| reply.code) {
-        Ok(ResponseCode::FLUSH_DISK_TIMEOUT) => Ok(Status::NotFlushed),
-        Ok(ResponseCode::FLUSH_SLAVE_TIMEOUT) => Ok(Status::NotReplicated),
-        Ok(ResponseCode::SLAVE_NOT_AVAILABLE) => Ok(Status::NoSlave),
-        Ok(_) => Ok(Status::Stored),
-        Err(error) if is_denial(&error) => Err(Cause::Denied(error)),
-        Err(error) => Err(Cause::Failed(error)),
-    }
+/// What the reply to a try says if the message is stored.
+pub(super) struct Stored {
+    pub status: Status,
+    pub queue_id: Option<i32>,
+    pub reply: Option<Frame>,
+}
+
+/// Reads the reply to a try. A oneway one has none.
+pub(super) fn read_reply(reply: Option<Frame>) -> Result<Stored, Cause> {
+    let Some(frame) = &reply else {
+        return Ok(Stored { status: Status::Unconfirmed, queue_id: None, reply });
+    };
+    let (code, queue_id) = match Reply::<SendMessage>::read(frame) {
+        Ok(reply) => (reply.code, reply.header.queue_id),
+        Err(error) if is_denial(&error) => return Err(Cause::Denied(error)),
+        Err(error) => return Err(Cause::Failed(error)),
+    };
+    let status = match code {
+        ResponseCode::FLUSH_DISK_TIMEOUT => Status::NotFlushed,
+        ResponseCode::FLUSH_SLAVE_TIMEOUT => Status::NotReplicated,
+        ResponseCode::SLAVE_NOT_AVAILABLE => Status::NoSlave,
+        _ => Status::Stored,
+    };
+    Ok(Stored { status, queue_id: Some(queue_id), reply })
 }
 
 /// No code means "bad credentials" alone. Up to 5.0 that is a `SYSTEM_ERROR`, and later it shares `NO_PERMISSION`

@@ -34,11 +34,11 @@ impl Slow {
 }
 
 /// The next queue in turn, passing over brokers that have been tried, and then over slow ones, while there are
-/// others. `turn` stays within the list, so it cannot overflow.
+/// others. `last_try` gives the number of a broker's latest try. `turn` stays within the list, so it cannot overflow.
 pub(super) fn next_queue<'a>(
     route: &'a Route,
     turn: &mut usize,
-    tried: &[Text],
+    last_try: impl Fn(&Text) -> Option<usize>,
     slow: &Slow,
     now: Time,
 ) -> Option<&'a MessageQueue> {
@@ -48,7 +48,7 @@ pub(super) fn next_queue<'a>(
     for index in (start..queues.len()).chain(0..start) {
         let broker = route.broker_of(&queues[index]);
         // Of brokers that have all been tried, the one that was tried longest ago.
-        let rank = (tried.iter().rposition(|name| name == broker), slow.avoids(now, broker));
+        let rank = (last_try(broker), slow.avoids(now, broker));
         if best.is_none_or(|(best, _)| rank < best) {
             best = Some((rank, index));
         }

@@ -65,14 +65,11 @@ impl KvStore {
     pub fn put(&mut self, namespace: impl Into<Text>, key: impl Into<Text>, value: impl Into<Text>) {
         self.0.entry(namespace.into()).or_default().insert(key.into(), value.into());
     }
+}
 
-    /// About the size of its text.
-    fn size(&self) -> usize {
-        let table_size = |table: &BTreeMap<Text, Text>| {
-            table.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>()
-        };
-        self.0.iter().map(|(namespace, table)| namespace.len() + 6 + table_size(table)).sum()
-    }
+/// The length of `"key":"value"` in the store's text, where a control character takes six bytes.
+fn written_len(key: &str, value: &str) -> usize {
+    json::to_vec(&BTreeMap::from([(key, value)])).map_or(0, |text| text.len() - "{}".len())
 }
 
 /// A put, or without a value a delete.
@@ -81,15 +78,15 @@ pub(super) struct Change {
     namespace: Text,
     key: Text,
     value: Option<Text>,
+    /// The most that it adds to the store's text.
+    len: usize,
 }
 
 impl Change {
     pub fn new(namespace: &str, key: &str, value: Option<&str>) -> Self {
-        Self { namespace: namespace.into(), key: key.into(), value: value.map(Text::from) }
-    }
-
-    fn size(&self) -> usize {
-        self.namespace.len() + self.key.len() + self.value.as_ref().map_or(0, |value| value.len()) + 12
+        // `"namespace":{},` is as long as `"namespace":"",`.
+        let len = written_len(namespace, "") + written_len(key, value.unwrap_or_default()) + 2 * ",".len();
+        Self { namespace: namespace.into(), key: key.into(), value: value.map(Text::from), len }
     }
 }
 
@@ -100,11 +97,13 @@ pub(super) struct Kv {
     /// The store that the caller is saving, and the requests that it answers.
     saving: Option<(KvStore, Vec<(ConnId, Frame)>)>,
     waiting: Vec<(ConnId, Frame, Change)>,
+    /// The length of the text of the store that is being saved, or else of the saved one.
+    len: usize,
 }
 
 impl Kv {
     pub fn new(saved: KvStore) -> Self {
-        Self { saved, ..Self::default() }
+        Self { len: saved.to_json().len(), saved, ..Self::default() }
     }
 }
 
@@ -115,6 +114,8 @@ impl Registry {
         if let Some((store, requests)) = self.kv.saving.take() {
             if result.is_ok() {
                 self.kv.saved = store;
+            } else {
+                self.kv.len = self.kv.saved.to_json().len();
             }
             for (conn, request) in requests {
                 let saved = result
@@ -127,15 +128,19 @@ impl Registry {
     }
 
     pub(super) fn change_kv(&mut self, conn: ConnId, request: &Frame, change: Change) -> Result<(), Refusal> {
-        let Kv { saved, saving, waiting } = &self.kv;
+        let Kv { saved, saving, waiting, len } = &self.kv;
         Refused::at_cap(waiting.len(), MAX_WAITING, "on changes that wait to be saved")?;
         // A delete is taken even from a full store, which could otherwise never shrink.
         let store = saving.as_ref().map_or(saved, |(store, _)| store);
         let replaced =
-            store.get(&change.namespace, &change.key).map_or(0, |old| change.key.len() + old.len());
-        let stored = if change.value.is_some() { store.size() - replaced } else { 0 };
-        let coming =
-            waiting.iter().map(|(_, _, change)| change).chain([&change]).map(Change::size).sum::<usize>();
+            store.get(&change.namespace, &change.key).map_or(0, |old| written_len(&change.key, old));
+        let stored = if change.value.is_some() { len - replaced } else { 0 };
+        let coming = waiting
+            .iter()
+            .map(|(_, _, change)| change)
+            .chain([&change])
+            .map(|change| change.len)
+            .sum::<usize>();
         Refused::at_cap(stored + coming, self.config.max_kv_len, "max_kv_len")?;
         // The reply needs the request's opaque and flags, not its fields or its body.
         let stub = crate::frame::Envelope { extra: Vec::new(), ..request.envelope::<()>() }
@@ -151,13 +156,14 @@ impl Registry {
             return;
         }
         let (mut store, mut requests) = (self.kv.saved.clone(), Vec::new());
-        for (conn, request, Change { namespace, key, value }) in mem::take(&mut self.kv.waiting) {
+        for (conn, request, Change { namespace, key, value, .. }) in mem::take(&mut self.kv.waiting) {
             match value {
                 Some(value) => store.put(namespace, key, value),
                 None => _ = store.0.get_mut(&namespace).map(|table| table.remove(&key)),
             }
             requests.push((conn, request));
         }
+        self.kv.len = store.to_json().len();
         self.outbox.act(Action::Save(store.clone()));
         self.kv.saving = Some((store, requests));
     }

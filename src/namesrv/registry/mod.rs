@@ -61,7 +61,7 @@ settings! {
         /// How many topics there may be, each counted once for every group that holds it. One with a short name
         /// takes 100 to 250 bytes. Default: 10 million.
         max_routes: usize = 10_000_000,
-        /// How large the KV store may grow. Each change copies it. Default: 8 MiB.
+        /// How large the KV store may grow, as JSON text. Each change copies it. Default: 8 MiB.
         max_kv_len: usize = 8 << 20,
     }
 }

@@ -194,7 +194,7 @@ impl Registry {
     }
 
     fn list(&self, request: &Frame, topics: Vec<Text>) -> Result<Frame, Refusal> {
-        self.success(request, &(), &TopicList { address: None, topics: gather(topics) })
+        self.success(request, &(), &TopicList { address: None, topics: topics.into_iter().collect() })
     }
 
     fn kv_table(&self, namespace: &str) -> Option<KvTable> {

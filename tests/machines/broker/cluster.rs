@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use crate::rig::reply;
+use rocketmq_wire::code::ResponseCode;
+
 use rocketmq_wire::broker::{Broker, Config, Event, Identity, Metadata, Topics, registrar, sync};
 use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::{Envelope, Frame};
@@ -57,9 +60,12 @@ pub fn naming(master: &str, ha: &str, after: u64) -> Host {
     serves(after, move |request| success(request, &[("masterAddr", &master), ("haServerAddr", &ha)], b""))
 }
 
-/// Answers in 5 ms.
+/// Answers in 5 ms, and does not tell its log's bounds.
 pub fn master(topics: Topics) -> Host {
-    serves(5, move |request| Metadata::default().answer(&topics, request).unwrap())
+    serves(5, move |request| {
+        let table = Metadata::default().answer(&topics, request);
+        table.unwrap_or_else(|| reply(request, ResponseCode::REQUEST_CODE_NOT_SUPPORTED))
+    })
 }
 
 pub fn identity(id: i64) -> Identity {
@@ -79,11 +85,19 @@ pub fn broker(registrar: registrar::Config) -> Rig<Broker> {
     broker_with(Config::default().registrar(registrar), identity(0), topics(&["T1", "T2"]))
 }
 
-/// A slave with the topics T1 and T2, which learns of "m" at 5 ms.
+/// A slave with an empty log and the topics T1 and T2, which learns of "m" at 5 ms.
 pub fn slave_with(config: Config, master: Host) -> Rig<Broker> {
     let mut rig = broker_with(config, identity(1), topics(&["T1", "T2"]));
     rig.script("a", naming("m", "ha", 5));
     rig.script("m", master);
+    rig.machine.resume_copying(Time::ZERO, 0..0);
+    rig
+}
+
+/// Like [`slave`], with a log that ends at 100.
+pub fn slave_with_log(master: Host) -> Rig<Broker> {
+    let mut rig = slave(master);
+    rig.machine.resume_copying(Time::ZERO, 0..100);
     rig
 }
 

@@ -27,6 +27,7 @@ fn a_slave_ends_up_with_the_callers_tables() {
         .extend((0..2002).map(|n| (format!("g{n}").into(), GroupConfig::new(format!("g{n}")))));
     theirs.groups.forbidden = json::from_slice(br#"{"g0":{"T1":4},"g999":{"T1":4}}"#).unwrap();
     theirs.consumer_offsets.offsets.insert("T1@g0".into(), [(0, 5)].into());
+    theirs.consumer_offsets.data_version = Some(Default::default());
     theirs.delay_offsets.offsets.insert(3, 9);
     theirs.request_modes.settings = json::from_slice(br#"{"T1":{"g0":{"mode":"POP"}}}"#).unwrap();
     let served = theirs.clone();
@@ -72,4 +73,15 @@ fn the_broker_answers_these_requests_unless_told_not_to_and_passes_on_all_others
         assert_eq!(Vec::from_iter(requests.map(|(_, code)| code)), passed_on);
         assert_eq!(rig.sent.iter().filter(|sent| sent.conn == conn).count(), usize::from(serve));
     }
+}
+
+/// Java's slave throws on offsets without a version, and logs an error every 3 s if 60 or 61 fails.
+#[test]
+fn default_tables_give_a_java_slave_all_that_it_needs() {
+    let answer = |code| Metadata::default().answer(&topics(&[]), &request(RequestCode(code), &[])).unwrap();
+    let offsets: serde_json::Value = serde_json::from_slice(answer(43).body()).unwrap();
+    assert_eq!(offsets["dataVersion"]["counter"], 0);
+    assert_eq!((answer(60).code(), answer(60).body().len()), (0, 32));
+    let metrics: serde_json::Value = serde_json::from_slice(answer(61).body()).unwrap();
+    assert!(metrics["dataVersion"].is_object() && metrics["timingCount"].is_object(), "{metrics}");
 }

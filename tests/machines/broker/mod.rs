@@ -3,6 +3,7 @@
 mod bodies;
 mod cluster;
 mod metadata;
+mod proof;
 mod registering;
 mod roles;
 mod sync;

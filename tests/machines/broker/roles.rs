@@ -37,7 +37,7 @@ fn stopped(rig: &mut Rig<Broker>) -> u64 {
 #[test]
 fn a_slave_follows_the_master_that_any_server_names_however_slow_that_one_is() {
     for (naming_after, other_after) in [(5, 50), (50, 5)] {
-        let mut rig = slave(master(topics(&["T1"])));
+        let mut rig = slave_with_log(master(topics(&["T1"])));
         rig.script("a", naming("m", "ha", naming_after));
         rig.script("b", name_server(other_after));
         rig.run_to(100);
@@ -46,7 +46,7 @@ fn a_slave_follows_the_master_that_any_server_names_however_slow_that_one_is() {
             matches!(&rig.actions[..], [(_, Action::Append(it))] if it.offset == 100 && it.bytes == "hi")
         );
         rig.input(|broker, now| broker.set_log(now, 0..102));
-        assert_eq!(rig.reports("ha"), [(naming_after, 100), (100, 102)]);
+        assert_eq!(rig.reports("ha"), [(naming_after + 5, 100), (100, 102)]);
         assert_eq!(rig.machine.master(), Some(&address("m")));
     }
 }
@@ -97,7 +97,7 @@ fn a_master_follows_nobody_and_a_slave_not_itself() {
 
 #[test]
 fn a_promoted_slave_leads_from_where_its_log_ends() {
-    let mut rig = slave(master(topics(&["T1"])));
+    let mut rig = slave_with_log(master(topics(&["T1"])));
     rig.run_to(100);
     assert_eq!(rig.machine.accept_slave(rig.now(), address("ha-slave")), Err(Refused::NotMaster));
     assert_eq!(rig.machine.wait_for(rig.now(), 100), Err(Refused::NotMaster));
@@ -111,13 +111,14 @@ fn a_promoted_slave_leads_from_where_its_log_ends() {
     rig.report("ha-slave", 102);
     assert_eq!((rig.chunks("ha-slave"), replicated(&rig)), (vec![(100, 100, 2)], (100, Ok(()))));
     rig.run_to(60_000);
-    assert_eq!((rig.spans("ha"), rig.times("m", TOPICS)), (vec![(5, Some(100))], vec![5]));
+    assert_eq!((rig.spans("ha"), rig.times("m", TOPICS)), (vec![(5, Some(100))], vec![10]));
 }
 
 #[test]
 fn a_demoted_master_drops_its_slaves_and_follows_from_where_its_log_ends() {
     let mut rig = broker(registrar::Config::default());
     rig.script("a", naming("m", "ha", 5));
+    rig.script("m", master(topics(&["T1"])));
     rig.run_to(100);
     join(&mut rig, 100);
     rig.input(|broker, now| broker.set_log(now, 0..150));
@@ -128,7 +129,7 @@ fn a_demoted_master_drops_its_slaves_and_follows_from_where_its_log_ends() {
         (rig.spans("ha-slave"), replicated(&rig)),
         (vec![(100, Some(100))], (100, Err(NotReplicated::NoSlave)))
     );
-    assert_eq!(rig.reports("ha"), [(105, 150)]);
+    assert_eq!(rig.reports("ha"), [(110, 150)]);
 }
 
 #[test]
@@ -138,7 +139,8 @@ fn halted_copying_stays_halted_through_registrations() {
     rig.input(|broker, _| broker.halt_copying());
     rig.run_to(50_000);
     rig.input(|broker, now| broker.resume_copying(now, 0..80));
-    assert_eq!((rig.spans("ha").len(), rig.reports("ha")), (2, vec![(50_000, 80)]));
+    rig.run_to(50_005);
+    assert_eq!((rig.spans("ha").len(), rig.reports("ha")), (2, vec![(50_005, 80)]));
 }
 
 #[test]

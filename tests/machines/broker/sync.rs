@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use rocketmq_wire::broker::sync::{self, Item, SlaveSync};
 use rocketmq_wire::broker::{Config, Metadata};
-use rocketmq_wire::code::{RequestCode, ResponseCode};
+use rocketmq_wire::code::{RequestCode, ResponseCode, Version};
 use rocketmq_wire::frame::Frame;
 use rocketmq_wire::json;
 use rocketmq_wire::machine::{Machine, Step, Time};
@@ -231,4 +231,22 @@ fn a_forgotten_table_is_reported_again() {
         }
     }
     assert_eq!(reported, [0, 200]);
+}
+
+/// 4.4.0 sends nothing back for a code that it does not know.
+#[test]
+fn only_a_master_before_5_may_leave_the_request_modes_unanswered() {
+    for (version, failures) in [(293, vec![]), (413, vec![(3005, Item::RequestModes)])] {
+        let mut rig = slave(serves(5, move |request| {
+            let reply = Metadata::default().answer(&topics(&[]), request).unwrap();
+            let mut envelope = reply.envelope::<()>();
+            envelope.format = envelope.format.version(Version(version));
+            if request.code() == 402 {
+                envelope.opaque = -1;
+            }
+            envelope.to_frame(&(), reply.body()).unwrap()
+        }));
+        rig.run_to(9000);
+        assert_eq!(rig.failures(), failures);
+    }
 }

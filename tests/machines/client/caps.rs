@@ -102,3 +102,24 @@ fn a_send_that_finds_a_backlog_full_moves_to_another_broker_or_ends_with_that_ca
         Cause::Refused(Refused::Full { setting: "max_backlog", .. })
     ));
 }
+
+/// Quadratic work would take minutes here.
+#[test]
+fn forgetting_many_topics_before_a_poll_is_linear() {
+    use rocketmq_wire::client::send::{Cause, Outgoing};
+    use rocketmq_wire::message::Message;
+
+    let mut rig = cluster(&["b1"]);
+    let topics = Vec::from_iter((0..30_000).map(|n| format!("T{n}")));
+    let message = Message::new(b"hello");
+    let ids = rig.input(|client, now| {
+        let send = |topic: &String| client.send(now, WALL, Outgoing::message(topic, &message)).unwrap();
+        let ids = Vec::from_iter(topics.iter().map(send));
+        for topic in &topics {
+            client.forget(now, topic);
+        }
+        ids
+    });
+    assert_eq!((rig.error(ids[0]).1.cause, rig.machine.stats().sends.failed), (Cause::Cancelled, 30_000));
+    assert!(rig.lookups().is_empty());
+}

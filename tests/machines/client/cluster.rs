@@ -74,12 +74,20 @@ pub fn name_server(topics: &[(&'static str, TopicRouteData)]) -> Host {
 
 /// Answers everything as it would a message that it has put at the offset 42.
 pub fn broker(code: ResponseCode, after: u64) -> Host {
+    Host::Serves(after, Rc::new(move |request| stored(request, code)))
+}
+
+/// Answers a send after so many milliseconds, and all else at once.
+pub fn slow_to_store(after: u64) -> Host {
+    let delay = move |request: &Frame| if request.request_code() == Some(SEND) { after } else { 0 };
+    Host::Varies(Rc::new(move |request| (delay(request), stored(request, OK))))
+}
+
+fn stored(request: &Frame, code: ResponseCode) -> Frame {
     let mut header = SendReplyHeader::new("7F000001");
+    header.queue_id = request.field("e").map_or(0, |id| id.parse().unwrap());
     header.queue_offset = 42;
-    Host::Serves(
-        after,
-        Rc::new(move |request| Envelope::reply(request, code).to_frame(&header, b"").unwrap()),
-    )
+    Envelope::reply(request, code).to_frame(&header, b"").unwrap()
 }
 
 pub fn config() -> Config {

@@ -3,10 +3,13 @@
 mod address_server;
 mod caps;
 mod cluster;
+mod for_brokers;
 mod heartbeats;
 mod messages;
+mod outages;
 mod requests;
 mod retries;
 mod routes;
 mod sending;
 mod shutdown;
+mod slow;

@@ -15,7 +15,7 @@ use super::cluster::*;
 const BROKERS: [&str; 3] = ["b1", "b2", "b3"];
 
 /// Brokers that behave like `hosts`, and a client whose first send goes to the first queue of "b1".
-fn brokers_with(config: Config, data: TopicRouteData, hosts: &[Host]) -> Rig<Client> {
+pub fn brokers_with(config: Config, data: TopicRouteData, hosts: &[Host]) -> Rig<Client> {
     let rig = |seed| {
         let mut rig = Rig::new(Client::new(config.clone(), Time::ZERO, seed).unwrap());
         rig.set_route(data.clone());
@@ -31,7 +31,7 @@ fn brokers_with(config: Config, data: TopicRouteData, hosts: &[Host]) -> Rig<Cli
     rig
 }
 
-fn brokers(hosts: &[Host]) -> Rig<Client> {
+pub fn brokers(hosts: &[Host]) -> Rig<Client> {
     brokers_with(config(), route(&BROKERS[..hosts.len()], 2), hosts)
 }
 
@@ -148,6 +148,7 @@ fn only_the_codes_that_java_retries_are_retried() {
         for &code in codes {
             let mut rig = brokers(&[Host::says(ResponseCode(code), 0)]);
             let id = rig.send();
+            rig.run_to(3000);
             let error = rig.error(id).1;
             assert!(matches!(error.cause, Cause::Failed(error) if error.code() == Some(ResponseCode(code))));
             assert_eq!(error.tries, tries, "{code}");
@@ -195,7 +196,7 @@ fn a_broker_that_forbids_sending_is_passed_over() {
 
 #[test]
 fn a_pinned_send_never_moves_and_has_all_the_time() {
-    for (host, end) in [(Host::Dead, 0), (busy(7), 7), (Host::Silent, 3000)] {
+    for (host, end) in [(Host::Dead, 3000), (busy(7), 7), (Host::Silent, 3000)] {
         let mut rig = brokers(&[host, broker(OK, 5)]);
         let ids = [rig.send_to(&queue("b1", 1)), rig.send_as(|outgoing| outgoing.by_key("a"))];
         rig.run_to(10_000);

@@ -115,10 +115,11 @@ fn a_topic_without_a_writable_queue_fails_its_sends_and_is_looked_up_again() {
     read_only.queues[0].perm = Perm::READ;
     let mut rig = cluster_with(config(), read_only);
     let id = rig.send();
-    assert_eq!(rig.error(id).1.cause, Cause::NoQueue);
+    rig.run_to(5000);
+    assert_eq!((rig.error(id).0, rig.error(id).1.cause), (3000, Cause::NoQueue));
     rig.set_route(route(&["b1"], 2));
     rig.send();
-    assert_eq!(rig.asked(SEND), [(0, "b1")]);
+    assert_eq!(rig.asked(SEND), [(5000, "b1")]);
 }
 
 #[test]

@@ -54,7 +54,8 @@ fn it_connects_again_only_when_all_that_was_handed_out_is_stored() {
     rig.reset(rig.conn("ha"));
     rig.run_to(8000);
     rig.store(105);
-    assert_eq!(rig.reports("ha"), [(8000, 105)]);
+    rig.hear("ha", &chunk(100, b"hello"));
+    assert_eq!(rig.reports("ha"), [(8000, 100), (8000, 105)]);
 }
 
 #[test]

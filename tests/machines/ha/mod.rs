@@ -2,6 +2,7 @@
 
 mod follower;
 mod leader;
+mod overlap;
 mod recorded;
 pub mod stream;
 mod waits;

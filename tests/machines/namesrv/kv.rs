@@ -100,3 +100,14 @@ fn a_snapshot_is_read_back_and_other_text_is_refused() {
         assert!(KvStore::from_json(text.as_bytes()).is_err(), "{text}");
     }
 }
+
+#[test]
+fn the_cap_counts_what_is_written() {
+    let mut server = server_with(registry::Config::default().max_kv_len(1000));
+    // Each is written as `\u0001`, so 150 take 900 bytes.
+    server.offer(put("k", &"\u{1}".repeat(150)));
+    assert_eq!(save(&mut server, Ok(())).1, [0]);
+    assert_eq!(server.code(put("other", &"\u{1}".repeat(15))), 1);
+    assert_eq!(server.code(put(&"\u{1}".repeat(15), "v")), 1);
+    assert!((900..=1000).contains(&server.machine.registry().kv().to_json().len()));
+}

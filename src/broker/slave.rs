@@ -1,0 +1,207 @@
+//! A broker as a slave: it copies a master's log and tables, once that master has proved to be the same.
+//!
+//! The proof is the [`Follower`]'s, and each new connection to the master's log starts it again:
+//!
+//! 1. The master is asked for its log's bounds, over a fresh connection.
+//! 2. The follower compares the end of its log with the master's.
+//! 3. While it copies, tables are fetched. A log that is empty needs no proof, so then they are fetched at once.
+//!
+//! A master that restarts loses both connections, but this side may notice only one. So a table that comes over a
+//! connection younger than the proof is dropped, and the proof starts again.
+
+use core::ops::Range;
+use core::time::Duration;
+
+use super::RequestError;
+use super::sync::{self, Fetch, SlaveSync};
+use crate::address::Address;
+use crate::code::ResponseCode;
+use crate::frame::Frame;
+use crate::ha::follower::{self, Append, Follower};
+use crate::machine::{ConfigError, Machine, Step, Time, earliest};
+use crate::protocol::stats::GetRuntimeInfo;
+use crate::protocol::{Call, Reply};
+use crate::transport::{Pool, Refused, RequestId};
+
+const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);
+/// A Java broker opens its HA port a little before its main one.
+const BOUNDS_RETRY_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(super) struct Slave {
+    pub follower: Follower,
+    pub sync: SlaveSync,
+    bounds_timeout: Duration,
+    bounds: Bounds,
+    /// How many connections the follower has made, which tells a stale answer about bounds.
+    links: u64,
+    /// Whether a connection to the master's main port has opened since the comparison began.
+    is_proof_stale: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bounds {
+    /// To be asked for from this time on, if the follower awaits them.
+    Due(Time),
+    Asked,
+}
+
+pub(super) enum Action {
+    Append(Append),
+    /// Send this, and give its outcome to [`Slave::handle_outcome`].
+    Ask(Question),
+}
+
+#[derive(Debug)]
+pub(super) enum Question {
+    Bounds { master: Address, link: u64, timeout: Duration },
+    Table(Fetch),
+}
+
+pub(super) enum Event {
+    Follower(follower::Event),
+    Sync(sync::Event),
+}
+
+impl Question {
+    pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
+        match self {
+            Self::Table(fetch) => fetch.send(now, pool),
+            Self::Bounds { master, timeout, .. } => {
+                // The old connection may be half open, and the follower goes on if no answer comes.
+                pool.drain(now, master);
+                Ok(pool.request(now, master, Call::<GetRuntimeInfo>::new(&()), *timeout)?.id())
+            }
+        }
+    }
+}
+
+impl Slave {
+    pub fn new(
+        follower: follower::Config,
+        sync: sync::Config,
+        log_end: u64,
+        now: Time,
+    ) -> Result<Self, ConfigError> {
+        let bounds_timeout = follower.bounds_timeout.unwrap_or(BOUNDS_TIMEOUT);
+        Ok(Self {
+            sync: SlaveSync::new(sync, now)?,
+            follower: Follower::new(follower.bounds_timeout(bounds_timeout), log_end, now)?,
+            bounds_timeout,
+            bounds: Bounds::Due(now),
+            links: 0,
+            is_proof_stale: false,
+        })
+    }
+
+    /// A registration's answer without an HA address leaves the stream from the same master alone.
+    pub fn follow(&mut self, now: Time, master: &Address, master_ha: Option<&Address>) {
+        let is_new = self.sync.master() != Some(master);
+        if is_new || master_ha.is_some() {
+            self.follower.set_master(now, master_ha.cloned());
+        }
+        if is_new {
+            // The old master's proof must not vouch for the new one's tables, even if they share an HA address.
+            self.is_proof_stale = self.has_begun_to_compare();
+            self.pace_tables(now);
+            self.sync.set_master(now, Some(master.clone()));
+        }
+    }
+
+    pub fn stop(&mut self, now: Time) {
+        self.sync.set_master(now, None);
+        self.follower.set_master(now, None);
+    }
+
+    /// A connection of the pool has opened.
+    pub fn handle_connected(&mut self, peer: &Address) {
+        if self.sync.master() == Some(peer) && self.has_begun_to_compare() {
+            self.is_proof_stale = true;
+        }
+    }
+
+    pub fn handle_outcome(&mut self, now: Time, question: &Question, outcome: Result<Frame, RequestError>) {
+        match question {
+            Question::Table(fetch) => {
+                if self.is_proof_stale && outcome.is_ok() && self.follower.is_copying() {
+                    self.follower.reconnect(now);
+                }
+                // A pause drops the fetches that are open, and with them this outcome.
+                self.pace_tables(now);
+                self.sync.handle_outcome(now, fetch, outcome);
+            }
+            Question::Bounds { link, .. } if *link != self.links => {}
+            Question::Bounds { .. } => match outcome {
+                Ok(reply) if reply.response_code() != Some(ResponseCode::SYSTEM_BUSY) => {
+                    self.follower.handle_bounds(now, read_bounds(&reply));
+                }
+                _ => self.bounds = Bounds::Due(now + BOUNDS_RETRY_WAIT),
+            },
+        }
+    }
+
+    /// `now` is the time of the latest input.
+    pub fn poll(&mut self, now: Time) -> Step<Action, Event> {
+        let follower = match self.follower.poll() {
+            Step::Io(io) => return Step::Io(io),
+            Step::Do(append) => return Step::Do(Action::Append(append)),
+            Step::Note(event) => {
+                if event == follower::Event::Connected {
+                    self.links += 1;
+                    self.bounds = Bounds::Due(now);
+                    self.is_proof_stale = false;
+                }
+                return Step::Note(Event::Follower(event));
+            }
+            Step::Idle { wake } => wake,
+        };
+
+        let mut ask_again_at = None;
+        if self.follower.awaits_bounds()
+            && let Bounds::Due(at) = self.bounds
+            && let Some(master) = self.sync.master().cloned()
+        {
+            if at <= now {
+                self.bounds = Bounds::Asked;
+                // The request outlasts the wait for it, or its end would have the connection replaced just then.
+                let timeout = self.bounds_timeout.saturating_mul(2);
+                return Step::Do(Action::Ask(Question::Bounds { master, link: self.links, timeout }));
+            }
+            ask_again_at = Some(at);
+        }
+
+        self.pace_tables(now);
+        match self.sync.poll() {
+            Step::Io(io) => Step::Io(io),
+            Step::Do(fetch) => Step::Do(Action::Ask(Question::Table(fetch))),
+            Step::Note(event) => Step::Note(Event::Sync(event)),
+            Step::Idle { wake } => Step::Idle { wake: earliest([follower, ask_again_at, wake]) },
+        }
+    }
+
+    pub fn handle_timeout(&mut self, now: Time) {
+        self.follower.handle_timeout(now);
+        self.pace_tables(now);
+        self.sync.handle_timeout(now);
+    }
+
+    fn has_begun_to_compare(&self) -> bool {
+        !self.follower.is_empty() && self.follower.has_reported()
+    }
+
+    fn pace_tables(&mut self, now: Time) {
+        if self.follower.is_empty() || self.follower.is_copying() {
+            self.sync.resume(now);
+        } else {
+            self.sync.pause();
+        }
+    }
+}
+
+/// The offsets of the log, from a broker's figures. One that is not Apache's may lack them, or refuse.
+fn read_bounds(reply: &Frame) -> Option<Range<u64>> {
+    let figures = Reply::<GetRuntimeInfo>::read(reply).ok()?.body().ok()?.table;
+    // The start of a log that has no file is -1.
+    let offset = |key: &str| figures.get(key)?.parse::<i64>().ok().map(|offset| offset.max(0) as u64);
+    Some(offset("commitLogMinOffset")?..offset("commitLogMaxOffset")?)
+}

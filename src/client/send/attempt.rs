@@ -1,0 +1,79 @@
+//! One try of a send, as the caller of a sender sees it.
+
+use alloc::sync::Arc;
+
+use super::content::Content;
+use crate::machine::Time;
+use crate::protocol::send::SendHeader;
+use crate::text::Text;
+
+/// The name of one send. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SendId(pub(super) u64);
+
+/// The name of one try of one send. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TryId {
+    pub(super) send: SendId,
+    pub(super) number: u32,
+}
+
+impl TryId {
+    /// The send that it is a try of.
+    pub fn send(self) -> SendId {
+        self.send
+    }
+}
+
+/// One try of a send: a `SendMessage` or a `SendBatch` for a master.
+///
+/// A caller that can tell a slow broker from a frozen one keeps it open until `send_deadline`, and reports a frozen
+/// broker to [`Sender::handle_silence`](super::Sender::handle_silence). Any other gives up at `deadline`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The send that it is a try of.
+    pub id: SendId,
+    /// What tells it from that send's other tries.
+    pub try_id: TryId,
+    /// The name of the group of brokers whose master is to get it.
+    pub broker: Text,
+    /// Whether it asks for no reply.
+    pub oneway: bool,
+    /// When to give up, so that there is time to try another broker.
+    pub deadline: Time,
+    /// When a reply is of no more use.
+    pub send_deadline: Time,
+    pub(super) queue_id: i32,
+    pub(super) content: Arc<Content>,
+}
+
+impl Attempt {
+    /// Whether the request is `SendBatch`.
+    pub fn is_batch(&self) -> bool {
+        self.content.is_batch
+    }
+
+    /// The request's header.
+    pub fn header(&self) -> SendHeader<'_> {
+        let content = &*self.content;
+        SendHeader {
+            default_queues: content.default_queues,
+            sys_flags: content.sys_flags,
+            born_at: content.born_at,
+            flag: content.flag,
+            properties: Some(content.properties.borrowed()),
+            reconsume_times: Some(content.reconsume_times),
+            max_reconsume_times: content.max_reconsume_times,
+            unit_mode: Some(false),
+            batch: Some(content.is_batch),
+            broker_name: Some((&self.broker).into()),
+            ..SendHeader::new(&content.group, &content.topic, self.queue_id)
+        }
+    }
+
+    /// The request's body, compressed if the header says so.
+    pub fn body(&self) -> &[u8] {
+        &self.content.body
+    }
+}

@@ -1,0 +1,55 @@
+use core::net::{IpAddr, Ipv4Addr};
+use core::time::Duration;
+
+use crate::compress::Compression;
+use crate::machine::{ConfigError, refuse_zero, settings};
+use crate::text::Text;
+
+settings! {
+    /// The settings of a [`Sender`](super::Sender).
+    Config {
+        /// The producers' group. Default: `DEFAULT_PRODUCER`.
+        producer_group(Text): Text = Text::from_static("DEFAULT_PRODUCER"),
+        /// This host's address, for the front of unique ids. The rest is drawn from the seed. Default: 127.0.0.1.
+        host: IpAddr = Ipv4Addr::LOCALHOST.into(),
+        /// The time for the route and all tries together. Default: 3 s.
+        timeout: Duration = Duration::from_secs(3),
+        /// How long a broker may show no life before another is tried as well. One that is merely slow keeps its
+        /// try for the send's whole time. Default: 1 s.
+        try_timeout: Duration = Duration::from_secs(1),
+        /// While a topic's brokers fail: how often its route is looked up, and a send that has no broker left
+        /// connects again. Default: 250 ms.
+        outage_interval: Duration = Duration::from_millis(250),
+        /// How many more tries a send gets that is not pinned. It is tried again after no answer, `SYSTEM_ERROR`,
+        /// `SYSTEM_BUSY`, `SERVICE_NOT_AVAILABLE`, `TOPIC_NOT_EXIST`, `NO_BUYER_ID`, `NOT_IN_CURRENT_UNIT`, and a
+        /// `NO_PERMISSION` that is not about the sender. Default: 2.
+        retries: u32 = 2,
+        /// Whether to avoid a broker for a while after it has been slow (from 550 ms) or has failed. Default: no.
+        #[doc(alias = "sendLatencyFaultEnable", alias = "MQFaultStrategy")]
+        avoid_slow_brokers: bool = false,
+        /// The codec for large bodies. One that it does not shrink goes as it is. Default: zlib, if it is built in.
+        compression: Option<Compression> = Some(Compression::Zlib).filter(|codec| codec.is_built_in()),
+        /// From what size a body is compressed. Default: 4 KiB.
+        compress_from: usize = 4 << 10,
+        /// The size of the largest body or batch, before compression. Default: 4 MiB, as in brokers.
+        max_message_len: usize = 4 << 20,
+        /// How many queues a topic gets on a broker that creates it. Default: 4.
+        default_queues: i32 = 4,
+        /// How many sends may be open, or ended and not yet polled. Default: 32,768.
+        max_sends: usize = 32_768,
+        /// From how many bytes in open sends no more are taken. Keep it a message below the transport's
+        /// `max_backlog`, or a burst for one broker is accepted here and then refused there. Default: 24 MiB.
+        max_send_bytes: usize = 24 << 20,
+    }
+}
+
+impl Config {
+    pub(super) fn check(&self) -> Result<(), ConfigError> {
+        refuse_zero!(self => timeout, try_timeout, outage_interval);
+        refuse_zero!(self => max_message_len, max_sends, max_send_bytes);
+        ConfigError::unless(self.default_queues > 0, "default_queues", "must be positive")?;
+        ConfigError::unless(!self.producer_group.is_empty(), "producer_group", "must not be empty")?;
+        let is_built_in = self.compression.is_none_or(Compression::is_built_in);
+        ConfigError::unless(is_built_in, "compression", "names a codec whose feature is off")
+    }
+}

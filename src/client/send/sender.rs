@@ -1,0 +1,530 @@
+//! Taking each send to its one outcome.
+//!
+//! What a send does next depends only on its latest try, and [`Sender::next_move`] decides it:
+//!
+//! | Its latest try | Next |
+//! |---|---|
+//! | none yet | try, or wait for a route that has a queue |
+//! | open | nothing |
+//! | open, and the broker is silent | try an untried master as well, or wait for a route that has one |
+//! | failed, with a retry left | try again, at an untried master if there is one |
+//! | met an outage, and no master is left | wait; try a new master at once, and an unreachable one after each rest |
+//! | failed otherwise | fail, once the earlier tries have ended |
+//!
+//! The first success of any try ends the send. Every send has an open try, whose caller keeps the deadline, or is
+//! waiting and has a timer. So each ends by its deadline.
+
+use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use super::content::Content;
+use super::outcome::{Outage, Stored, read_reply};
+use super::sending::{Placement, Sending, Try, TryState};
+use super::topic::{Pacing, Topic};
+use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendId, Stats, TryId, pick};
+use crate::client::routes::{NoRoute, Route};
+use crate::frame::Frame;
+use crate::machine::{ById, Clock, ConfigError, Machine, Outbox, Step, Time, Timers, UnixMillis, earliest};
+use crate::message::UniqueIds;
+use crate::text::Text;
+use crate::transport::{Failure, FailureKind, Refused};
+
+/// Takes each send to its one outcome. It asks its caller for routes, and to make each try.
+///
+/// A failed try has the route looked up again. A send that is not oneway, and whose masters are all out of service,
+/// waits for a new route until its deadline, and so lives through a failover.
+#[doc(alias = "DefaultMQProducerImpl", alias = "sendDefaultImpl")]
+#[derive(Debug)]
+pub struct Sender {
+    config: Config,
+    clock: Clock,
+    random: fastrand::Rng,
+    ids: UniqueIds,
+    topics: BTreeMap<Text, Topic>,
+    /// When each topic that is resting may be looked up again.
+    rests: Timers<Text>,
+    sends: ById<SendId, Sending>,
+    /// The deadlines of the sends that are waiting.
+    deadlines: Timers<SendId>,
+    slow: pick::Slow,
+    /// The size of the open sends.
+    bytes: usize,
+    /// How many outcomes are in the outbox. They count against `max_sends`.
+    unpolled: usize,
+    stats: Stats,
+    outbox: Outbox<Action, Ended>,
+}
+
+/// Something for the caller of a [`Sender`] to do.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Look up this topic's route, and then call [`Sender::handle_route`].
+    FindRoute(Text),
+    /// Make this try, and then call [`Sender::handle_outcome`] or [`Sender::handle_try`] exactly once.
+    Try(Attempt),
+}
+
+/// A send has ended. This comes exactly once for each.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ended {
+    /// What [`Sender::send`] returned for it.
+    pub id: SendId,
+    /// Where it is stored, or why it may not be.
+    pub outcome: Result<Receipt, SendError>,
+}
+
+/// Why a send is looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    /// It is new, a try has ended or gone silent, a route has come, or its deadline.
+    News,
+    /// It has waited for an `outage_interval`.
+    Rested,
+}
+
+enum Move {
+    Nothing,
+    Try,
+    Wait,
+    /// Wait, since every master is out of service.
+    Strand,
+    Fail(Cause),
+}
+
+impl Sender {
+    /// Starts without routes. Unique ids depend on `seed`, so give each sender another.
+    ///
+    /// # Errors
+    ///
+    /// If a period or cap is zero, the group is empty, or the codec is not built in.
+    pub fn new(config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
+        config.check()?;
+        let mut random = fastrand::Rng::with_seed(seed);
+        let ids = UniqueIds::new(config.host, random.u32(..), random.u32(..));
+        Ok(Self {
+            config,
+            clock: Clock::new(now),
+            random,
+            ids,
+            topics: BTreeMap::new(),
+            rests: Timers::default(),
+            sends: ById::default(),
+            deadlines: Timers::default(),
+            slow: pick::Slow::default(),
+            bytes: 0,
+            unpolled: 0,
+            stats: Stats::default(),
+            outbox: Outbox::default(),
+        })
+    }
+
+    /// Accepts a send, and copies it. `wall` becomes its time of birth, and a part of its ids.
+    ///
+    /// # Errors
+    ///
+    /// If no broker would take it, or a cap has been reached.
+    pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
+        self.handle_timeout(now);
+        Refused::at_cap(self.sends.len() + self.unpolled, self.config.max_sends, "max_sends")?;
+        Refused::at_cap(self.bytes, self.config.max_send_bytes, "max_send_bytes")?;
+        let (content, unique_ids) = Content::new(&outgoing, &self.config, &mut self.ids, wall)?;
+        self.stats.accepted += 1;
+        self.bytes += content.size();
+        let id = SendId(self.stats.accepted);
+        let timeout = outgoing.timeout.unwrap_or(self.config.timeout);
+        let placement = match (outgoing.key, outgoing.queue) {
+            (Some(key), _) => Placement::ByKey(key),
+            (None, Some(queue)) => Placement::Queue(queue.clone()),
+            (None, None) => Placement::InTurn,
+        };
+        let send = Sending {
+            content: Arc::new(content),
+            unique_ids,
+            placement,
+            oneway: outgoing.oneway,
+            deadline: self.clock.now() + timeout,
+            tries: Vec::new(),
+            started: 0,
+            may_be_stored: false,
+            is_waiting: false,
+            is_stranded: false,
+        };
+        self.sends.insert(id, send);
+        if timeout.is_zero() {
+            self.fail(id, Cause::NoTime);
+            return Ok(id);
+        }
+        if !self.topics.contains_key(outgoing.topic) {
+            self.topics.insert(outgoing.topic.into(), Topic::default());
+        }
+        self.advance(id, Occasion::News);
+        Ok(id)
+    }
+
+    /// A lookup has ended, whether asked for or not: with the route to use, or with why there is none.
+    pub fn handle_route(&mut self, now: Time, name: &str, route: Result<Arc<Route>, NoRoute>) {
+        let route = match route {
+            Ok(route) => route,
+            Err(error) => {
+                // This comes before the timers: by default a lookup ends at the very deadline of its first send.
+                self.drop_topic(name, &Cause::NoRoute(error));
+                return self.handle_timeout(now);
+            }
+        };
+        self.handle_timeout(now);
+        let Some(topic) = self.topics.get_mut(name) else { return };
+        if topic.route.replace(route).is_none() {
+            topic.turn = self.random.u32(..) as usize;
+        }
+        for id in Vec::from_iter(topic.waiting.iter().copied()) {
+            self.advance(id, Occasion::News);
+        }
+    }
+
+    /// A send's latest try has ended: with a reply, with none because it was oneway, or with a failure.
+    pub fn handle_outcome(&mut self, now: Time, id: SendId, outcome: Result<Option<Frame>, Cause>) {
+        let number = self.sends.get(&id).map_or(0, |send| send.started);
+        self.handle_try(now, TryId { send: id, number }, outcome);
+    }
+
+    /// Like [`handle_outcome`](Self::handle_outcome), for a caller that reports silence, and so may have several
+    /// tries of one send open. Those that are left when the send ends can be given up.
+    pub fn handle_try(&mut self, now: Time, id: TryId, outcome: Result<Option<Frame>, Cause>) {
+        self.handle_timeout(now);
+        let now = self.clock.now();
+        // Another try may have ended the send.
+        let Some(send) = self.sends.get_mut(&id.send) else { return };
+        let Some(at) = send.tries.iter().position(|it| it.number == id.number && it.is_open()) else {
+            return;
+        };
+        let ended = &mut send.tries[at];
+        let outcome = outcome.and_then(read_reply);
+        if self.config.avoid_slow_brokers {
+            let is_fault = outcome.as_ref().is_err_and(|cause| cause.verdict().blames_broker);
+            self.slow.note(
+                now,
+                ended.broker(),
+                if is_fault { pick::FAULT_LATENCY } else { now - ended.since },
+            );
+        }
+        match outcome {
+            Ok(stored) => self.succeed(id.send, at, stored),
+            Err(cause) => {
+                let verdict = cause.verdict();
+                ended.state = TryState::Failed(cause);
+                send.may_be_stored |= verdict.may_be_stored;
+                if verdict.doubts_route {
+                    let topic = send.content.topic.clone();
+                    self.look_up(&topic);
+                }
+                self.advance(id.send, Occasion::News);
+            }
+        }
+    }
+
+    /// The broker of an open try has shown no life for the [`try_timeout`](Config::try_timeout). The try stays open,
+    /// and another master is tried as well if there is one.
+    pub fn handle_silence(&mut self, now: Time, id: TryId) {
+        self.handle_timeout(now);
+        let Some(send) = self.sends.get_mut(&id.send) else { return };
+        let Some(silent) = send.tries.iter_mut().find(|it| it.number == id.number && it.is_open()) else {
+            return;
+        };
+        silent.state = TryState::Silent;
+        if self.config.avoid_slow_brokers {
+            self.slow.note(self.clock.now(), silent.broker(), pick::FAULT_LATENCY);
+        }
+        let topic = send.content.topic.clone();
+        self.look_up(&topic);
+        self.advance(id.send, Occasion::News);
+    }
+
+    /// Drops a topic's route. Sends that wait for one are cancelled, and open tries are not retried.
+    pub fn forget(&mut self, topic: &str) {
+        self.drop_topic(topic, &Cause::Cancelled);
+    }
+
+    /// Cancels every send. Tries that have not been polled are withdrawn.
+    pub fn cancel_all(&mut self) {
+        self.outbox.retain_actions(|action| {
+            if let Action::Try(attempt) = action
+                && let Some(send) = self.sends.get_mut(&attempt.id)
+                && let Some(withdrawn) = send.tries.iter_mut().find(|it| it.number == attempt.try_id.number)
+            {
+                withdrawn.state = TryState::Failed(Cause::Cancelled);
+            }
+            false
+        });
+        for id in self.sends.keys() {
+            self.fail(id, Cause::Cancelled);
+        }
+    }
+
+    /// How many sends have not ended.
+    pub fn open_sends(&self) -> usize {
+        self.sends.len()
+    }
+
+    /// Counts of sends and retries since the sender was made.
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    pub(crate) fn has_route(&self, topic: &str) -> bool {
+        self.topics.get(topic).is_some_and(|topic| topic.route.is_some())
+    }
+
+    /// Makes a send's next move.
+    fn advance(&mut self, id: SendId, occasion: Occasion) {
+        let Some(send) = self.sends.get(&id) else {
+            return debug_assert!(false, "a send that has ended goes on");
+        };
+        match self.next_move(send, occasion) {
+            Move::Nothing => self.stop_waiting(id),
+            Move::Wait => self.wait(id),
+            Move::Fail(cause) => self.fail(id, cause),
+            Move::Try => self.start_try(id),
+            Move::Strand => {
+                if let Some(send) = self.sends.get_mut(&id) {
+                    send.is_stranded = true;
+                }
+                self.wait(id);
+            }
+        }
+    }
+
+    fn next_move(&self, send: &Sending, occasion: Occasion) -> Move {
+        let route = self.topics.get(&send.content.topic).and_then(|topic| topic.route.as_deref());
+        let has_time = self.clock.now() < send.deadline;
+        let has_queue = |route: &Route| {
+            matches!(send.placement, Placement::Queue(_)) || !route.publish().queues().is_empty()
+        };
+
+        let Some(latest) = send.tries.last() else {
+            return match route {
+                None if has_time => Move::Wait,
+                None => Move::Fail(Cause::TimedOut),
+                Some(route) if has_time && has_queue(route) => Move::Try,
+                // A oneway send waits for one lookup, and no longer.
+                Some(_) if has_time && !(send.oneway && send.is_waiting) => Move::Wait,
+                Some(_) => Move::Fail(Cause::NoQueue),
+            };
+        };
+        let give_up = || match send.last_failure() {
+            Some(cause) if !send.has_open_try() => Move::Fail(cause.clone()),
+            _ => Move::Nothing,
+        };
+        // Without a route the topic has been dropped.
+        let Some(route) = route.filter(|_| has_time) else { return give_up() };
+        let has_retry_left = send.has_retry_left(self.config.retries);
+        match &latest.state {
+            TryState::Open => Move::Nothing,
+            TryState::Silent if !has_retry_left => Move::Nothing,
+            TryState::Silent if send.has_untried_master(route) => Move::Try,
+            TryState::Silent => Move::Wait,
+            TryState::Failed(cause) if !cause.verdict().retry => give_up(),
+            TryState::Failed(_) if has_retry_left && has_queue(route) => Move::Try,
+            TryState::Failed(_) if send.oneway => give_up(),
+            TryState::Failed(_) if has_retry_left => Move::Wait,
+            TryState::Failed(_) => match (latest.outage(), send.has_untried_master(route)) {
+                (None, _) => give_up(),
+                // The retries have run out before the masters.
+                (Some(_), true) if !send.is_stranded && core::ptr::eq(&*latest.route, route) => give_up(),
+                (Some(_), true) => Move::Try,
+                (Some(Outage::Unreachable), false) if occasion == Occasion::Rested && has_queue(route) => {
+                    Move::Try
+                }
+                (Some(_), false) => Move::Strand,
+            },
+        }
+    }
+
+    /// Asks for a try. The send's topic must have a route with a queue for it.
+    fn start_try(&mut self, id: SendId) {
+        self.stop_waiting(id);
+        let now = self.clock.now();
+        let Some(send) = self.sends.get_mut(&id) else { return };
+        let Some(Topic { route: Some(route), turn, .. }) = self.topics.get_mut(&send.content.topic) else {
+            return debug_assert!(false, "a try without a route");
+        };
+        let queue = match send.pinned_queue(route) {
+            Some(queue) => Some(queue),
+            None => pick::next_queue(route, turn, |broker| send.last_try(route, broker), &self.slow, now),
+        };
+        let Some(queue) = queue.cloned() else { return debug_assert!(false, "a try without a queue") };
+        let broker = route.broker_of(&queue).clone();
+        match send.last_try(route, &broker) {
+            Some(at) if send.is_stranded && send.tries.get(at).is_some_and(|it| it.outage().is_some()) => {
+                send.tries.remove(at);
+            }
+            _ if send.tries.is_empty() => {}
+            _ => self.stats.retries += 1,
+        }
+        send.started += 1;
+        let try_id = TryId { send: id, number: send.started };
+        let queue_id = queue.queue_id;
+        // Most sends have one try, and a vector would start with room for four.
+        send.tries.reserve_exact(1);
+        send.tries.push(Try {
+            number: try_id.number,
+            queue,
+            route: route.clone(),
+            since: now,
+            state: TryState::Open,
+        });
+
+        // Giving up early is worth it only if another broker can be tried with the rest of the time.
+        let mut deadline = send.deadline;
+        if send.has_retry_left(self.config.retries) && route.has_other_broker() {
+            deadline = deadline.min(now + self.config.try_timeout);
+        }
+        self.outbox.act(Action::Try(Attempt {
+            id,
+            try_id,
+            broker,
+            oneway: send.oneway,
+            deadline,
+            send_deadline: send.deadline,
+            queue_id,
+            content: send.content.clone(),
+        }));
+    }
+
+    fn wait(&mut self, id: SendId) {
+        let Some(send) = self.sends.get_mut(&id).filter(|send| !send.is_waiting) else { return };
+        let name = send.content.topic.clone();
+        let Some(topic) = self.topics.get_mut(&name) else {
+            return debug_assert!(false, "a send waits for a topic that has been dropped");
+        };
+        // The first lookup of a topic serves all sends that come while it is open.
+        let is_asked_for = topic.route.is_none() && !topic.waiting.is_empty();
+        send.is_waiting = true;
+        topic.waiting.insert(id);
+        self.deadlines.insert(send.deadline, id);
+        if !is_asked_for {
+            self.look_up(&name);
+        }
+    }
+
+    fn stop_waiting(&mut self, id: SendId) {
+        let Some(send) = self.sends.get_mut(&id).filter(|send| send.is_waiting) else { return };
+        send.is_waiting = false;
+        self.deadlines.remove(send.deadline, id);
+        if let Some(topic) = self.topics.get_mut(&send.content.topic) {
+            topic.waiting.remove(&id);
+        }
+    }
+
+    /// Asks for a topic's route: now, or if it has just been asked for, after a rest.
+    fn look_up(&mut self, name: &Text) {
+        let Some(topic) = self.topics.get_mut(name) else { return };
+        if let Pacing::Resting { is_due_again, .. } = &mut topic.lookups {
+            *is_due_again = true;
+            return;
+        }
+        if topic.route.is_some() {
+            let until = self.clock.now() + self.config.outage_interval;
+            topic.lookups = Pacing::Resting { until, is_due_again: false };
+            self.rests.insert(until, name.clone());
+        }
+        self.outbox.act(Action::FindRoute(name.clone()));
+    }
+
+    fn end_rest(&mut self, name: &Text) {
+        let Some(topic) = self.topics.get_mut(name) else {
+            return debug_assert!(false, "a timer has outlived its topic");
+        };
+        let is_due_again = matches!(topic.lookups, Pacing::Resting { is_due_again: true, .. });
+        topic.lookups = Pacing::Free;
+        let waiting = Vec::from_iter(topic.waiting.iter().copied());
+        if is_due_again || !waiting.is_empty() {
+            self.look_up(name);
+        }
+        for id in waiting {
+            self.advance(id, Occasion::Rested);
+        }
+    }
+
+    fn drop_topic(&mut self, name: &str, cause: &Cause) {
+        let Some((name, topic)) = self.topics.remove_entry(name) else { return };
+        if let Pacing::Resting { until, .. } = topic.lookups {
+            self.rests.remove(until, name);
+        }
+        for id in topic.waiting {
+            self.stop_waiting(id);
+            if self.sends.get(&id).is_some_and(|send| !send.has_open_try()) {
+                self.fail(id, cause.clone());
+            }
+        }
+    }
+
+    /// Ends a send with the success of the try at this position.
+    fn succeed(&mut self, id: SendId, at: usize, stored: Stored) {
+        let Some(mut send) = self.remove(id) else { return };
+        let tries = send.tries.len() as u32;
+        let mut queue = send.tries.swap_remove(at).queue;
+        queue.queue_id = stored.queue_id.unwrap_or(queue.queue_id);
+        let receipt = Receipt {
+            status: stored.status,
+            queue,
+            tries,
+            may_be_duplicated: send.may_be_stored || send.has_open_try(),
+            reply: stored.reply,
+            unique_ids: send.unique_ids,
+        };
+        self.stats.sent += 1;
+        self.outbox.note(Ended { id, outcome: Ok(receipt) });
+    }
+
+    fn fail(&mut self, id: SendId, cause: Cause) {
+        let Some(send) = self.remove(id) else { return };
+        let cause = match cause {
+            Cause::NoReply(Failure { kind: FailureKind::Cancelled, .. }) => Cause::Cancelled,
+            cause => cause,
+        };
+        let may_be_stored = send.may_be_stored || send.has_open_try();
+        self.stats.failed += 1;
+        let error = SendError { cause, tries: send.tries.len() as u32, may_be_stored };
+        self.outbox.note(Ended { id, outcome: Err(error) });
+    }
+
+    /// Takes a send out of every table. Whoever gets it must report its outcome.
+    fn remove(&mut self, id: SendId) -> Option<Sending> {
+        self.stop_waiting(id);
+        let send = self.sends.remove(&id);
+        debug_assert!(send.is_some(), "a send ends twice");
+        self.bytes -= send.as_ref()?.content.size();
+        self.unpolled += 1;
+        send
+    }
+}
+
+impl Machine for Sender {
+    type Action = Action;
+    type Event = Ended;
+
+    fn poll(&mut self) -> Step<Action, Ended> {
+        loop {
+            let step = self.outbox.poll(|| earliest([self.deadlines.next(), self.rests.next()]));
+            match &step {
+                // The topic has been dropped since.
+                Step::Do(Action::FindRoute(name)) if !self.topics.contains_key(name) => continue,
+                Step::Note(_) => self.unpolled -= 1,
+                _ => {}
+            }
+            return step;
+        }
+    }
+
+    fn handle_timeout(&mut self, now: Time) {
+        let now = self.clock.advance(now);
+        while let Some(id) = self.deadlines.pop_due(now) {
+            self.advance(id, Occasion::News);
+        }
+        while let Some(name) = self.rests.pop_due(now) {
+            self.end_rest(&name);
+        }
+    }
+}
