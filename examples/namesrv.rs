@@ -2,14 +2,13 @@
 
 mod drivers;
 
-use std::io::{self, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
 use drivers::blocking::Driver;
-use drivers::{Output, Result, files};
+use drivers::{Output, Result, files, log};
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::namesrv::registry::{self, KvStore};
 use rocketmq_wire::namesrv::{Action, Config, Event, NameServer};
@@ -33,7 +32,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    drivers::exit("namesrv", run(Arguments::parse()))
+    drivers::exit("namesrv", run(drivers::arguments()))
 }
 
 fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> Result<bool> {
@@ -46,7 +45,7 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
     let mut driver = Driver::new(NameServer::new(config, store, Time::ZERO)?)?;
     driver.listen(listener, NameServer::accept);
     driver.on_signal(NameServer::shutdown)?;
-    writeln!(io::stdout(), "listening on {address}")?;
+    drivers::announce(format_args!("listening on {address}"));
 
     loop {
         match driver.next()? {
@@ -56,7 +55,7 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
                     .try_for_each(|path| files::replace(path, &store.to_json()))
                     .map_err(|error| error.to_string());
                 if let Err(cause) = &saved {
-                    log(format_args!("a change to the KV store is refused: {cause}"));
+                    log::line(format_args!("a change to the KV store is refused: {cause}"));
                 }
                 driver.machine.handle_saved(driver.now(), saved.as_ref().copied().map_err(String::as_str));
             }
@@ -67,7 +66,9 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
                 address,
                 ..
             })) => {
-                log(format_args!("broker {broker_name:?} {id} of {cluster:?} at {address:?} has joined"));
+                log::line(format_args!(
+                    "broker {broker_name:?} {id} of {cluster:?} at {address:?} has joined"
+                ));
             }
             Output::Event(Event::Registry(registry::Event::Left {
                 cluster,
@@ -77,7 +78,7 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
                 why,
                 ..
             })) => {
-                log(format_args!(
+                log::line(format_args!(
                     "broker {broker_name:?} {id} of {cluster:?} at {address:?} has left: {why:?}"
                 ));
             }
@@ -86,17 +87,12 @@ fn run(Arguments { listen, kv, ordered_topics, acting_masters }: Arguments) -> R
                 reason: CloseReason::BadFrame(error),
                 ..
             })) => {
-                log(format_args!("closed {peer}: {error}"));
+                log::line(format_args!("closed {peer}: {error}"));
             }
             Output::Event(Event::Stopped) => return Ok(true),
             Output::Event(_) => {}
         }
     }
-}
-
-/// A server goes on when nobody reads its log.
-fn log(line: std::fmt::Arguments) {
-    _ = writeln!(io::stderr(), "namesrv: {line}");
 }
 
 fn load(path: &Path) -> Result<KvStore> {

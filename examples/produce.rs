@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use clap::Parser;
 use drivers::on_tokio::Driver;
-use drivers::{Output, Result};
+use drivers::{Output, Result, log};
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::send::{Outgoing, Status};
 use rocketmq_wire::client::{Client, Config, Event};
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::message::Message;
+
+const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Sends numbered messages to a topic, many at a time.
 #[derive(Parser)]
@@ -37,7 +39,7 @@ struct Arguments {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    drivers::exit("produce", run(Arguments::parse()).await)
+    drivers::exit("produce", run(drivers::arguments()).await)
 }
 
 async fn run(arguments: Arguments) -> Result<bool> {
@@ -51,8 +53,12 @@ async fn run(arguments: Arguments) -> Result<bool> {
     driver.machine.shutdown(driver.now());
     while !matches!(driver.next().await, Output::Event(Event::Stopped)) {}
     tally.clear_progress();
-    writeln!(std::io::stdout(), "sent {} failed {}", tally.sent, tally.failed)?;
-    Ok(tally.failed == 0)
+    // The count comes last, also where both streams go to one terminal.
+    log::flush();
+    match writeln!(std::io::stdout(), "sent {} failed {}", tally.sent, tally.failed) {
+        Err(error) if !drivers::is_closed_pipe(&error) => Err(error.into()),
+        _ => Ok(tally.failed == 0),
+    }
 }
 
 /// Gives up on a failure that the other messages would meet too.
@@ -115,7 +121,7 @@ impl Tally {
     fn warn(&mut self, warning: String) {
         if self.warnings.len() < 10 && !self.warnings.contains(&warning) {
             self.clear_progress();
-            eprintln!("produce: {warning}");
+            log::line(&warning);
             self.warnings.insert(warning);
         }
     }
@@ -123,14 +129,16 @@ impl Tally {
     fn show_progress(&mut self, driver: &Driver<Client>) {
         if self.next_drawing.is_some_and(|at| at <= driver.now()) {
             let rate = self.sent as f64 / (driver.now() - Time::ZERO).as_secs_f64();
-            eprint!("\r\x1b[K{} of {}, {} failed, {rate:.0} a second", self.ended(), self.count, self.failed);
+            let Self { count, failed, .. } = self;
+            let progress = format!("of {count}, {failed} failed, {rate:.0} a second");
+            log::verbatim(format!("{CLEAR_LINE}{} {progress}", self.ended()));
             self.next_drawing = Some(driver.now() + Duration::from_millis(100));
         }
     }
 
     fn clear_progress(&self) {
         if self.next_drawing.is_some() {
-            eprint!("\r\x1b[K");
+            log::verbatim(CLEAR_LINE.into());
         }
     }
 }

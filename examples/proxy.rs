@@ -3,7 +3,7 @@
 mod drivers;
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -36,7 +36,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    drivers::exit("proxy", run(Arguments::parse()))
+    drivers::exit("proxy", run(drivers::arguments()))
 }
 
 fn run(Arguments { namesrv, listen }: Arguments) -> drivers::Result<bool> {
@@ -45,7 +45,7 @@ fn run(Arguments { namesrv, listen }: Arguments) -> drivers::Result<bool> {
     }
     let listener =
         TcpListener::bind(listen).map_err(|error| format!("cannot listen on {listen}: {error}"))?;
-    writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
+    drivers::announce(format_args!("listening on {}", listener.local_addr()?));
     Proxy { ip: listen.ip(), fronts: Arc::default() }.serve(&listener, &namesrv)
 }
 
@@ -66,7 +66,7 @@ impl Proxy {
             };
             let (proxy, to) = (self.clone(), to.clone());
             thread::spawn(move || {
-                proxy.relay(&client, &to).map_err(|error| eprintln!("proxy: {to}: {error}"))
+                proxy.relay(&client, &to).map_err(|error| drivers::log::line(format_args!("{to}: {error}")))
             });
         }
     }

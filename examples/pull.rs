@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clap::Parser;
 use drivers::blocking::Driver;
-use drivers::{Output, Result};
+use drivers::{Output, Result, log};
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::routes::{self, Route};
 use rocketmq_wire::client::{Client, Config, Event, Target};
@@ -32,7 +32,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    drivers::exit("pull", run(Arguments::parse()))
+    drivers::exit("pull", run(drivers::arguments()))
 }
 
 fn run(Arguments { namesrv, topic, group }: Arguments) -> Result<bool> {
@@ -41,14 +41,10 @@ fn run(Arguments { namesrv, topic, group }: Arguments) -> Result<bool> {
     let route = find_route(&mut driver, &topic).map_err(|error| format!("{topic}: {error}"))?;
     let mut reader =
         Reader { driver, group, out: BufWriter::new(io::stdout().lock()), received: 0, is_complete: true };
-    for queue in route.subscribe().queues() {
-        match reader.read_queue(route.broker_of(queue), queue) {
-            Err(error) if !error.is::<io::Error>() => reader.warn(queue, &*error),
-            result => result?,
-        }
+    match reader.read_topic(&route) {
+        Err(error) if !drivers::is_closed_pipe(&*error) => Err(error),
+        _ => Ok(reader.is_complete),
     }
-    writeln!(reader.out, "received {}", reader.received).and(reader.out.flush())?;
-    Ok(reader.is_complete)
 }
 
 fn find_route(driver: &mut Driver<Client>, topic: &str) -> Result<Arc<Route>> {
@@ -71,6 +67,20 @@ struct Reader {
 }
 
 impl Reader {
+    /// Goes on past a queue that cannot be read. Only a failure of this program's own IO ends it.
+    fn read_topic(&mut self, route: &Route) -> Result {
+        for queue in route.subscribe().queues() {
+            match self.read_queue(route.broker_of(queue), queue) {
+                Err(error) if !error.is::<io::Error>() => self.warn(queue, &*error),
+                result => result?,
+            }
+        }
+        // The count comes last, also where both streams go to one terminal.
+        log::flush();
+        writeln!(self.out, "received {}", self.received)?;
+        Ok(self.out.flush()?)
+    }
+
     /// Reads up to where the queue ended when it was first asked, so a busy topic has an end too.
     fn read_queue(&mut self, broker: &str, queue: &MessageQueue) -> Result {
         let (mut header, mut end) =
@@ -111,7 +121,7 @@ impl Reader {
     }
 
     fn warn(&mut self, queue: &MessageQueue, error: &dyn std::error::Error) {
-        eprintln!("pull: queue {} of {}: {error}", queue.queue_id, queue.broker_name.escape_debug());
+        log::line(format_args!("queue {} of {}: {error}", queue.queue_id, queue.broker_name));
         self.is_complete = false;
     }
 }

@@ -3,15 +3,18 @@
 #![allow(dead_code, reason = "each example uses a part")]
 
 pub mod blocking;
+pub mod escape;
 pub mod files;
 pub mod http;
+pub mod log;
 pub mod on_tokio;
 mod serve;
 
 use std::error::Error;
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
-use std::process::ExitCode;
+use std::io::{self, ErrorKind, Write};
+use std::process::{self, ExitCode};
 use std::time::{Duration, SystemTime};
 
 use rocketmq_wire::machine::{Machine, UnixMillis};
@@ -41,20 +44,41 @@ pub fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
         .ok_or("expected a number of seconds above 0, such as 30 or 0.5")
 }
 
-/// The exit status for a program's result, which says whether all went well.
+/// The program's arguments. Like `Parser::parse`, this exits after `--help` or a usage error.
+pub fn arguments<A: clap::Parser>() -> A {
+    A::try_parse().unwrap_or_else(|error| exit_with_usage(&error))
+}
+
+/// Like `clap::Error::exit`, but escapes the arguments that the error quotes.
+pub fn exit_with_usage(error: &clap::Error) -> ! {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    for line in error.to_string().lines() {
+        log::verbatim(escape::text(line) + "\n");
+    }
+    log::flush();
+    process::exit(error.exit_code())
+}
+
+/// Tells whoever has started a server that it is ready. The server goes on if they have gone.
+pub fn announce(line: impl Display) {
+    _ = writeln!(io::stdout(), "{}", escape::text(&line.to_string()));
+}
+
+/// Whether an error only says that the reader of the output, such as `head`, has had enough.
+pub fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Flushes the log, and gives the exit status for a program's result, which says whether all went well.
 pub fn exit(program: &str, result: Result<bool>) -> ExitCode {
+    if let Err(error) = &result {
+        log::line_of(program, error);
+    }
+    log::flush();
     match result {
         Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        // Whoever read the output, as `head` does, has had enough.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("{program}: {error}");
-            ExitCode::FAILURE
-        }
+        Ok(false) | Err(_) => ExitCode::FAILURE,
     }
 }

@@ -39,7 +39,12 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    drivers::exit("inspect", run(Arguments::parse()).map(|()| true))
+    let result = match run(drivers::arguments()) {
+        // Only a frame is printed, so there has been one.
+        Err(error) if drivers::is_closed_pipe(&*error) => Ok(true),
+        result => result.map(|()| true),
+    };
+    drivers::exit("inspect", result)
 }
 
 fn run(Arguments { json, file }: Arguments) -> Result {

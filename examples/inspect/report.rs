@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::conversation::Seen;
 use crate::describe::{Object, describe};
-use crate::drivers::Result;
+use crate::drivers::{Result, log};
 use crate::safe::{mask, printable};
 
 /// How many characters of one value the text shows.
@@ -18,7 +18,9 @@ const MAX_VALUE_LEN: usize = 1000;
 
 /// Says what is not shown, and why.
 pub fn warn(line: impl Display) {
-    _ = writeln!(io::stderr(), "inspect: {line}");
+    log::line(line);
+    // A warning belongs between two frames, where both streams go to one terminal.
+    log::flush();
 }
 
 pub fn counted(count: u64, thing: &str) -> String {

@@ -1,8 +1,8 @@
 //! Makes what came over the wire safe to show: no secrets, and nothing that steers a terminal.
 
-use std::fmt::Write;
-
 use serde_json::{Map, Value};
+
+use crate::drivers::escape;
 
 pub const MASK: &str = "***";
 /// What the names of secrets are made of, in any case.
@@ -59,20 +59,7 @@ fn mask_text(text: &str) -> String {
     out + rest
 }
 
-/// After a letter, the standard library leaves combining marks alone too.
-fn prints(character: char) -> bool {
-    format!("a{character}").escape_debug().count() == 2
-}
-
-/// A value as JSON in which all that does not print is escaped, also C1 controls and marks of direction.
+/// A value as JSON in which all that does not print is escaped.
 pub fn printable(value: &Value) -> String {
-    let mut out = String::new();
-    for character in value.to_string().chars() {
-        if (' '..='~').contains(&character) || prints(character) {
-            out.push(character);
-        } else {
-            character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}"));
-        }
-    }
-    out
+    escape::json(&value.to_string())
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use drivers::blocking::Driver;
-use drivers::{Output, Result, seconds};
+use drivers::{Output, Result, log, seconds};
 use rocketmq_wire::Text;
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::routes::{self, NoRoute, Route};
@@ -54,17 +54,18 @@ fn main() -> ExitCode {
     if std::env::args_os().len() == 1 {
         return drivers::exit("route", run_embedded());
     }
-    let arguments = Arguments::parse();
-    let config = config(&arguments)
-        .unwrap_or_else(|error| Arguments::command().error(ErrorKind::InvalidValue, error).exit());
+    let arguments = drivers::arguments();
+    let config = config(&arguments).unwrap_or_else(|error| {
+        drivers::exit_with_usage(&Arguments::command().error(ErrorKind::InvalidValue, error))
+    });
     drivers::exit("route", run(&arguments, config))
 }
 
 fn run_embedded() -> Result<bool> {
     let list = embedded::start()?.to_string();
-    eprintln!(
-        "route: no arguments, so using an embedded cluster: a broker and the name servers {list} (see --help)"
-    );
+    log::line(format_args!(
+        "no arguments, so using an embedded cluster: a broker and the name servers {list} (see --help)"
+    ));
     let arguments = Arguments::parse_from(
         ["route", "--namesrv", &list].into_iter().chain(embedded::TOPICS.map(|(name, _)| name)),
     );
@@ -108,11 +109,14 @@ fn run(arguments: &Arguments, config: Config) -> Result<bool> {
         return Ok(screen.failures.is_empty());
     }
     // One topic may have changed while the first result of another was awaited.
-    latest.iter().try_for_each(|(topic, result)| screen.show_if_news(topic, result))?;
-    loop {
+    for (topic, result) in &latest {
+        screen.show_if_news(topic, result)?;
+    }
+    while !screen.is_closed {
         let (topic, result) = next_result(&mut driver)?;
         screen.show_if_news(&topic, &result)?;
     }
+    Ok(screen.failures.is_empty())
 }
 
 type Found = std::result::Result<Arc<Route>, NoRoute>;
@@ -134,7 +138,7 @@ fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
                     }));
                 });
             }
-            Output::Event(Event::NameServers(Err(error))) => eprintln!("route: {error}"),
+            Output::Event(Event::NameServers(Err(error))) => log::line(error),
             Output::Event(Event::Route(event)) => match event {
                 routes::Event::Changed { topic, route, .. }
                 | routes::Event::Confirmed { topic, route, .. } => return Ok((topic, Ok(route))),
@@ -150,6 +154,8 @@ fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
 #[derive(Default)]
 struct Screen {
     as_json: bool,
+    /// Whether the reader of the output has gone.
+    is_closed: bool,
     routes: BTreeMap<Text, Arc<Route>>,
     failures: BTreeMap<Text, Discriminant<NoRoute>>,
 }
@@ -158,11 +164,16 @@ impl Screen {
     fn show(&mut self, topic: &str, result: &Found) -> Result {
         match result {
             Ok(route) => {
-                print::route(topic, route, self.as_json)?;
+                // Keeps the order where both streams go to one terminal.
+                log::flush();
+                match print::route(topic, route, self.as_json) {
+                    Err(error) if drivers::is_closed_pipe(&error) => self.is_closed = true,
+                    printed => printed?,
+                }
                 self.routes.insert(topic.into(), route.clone());
             }
             Err(error) => {
-                eprintln!("route: {topic}: {error}");
+                log::line(format_args!("{topic}: {error}"));
                 self.failures.insert(topic.into(), discriminant(error));
                 // The route that was printed stays true while no name server answers.
                 if *error == NoRoute::NoSuchTopic {

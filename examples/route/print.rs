@@ -7,6 +7,8 @@ use rocketmq_wire::client::routes::Route;
 use rocketmq_wire::protocol::{BrokerId, MessageQueue};
 use serde_json::json;
 
+use crate::drivers::escape;
+
 pub fn route(topic: &str, route: &Route, as_json: bool) -> io::Result<()> {
     io::stdout().write_all(if as_json { line(topic, route) } else { table(topic, route) }.as_bytes())
 }
@@ -20,9 +22,10 @@ pub fn differs(old: &Route, new: &Route, as_json: bool) -> bool {
 fn line(topic: &str, route: &Route) -> String {
     let pairs =
         |queues: &[MessageQueue]| json!(Vec::from_iter(queues.iter().map(|q| (&q.broker_name, q.queue_id))));
-    let (topic, publish, subscribe) =
-        (json!(topic), pairs(route.publish().queues()), pairs(route.subscribe().queues()));
-    format!("{{\"topic\":{topic},\"publish\":{publish},\"subscribe\":{subscribe}}}\n")
+    let topic = json!(topic);
+    let publish = pairs(route.publish().queues());
+    let subscribe = pairs(route.subscribe().queues());
+    escape::json(&format!(r#"{{"topic":{topic},"publish":{publish},"subscribe":{subscribe}}}"#)) + "\n"
 }
 
 fn table(topic: &str, route: &Route) -> String {
@@ -40,12 +43,7 @@ fn table(topic: &str, route: &Route) -> String {
         let master = data.broker(name).and_then(|broker| broker.addresses.get(&BrokerId::MASTER));
         let master = master.map_or("-", |address| address);
         // Names come from the network, and must not steer the terminal.
-        rows.push([
-            name.escape_debug().to_string(),
-            master.escape_debug().to_string(),
-            ranges(&publish),
-            ranges(&subscribe),
-        ]);
+        rows.push([escape::text(name), escape::text(master), ranges(&publish), ranges(&subscribe)]);
     }
 
     let is_static = data.mappings.as_ref().is_some_and(|mappings| !mappings.is_empty());
@@ -57,7 +55,8 @@ fn table(topic: &str, route: &Route) -> String {
         ""
     };
     let mut out = format!(
-        "{topic}{kind}: {} queues to publish to, {} to subscribe to\n",
+        "{}{kind}: {} queues to publish to, {} to subscribe to\n",
+        escape::text(topic),
         publish.len(),
         subscribe.len()
     );
