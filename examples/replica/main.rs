@@ -1,8 +1,10 @@
 //! A live copy of a broker's log and tables.
 
+mod commit_log;
 #[path = "../drivers/mod.rs"]
 mod drivers;
-mod log;
+mod folder;
+mod records;
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;
@@ -12,9 +14,9 @@ use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::NonEmptyStringValueParser;
+use commit_log::Log;
 use drivers::blocking::Driver;
-use drivers::{Output, Result, files};
-use log::Log;
+use drivers::{Output, Result, files, log};
 use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::broker::sync::{self, Item};
 use rocketmq_wire::broker::{Action, Broker, Config, Event, Identity, Topics, registrar};
@@ -48,31 +50,52 @@ struct Arguments {
     dir: PathBuf,
 }
 
+/// How much of the log's end is compared with the master's: more than the largest message.
+const OVERLAP: usize = 5 << 20;
+
 fn main() -> ExitCode {
-    drivers::exit("replica", run(Arguments::parse()))
+    drivers::exit("replica", run(drivers::arguments()))
 }
 
 fn run(Arguments { namesrv, cluster, broker_name, id, listen, dir }: Arguments) -> Result<bool> {
+    let _lock = folder::lock(&dir)?;
     let listener = TcpListener::bind((listen.host(), listen.port()))
         .map_err(|error| format!("cannot listen on {listen}: {error}"))?;
-    let (mut log, tables) = (Log::open(&dir.join("commitlog"))?, dir.join("config"));
+    let log = Log::open(&dir.join("commitlog"))?;
+    let tables = dir.join("config");
     std::fs::create_dir_all(&tables).map_err(|error| files::about(&tables, error))?;
 
-    // Only a registration names the master, so it is repeated as often as is allowed.
-    let registrar = registrar::Config::default().interval(Duration::from_secs(10));
-    let config = Config::default().name_servers(namesrv).registrar(registrar).serve_metadata(false);
+    let config = Config::default()
+        .name_servers(namesrv)
+        // Only a registration names the master, so it is repeated as often as is allowed.
+        .registrar(registrar::Config::default().interval(Duration::from_secs(10)))
+        .follower(follower::Config::default().overlap(OVERLAP))
+        .serve_metadata(false);
     let identity = Identity::new(cluster, broker_name, BrokerId(id), listen.clone());
-    let mut driver =
-        Driver::new(Broker::new(config, identity, stored_topics(&tables)?, log.range(), Time::ZERO)?)?;
+    let mut broker = Broker::new(config, identity, stored_topics(&tables)?, log.range(), Time::ZERO)?;
+    broker.set_log_tail(Time::ZERO, &log.tail(OVERLAP).map_err(|error| files::about(&dir, error))?);
+
+    let mut driver = Driver::new(broker)?;
     driver.listen(listener, Broker::accept);
     driver.on_signal(Broker::shutdown)?;
-    println!("listening on {listen}; the log ends at {}", log.range().end);
+    drivers::announce(format_args!("listening on {listen}; the log ends at {}", log.range().end));
+    follow(&mut driver, log, &dir)
+}
 
-    let (mut status, mut is_synced, mut is_whole) = (Status::default(), true, true);
+/// Runs until the broker has stopped, and says whether the copy is still the master's.
+fn follow(driver: &mut Driver<Broker>, mut log: Log, dir: &Path) -> Result<bool> {
+    let mut status = Status::default();
+    let mut is_synced = true;
+    let mut has_diverged = false;
     loop {
         // What has come in one go is synced once, and only then acknowledged.
         let output = if is_synced { Some(driver.next()?) } else { driver.next_before(Time::ZERO)? };
-        let (now, broker) = (driver.now(), &mut driver.machine);
+        let now = driver.now();
+        let broker = &mut driver.machine;
+        if broker.is_copying() {
+            log.cut()?;
+            status.show("log", "copying");
+        }
         match output {
             None => {
                 log.sync()?;
@@ -85,7 +108,7 @@ fn run(Arguments { namesrv, cluster, broker_name, id, listen, dir }: Arguments) 
             }
             Some(Output::Action(Action::Read(read))) => broker.handle_read(now, read, &[]),
             Some(Output::Event(Event::Sync(sync::Event::Changed { item, bytes, .. }))) => {
-                files::replace(&tables.join(item.file_name()), &bytes)?;
+                files::replace(&dir.join("config").join(item.file_name()), &bytes)?;
                 status.show(item.file_name(), "copied");
             }
             Some(Output::Event(Event::Request { conn, frame, .. })) => {
@@ -95,16 +118,21 @@ fn run(Arguments { namesrv, cluster, broker_name, id, listen, dir }: Arguments) 
             Some(Output::Event(Event::Follower(follower::Event::Diverged {
                 log_end,
                 master_offset,
+                why,
                 ..
             }))) => {
-                eprintln!(
-                    "replica: this copy ends at {log_end}, but the master's log goes on at {master_offset}"
-                );
-                eprintln!("replica: to copy afresh, move {} away", dir.join("commitlog").display());
+                log::line(format_args!("this copy ends at {log_end}, but {why} {master_offset}"));
+                log::line(format_args!(
+                    "its log and tables are kept, and a master can be restored from them; to copy afresh, move {} away",
+                    dir.display()
+                ));
                 broker.shutdown(now);
-                is_whole = false;
+                has_diverged = true;
             }
-            Some(Output::Event(Event::Stopped)) => return Ok(log.sync().map(|()| is_whole)?),
+            Some(Output::Event(Event::Stopped)) => {
+                log.sync()?;
+                return Ok(!has_diverged);
+            }
             Some(Output::Event(event)) => status.follow(event),
         }
     }
@@ -116,7 +144,7 @@ fn stored_topics(tables: &Path) -> Result<Topics> {
         Some(Ok(topics)) => topics.into(),
         other => {
             if let Some(Err(error)) = other {
-                eprintln!("replica: {}; the master's will replace it", files::about(&path, error));
+                log::line(format_args!("{}; the master's will replace it", files::about(&path, error)));
             }
             Topics::new(drivers::wall_clock(), [])
         }
@@ -129,9 +157,10 @@ struct Status(BTreeMap<String, String>);
 
 impl Status {
     fn show(&mut self, subject: impl ToString, news: impl ToString) {
-        let (subject, news) = (subject.to_string(), news.to_string());
+        let subject = subject.to_string();
+        let news = news.to_string();
         if self.0.insert(subject.clone(), news.clone()).as_ref() != Some(&news) {
-            eprintln!("replica: {subject}: {news}");
+            log::line(format_args!("{subject}: {news}"));
         }
     }
 
@@ -145,7 +174,6 @@ impl Status {
                 }
             }
             Event::Sync(sync::Event::Failed { item, error, .. }) => self.show(item.file_name(), error),
-            Event::Follower(follower::Event::Connected) => self.show("log", "copying"),
             Event::Follower(follower::Event::Interrupted(why)) => self.show("log", why),
             _ => {}
         }

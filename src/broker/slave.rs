@@ -37,6 +37,8 @@ pub(super) struct Slave {
     links: u64,
     /// Whether a connection to the master's main port has opened since the comparison began.
     is_proof_stale: bool,
+    /// Whether any has opened since this master was named.
+    has_connected: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +93,7 @@ impl Slave {
             bounds: Bounds::Due(now),
             links: 0,
             is_proof_stale: false,
+            has_connected: false,
         })
     }
 
@@ -102,7 +105,8 @@ impl Slave {
         }
         if is_new {
             // The old master's proof must not vouch for the new one's tables, even if they share an HA address.
-            self.is_proof_stale = self.has_begun_to_compare();
+            self.is_proof_stale = self.follower.has_reported();
+            self.has_connected = false;
             self.pace_tables(now);
             self.sync.set_master(now, Some(master.clone()));
         }
@@ -115,9 +119,13 @@ impl Slave {
 
     /// A connection of the pool has opened.
     pub fn handle_connected(&mut self, peer: &Address) {
-        if self.sync.master() == Some(peer) && self.has_begun_to_compare() {
-            self.is_proof_stale = true;
+        if self.sync.master() != Some(peer) {
+            return;
         }
+        // An empty slave makes its first two connections side by side, and either may open first.
+        let is_first_of_empty = self.follower.is_empty() && !self.has_connected;
+        self.is_proof_stale |= self.follower.has_reported() && !is_first_of_empty;
+        self.has_connected = true;
     }
 
     pub fn handle_outcome(&mut self, now: Time, question: &Question, outcome: Result<Frame, RequestError>) {
@@ -183,10 +191,6 @@ impl Slave {
         self.follower.handle_timeout(now);
         self.pace_tables(now);
         self.sync.handle_timeout(now);
-    }
-
-    fn has_begun_to_compare(&self) -> bool {
-        !self.follower.is_empty() && self.follower.has_reported()
     }
 
     fn pace_tables(&mut self, now: Time) {

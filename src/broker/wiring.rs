@@ -80,6 +80,9 @@ impl Broker {
     fn run_timers(&mut self, now: Time) {
         self.slave.handle_timeout(now);
         self.leader.handle_timeout(now);
+        if !self.is_copying() {
+            self.registrar.doubt_master();
+        }
         self.registrar.handle_timeout(now);
     }
 

@@ -73,6 +73,20 @@ impl OurMaster {
         self.with(move |broker, now| broker.set_log(now, 0..end));
     }
 
+    /// As a restart on a new disk, though connections at the main port stay.
+    #[allow(dead_code, reason = "not every suite needs it")]
+    pub fn lose_everything(&mut self) {
+        self.with(|broker, now| {
+            // A change of role drops the slaves.
+            broker.set_id(now, wall_clock(), BrokerId(9));
+            broker.set_id(now, wall_clock(), BrokerId::MASTER);
+            broker.set_log(now, 0..0);
+            broker.remove_topic(now, wall_clock(), "Orders");
+        });
+        self.log.lock().unwrap().clear();
+        self.records = 0;
+    }
+
     pub fn log(&self) -> Vec<u8> {
         self.log.lock().unwrap().clone()
     }

@@ -46,6 +46,14 @@ impl Replica {
         self.kill();
         self.child = self.command.spawn().unwrap();
     }
+
+    #[allow(dead_code, reason = "not every suite needs it")]
+    pub fn restart_with_closed_pipes(&mut self) {
+        let (reader, writer) = io::pipe().unwrap();
+        drop(reader);
+        self.command.stdout(writer.try_clone().unwrap()).stderr(writer);
+        self.restart();
+    }
 }
 
 impl Drop for Replica {

@@ -156,23 +156,111 @@ fn a_log_that_is_ahead_of_the_masters_ends_it() {
     cluster.master.with(|broker, now| broker.set_log(now, 0..2000));
     cluster.replica.restart();
     assert_eq!(cluster.exit_status(), Some(1));
-    assert!(cluster.replica.said().contains("this copy ends at 3000, but the master's log goes on at 2000"));
+    assert!(
+        cluster.replica.said().contains("this copy ends at 3000, but the master's log has nothing at 2000")
+    );
     assert!(cluster.has_unregistered());
     assert!(log_files(cluster.replica.dir()) == cluster.master_files(), "the copy should be left alone");
 }
 
-/// As when a master has lost the end of its log, and has since written other records there.
+/// Its records have the same sizes as the old ones, so only their bytes tell.
 #[test]
-fn a_log_whose_records_are_not_the_masters_ends_it() {
+fn a_master_that_has_written_another_log_ends_it_and_gives_it_no_table() {
+    for is_running in [true, false] {
+        let mut cluster = Cluster::start(100);
+        let topics = cluster.replica.dir().join("config/topics.json");
+        wait_until(|| topics.exists());
+        let before = (log_files(cluster.replica.dir()), fs::read(&topics).unwrap());
+        if !is_running {
+            cluster.kill();
+        }
+        cluster.master.lose_everything();
+        cluster.master.store(150, 1000 - OVERHEAD);
+        if !is_running {
+            cluster.replica.restart();
+        }
+        assert_eq!(cluster.exit_status(), Some(1));
+        assert!(cluster.replica.said().contains("but the master's log has other bytes at"));
+        assert!(
+            (log_files(cluster.replica.dir()), fs::read(&topics).unwrap()) == before,
+            "the copy has changed"
+        );
+    }
+}
+
+#[test]
+fn a_master_that_has_deleted_the_copys_end_ends_it() {
     let mut cluster = Cluster::start(3);
     cluster.kill();
-    let (path, mut other) = (cluster.replica.dir().join(FIRST_FILE), cluster.master.log()[..1500].to_vec());
-    other[1000..1004].copy_from_slice(&500_u32.to_be_bytes());
-    fs::write(&path, &other).unwrap();
+    cluster.master.store(140, 1000 - OVERHEAD);
+    let end = cluster.master.log().len() as u64;
+    cluster.master.with(move |broker, now| broker.set_log(now, FILE_LEN as u64..end));
     cluster.replica.restart();
     assert_eq!(cluster.exit_status(), Some(1));
-    assert!(cluster.replica.said().contains("no record at 1500"));
-    assert!(fs::read(path).unwrap() == other, "the copy should be left alone");
+    assert!(cluster.replica.said().contains("this copy ends at 3000, but the master's log goes on at 65536"));
+}
+
+#[test]
+fn what_a_power_cut_has_damaged_is_fetched_again() {
+    let mut cluster = Cluster::start(3);
+    let whole = cluster.master.log();
+    let zeroed = |range: std::ops::Range<usize>| {
+        let mut bytes = whole.clone();
+        bytes.resize(bytes.len().max(range.end), 0);
+        bytes[range].fill(0);
+        bytes
+    };
+    // In the last body, from there on, in the last topic, a whole record, an earlier body, and after the end.
+    for range in [2500..2600, 2500..3000, 2995..3000, 2000..3000, 1500..1501, 3000..7000] {
+        cluster.kill();
+        fs::write(cluster.replica.dir().join(FIRST_FILE), zeroed(range)).unwrap();
+        cluster.replica.restart();
+        wait_until(|| log_files(cluster.replica.dir()) == cluster.master_files());
+    }
+    assert_eq!(cluster.replica.said().matches("damaged at").count(), 6);
+}
+
+#[test]
+fn a_newest_file_of_zeros_is_fetched_again() {
+    let mut cluster = Cluster::start(1);
+    cluster.master.store(70, 1000 - OVERHEAD);
+    cluster.holds_the_whole_log();
+    cluster.kill();
+    fs::write(cluster.replica.dir().join("commitlog/00000000000000065536"), [0; 4096]).unwrap();
+    cluster.replica.restart();
+    wait_until(|| log_files(cluster.replica.dir()) == cluster.master_files());
+}
+
+#[test]
+fn damage_stays_on_disk_if_the_master_cannot_send_it_again() {
+    let mut cluster = Cluster::start(3);
+    cluster.kill();
+    let mut damaged = cluster.master.log();
+    damaged[1500] ^= 1;
+    fs::write(cluster.replica.dir().join(FIRST_FILE), &damaged).unwrap();
+    cluster.master.lose_everything();
+    cluster.replica.restart();
+    assert_eq!(cluster.exit_status(), Some(1));
+    assert!(fs::read(cluster.replica.dir().join(FIRST_FILE)).unwrap() == damaged);
+}
+
+#[test]
+fn a_second_replica_on_the_same_folder_is_refused() {
+    let mut cluster = Cluster::start(1);
+    let (status, errors) = fails(cluster.replica.dir(), "--id", "2");
+    assert!(status == 1 && errors.contains("another replica is using this folder"), "{status}: {errors}");
+    cluster.master.store(1, 1000 - OVERHEAD);
+    cluster.holds_the_whole_log();
+}
+
+#[test]
+fn it_goes_on_when_its_output_is_closed() {
+    let mut cluster = Cluster::start(1);
+    cluster.kill();
+    cluster.replica.restart_with_closed_pipes();
+    cluster.master.store(1, 1000 - OVERHEAD);
+    cluster.holds_the_whole_log();
+    assert!(cluster.replica.child.try_wait().unwrap().is_none());
 }
 
 #[test]
@@ -258,6 +346,7 @@ fn a_folder_that_is_no_copy_is_refused() {
         errors
     };
     assert!(complaint(&[(FIRST_FILE, 100)]).contains("no record at 0"));
+    assert!(complaint(&[(FIRST_FILE, 100), ("checkpoint", 4096)]).contains("a Java broker's store"));
     let with_a_gap = [(FIRST_FILE, 100), ("commitlog/00000000000000000200", 1)];
     assert!(complaint(&with_a_gap).contains("the file before this one ends at 100"));
 }

@@ -29,3 +29,5 @@ mod registration;
 mod replica;
 mod replication;
 mod route;
+#[cfg(feature = "acl")]
+mod sends;

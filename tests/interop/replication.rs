@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fs, io, thread};
@@ -18,7 +19,9 @@ use rocketmq_wire::protocol::topics::TopicConfigs;
 
 use crate::broker::{FILE_LEN, OurMaster};
 use crate::drivers::wall_clock;
-use crate::harness::{Broker, NameServer, create_topic, example, free_port, java_produce, wait_until};
+use crate::harness::{
+    Broker, NameServer, create_topic, example, free_port, java_consume, java_produce, wait_until,
+};
 use crate::replica::{Replica, ask, log_files};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -35,8 +38,8 @@ fn either_side_follows_the_other() {
     });
 }
 
-fn replica_follows_a_java_master(list: &str) {
-    let mut master = Broker::start(
+fn sync_master(list: &str) -> Broker {
+    Broker::start(
         list,
         &[
             ("mappedFileSizeCommitLog", &FILE_LEN.to_string()),
@@ -50,7 +53,11 @@ fn replica_follows_a_java_master(list: &str) {
             ("brokerFastFailureEnable", "false"),
             ("osPageCacheBusyTimeOutMills", "30000"),
         ],
-    );
+    )
+}
+
+fn replica_follows_a_java_master(list: &str) {
+    let mut master = sync_master(list);
     let (address, store) = (master.address(), master.dir().join("store"));
     create_topic(list, &master, "Orders", 3, 3);
     let alone = send(&address, "").unwrap();
@@ -93,6 +100,88 @@ fn replica_follows_a_java_master(list: &str) {
     assert_eq!(topics.get("Refunds").map(|it| (it.read_queues, it.write_queues)), Some((5, 2)));
     wait_for_the_log(&store, &replica);
     assert!(log_files(replica.dir()).values().rev().skip(1).all(|file| file.len() == FILE_LEN));
+}
+
+/// The master loses its disk. The copy must outlive that, and bring every message back.
+#[test]
+#[ignore = "needs Java and Maven"]
+fn an_emptied_master_gets_nothing_and_is_restored_from_the_copy() {
+    const COUNT: usize = 400;
+    let name_server = NameServer::start();
+    let list = name_server.address();
+    let mut master = sync_master(&list);
+    let address = master.address();
+    let store = master.dir().join("store");
+    create_topic(&list, &master, "Orders", 1, 1);
+    let mut replica = Replica::start(example("replica"), &list, free_port());
+    wait_until("the replica to count", PATIENCE, || send(&address, "").unwrap() == ResponseCode::SUCCESS);
+    for _ in 0..COUNT {
+        assert_eq!(send(&address, "").unwrap(), ResponseCode::SUCCESS);
+    }
+    let stored = max_offset(&address);
+    consume(&address, "billing", 7);
+    wait_for_the_tables(&store, &replica, "billing", 7);
+    let copy = (log_files(replica.dir()), fs::read(replica.dir().join("config/topics.json")).unwrap());
+    assert!(copy.0.len() > 15, "Java recovers only the last ten files unless it is told otherwise");
+
+    master.kill();
+    fs::remove_dir_all(&store).unwrap();
+    master.restart();
+    wait_until("the replica to exit", PATIENCE, || {
+        assert_ne!(send(&address, "").unwrap(), ResponseCode::SUCCESS, "the replica has acknowledged");
+        thread::sleep(Duration::from_millis(200));
+        replica.child.try_wait().unwrap().is_some()
+    });
+    assert_refused(&mut replica, "the master's log is shorter", &copy);
+
+    // The master writes past the copy's end, with records of the same size.
+    master.restart_with(&[("brokerRole", "ASYNC_MASTER"), ("inSyncReplicas", "1")]);
+    for _ in 0..2 * COUNT {
+        assert_eq!(send(&address, "").unwrap(), ResponseCode::SUCCESS);
+    }
+    replica.restart();
+    wait_until("the replica to exit", PATIENCE, || replica.child.try_wait().unwrap().is_some());
+    assert_refused(&mut replica, "the master's log has other bytes", &copy);
+
+    master.kill();
+    fs::remove_dir_all(&store).unwrap();
+    let settings = restore(replica.dir(), &store);
+    master.restart_with(&Vec::from_iter(settings.iter().map(|(key, value)| (&**key, &**value))));
+    wait_until("the messages to be indexed", PATIENCE, || max_offset(&address) == stored);
+    let messages = java_consume(&list, "Orders", stored);
+    assert!(messages.len() == stored && messages.iter().all(|message| message.body == [b'.'; 3000]));
+    let committed =
+        ask(&address, 14, &[("consumerGroup", "billing"), ("topic", "Orders"), ("queueId", "0")], &[]);
+    assert_eq!(committed.unwrap().field("offset").as_deref(), Some("7"));
+}
+
+#[track_caller]
+fn assert_refused(replica: &mut Replica, complaint: &str, copy: &(BTreeMap<String, Vec<u8>>, Vec<u8>)) {
+    assert_eq!(replica.child.wait().unwrap().code(), Some(1));
+    assert!(replica.said().contains(complaint));
+    let now = (log_files(replica.dir()), fs::read(replica.dir().join("config/topics.json")).unwrap());
+    assert!(now == *copy, "the copy has changed");
+}
+
+/// Runs the commands of the manual's procedure, and gives the settings that it adds.
+fn restore(copy: &Path, store: &Path) -> Vec<(String, String)> {
+    let manual = include_str!("../../docs/examples.md").split_once("### Restoring a broker").unwrap().1;
+    let block =
+        |kind: &str| manual.split_once(&format!("```{kind}\n")).unwrap().1.split_once("```").unwrap().0;
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-ec", block("sh")])
+        .env("COPY", copy)
+        .env("STORE", store)
+        .env("FILE_SIZE", FILE_LEN.to_string());
+    assert!(shell.status().unwrap().success());
+    let settings = block("properties").lines().map(|line| line.split_once('=').unwrap());
+    settings.map(|(key, value)| (key.into(), value.into())).collect()
+}
+
+fn max_offset(broker: &str) -> usize {
+    let reply = ask(broker, 30, &[("topic", "Orders"), ("queueId", "0")], &[]).unwrap();
+    reply.field("offset").unwrap().parse().unwrap()
 }
 
 fn java_follows_our_master(list: &str) {
@@ -140,6 +229,14 @@ fn java_follows_our_master(list: &str) {
                 && it.delays.offsets.get(&3) == Some(&9)
         })
     });
+    let logged = fs::read_to_string(slave.dir().join("logs/rocketmqlogs/broker.log")).unwrap();
+    let failures = Vec::from_iter(
+        logged.lines().filter(|line| line.contains("ERROR") && line.to_lowercase().contains("sync")),
+    );
+    assert!(
+        logged.contains("Update slave consumer offset from master") && failures.is_empty(),
+        "{failures:#?}"
+    );
     master.shutdown();
 }
 

@@ -1,6 +1,6 @@
 //! What goes wrong during the storm. Delays, cuts and late polls come at rates that the seed sets.
 
-use crate::apps;
+use crate::apps::{self, GROUPS, Role, TOPICS, Weather};
 use crate::world::{Due, STORM, World};
 
 impl World {
@@ -8,16 +8,62 @@ impl World {
         if !self.is_stormy() {
             return;
         }
+        let pause = match self.settings.weather {
+            Weather::Storm => self.strike_anything(),
+            Weather::Slow => self.strike_gently(),
+            Weather::Failovers => self.fail_over(),
+        };
+        self.schedule(pause, Due::Fault);
+    }
+
+    /// Like the next two, gives the time until the next fault.
+    fn strike_gently(&mut self) -> u64 {
+        match self.random.u32(..6) {
+            0 => self.remove_topic(),
+            1 | 2 => {
+                let name_server = self.random.usize(..apps::all_name_servers().len());
+                self.note(name_server, format_args!("FAULT: restarts"));
+                self.kill(name_server, false);
+                self.schedule(0, Due::Start(name_server));
+                // The brokers must have found it again before another restarts.
+                return 4000;
+            }
+            _ => {
+                for group in 0..GROUPS {
+                    self.slow_down(group, self.now + 10_000);
+                }
+            }
+        }
+        self.random.u64(..3000)
+    }
+
+    fn fail_over(&mut self) -> u64 {
+        let group = self.random.usize(..GROUPS);
+        let master = self.host_of(&Role::Master(group).address());
+        self.note(master, format_args!("FAULT: moves"));
+        self.kill(master, false);
+        self.disks.groups[group].has_moved ^= true;
+        let outage = self.random.u64(..1500);
+        self.schedule(outage, Due::Start(master));
+        // No send is to meet two.
+        self.random.u64(4500..8000)
+    }
+
+    fn strike_anything(&mut self) -> u64 {
         let [node, other] = [(); 2].map(|()| self.random.usize(..self.nodes.len()));
         let until = STORM.min(self.now + self.random.u64(..20_000));
         let open =
             (0..self.links.len()).filter(|&link| self.links[link].sides.iter().all(|side| !side.is_closed));
-        match (self.random.u32(..10), self.random.choice(Vec::from_iter(open))) {
+        match (self.random.u32(..13), self.random.choice(Vec::from_iter(open))) {
             (0, _) => {
                 self.note(node, format_args!("FAULT: is killed until {until}"));
-                self.kill(node);
+                let is_silent = self.random.bool();
+                self.kill(node, is_silent);
                 self.schedule(until - self.now, Due::Start(node));
             }
+            (10, _) => self.replace_master(node % GROUPS, until),
+            (11, _) => self.slow_down(node % GROUPS, until),
+            (12, _) if node == 0 => self.remove_topic(),
             (1, _) => {
                 self.note(node, format_args!("FAULT: is frozen until {until}"));
                 self.nodes[node].frozen_until = until;
@@ -58,8 +104,48 @@ impl World {
             }
             _ => {}
         }
-        let pause = self.random.u64(..self.settings.fault_pause);
-        self.schedule(pause, Due::Fault);
+        self.random.u64(..self.settings.fault_pause)
+    }
+
+    /// A master comes back at another address, or with less of its log, or with none.
+    fn replace_master(&mut self, group: usize, until: u64) {
+        let master = self.host_of(&Role::Master(group).address());
+        let is_silent = self.random.bool();
+        self.kill(master, is_silent);
+        let disk = &mut self.disks.groups[group];
+        let what = ["elsewhere", "shorter", "empty"][self.random.usize(..3)];
+        match what {
+            "elsewhere" => disk.has_moved ^= true,
+            "shorter" => disk.lose_messages(|count| self.random.usize(..=count)),
+            _ => disk.lose_messages(|_| 0),
+        }
+        self.note(master, format_args!("FAULT: is killed until {until}, and comes back {what}"));
+        self.schedule(until - self.now, Due::Start(master));
+    }
+
+    fn slow_down(&mut self, group: usize, until: u64) {
+        let delay = self.random.u64(600..2500);
+        self.disks.groups[group].slowness = (until, delay);
+        self.trace.note(
+            self.now,
+            "masters",
+            format_args!("FAULT: {group} takes {delay} ms a send until {until}"),
+        );
+    }
+
+    fn remove_topic(&mut self) {
+        self.trace.note(self.now, "operator", format_args!("FAULT: removes {}", TOPICS[2]));
+        self.disks.is_topic_removed = true;
+        self.remove_topic_again();
+    }
+
+    /// An operator repeats a removal, since nodes that were down or behind bring the topic back.
+    pub fn remove_topic_again(&mut self) {
+        for node in (0..self.nodes.len()).rev() {
+            if self.disks.is_topic_removed && !self.is_frozen(node) {
+                self.prompt(node, |app, context| app.remove_topic(context, TOPICS[2]));
+            }
+        }
     }
 
     /// Ends the faults that have no end of their own, other than half-open connections.
@@ -79,11 +165,10 @@ impl World {
         }
     }
 
-    fn kill(&mut self, node: usize) {
+    /// A kill is silent if the host goes down too: its peers hear nothing.
+    fn kill(&mut self, node: usize, is_silent: bool) {
         self.nodes[node].app = None;
         self.nodes[node].sockets.clear();
-        // If its host goes down with it, its peers hear nothing.
-        let is_silent = self.random.bool();
         for link in 0..self.links.len() {
             for side in 0..2 {
                 if self.links[link].sides[side].node == node && !self.links[link].sides[side].is_closed {

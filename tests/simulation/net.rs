@@ -1,10 +1,11 @@
 //! TCP, as far as a machine can tell: ordered bytes, cut anywhere, with delay and a window.
 
 use bytes::{Buf, BytesMut};
+use rocketmq_wire::address::Address;
 use rocketmq_wire::frame::Decoder;
 use rocketmq_wire::machine::ConnId;
 
-use crate::apps::PORT;
+use crate::apps::{PORT, Role};
 use crate::world::{Due, World};
 
 /// How many written bytes may wait for their reader.
@@ -18,6 +19,8 @@ pub struct Link {
     pub is_half_open: bool,
     /// Until when both sides read only a trickle.
     pub slow_until: u64,
+    /// On the stream of a log, the slave's first report.
+    opening: Option<usize>,
 }
 
 #[derive(Default)]
@@ -41,14 +44,19 @@ impl World {
         self.random.u64(1..if is_long { 1500 } else { 5 })
     }
 
-    pub fn connect(&mut self, node: usize, life: u64, conn: ConnId, host: usize, port: u16) {
+    pub fn connect(&mut self, node: usize, life: u64, conn: ConnId, to: Address) {
         if self.nodes[node].starts != life || !self.nodes[node].sockets.contains_key(&conn) {
             return;
         }
+        let host = self.host_of(&to);
         if self.is_cut(node, host) {
-            return self.schedule(1000, Due::Connect { node, life, conn, host, port });
+            return self.schedule(1000, Due::Connect { node, life, conn, to });
         }
-        if self.nodes[host].app.is_none() {
+        let has_left = match self.nodes[host].role {
+            Role::Master(group) => self.disks.groups[group].master_address(group).host() != to.host(),
+            _ => false,
+        };
+        if self.nodes[host].app.is_none() || has_left {
             self.nodes[node].sockets.remove(&conn);
             self.input(node, |app, context| app.machine().closed(context.now, conn, "refused"));
             return;
@@ -57,7 +65,7 @@ impl World {
         let sides =
             [Side { node, conn: Some(conn), ..Side::default() }, Side { node: host, ..Side::default() }];
         self.nodes[node].sockets.insert(conn, Some((self.links.len(), 0)));
-        self.links.push(Link { sides, port, is_half_open: false, slow_until: 0 });
+        self.links.push(Link { sides, port: to.port(), is_half_open: false, slow_until: 0, opening: None });
         self.stir(self.links.len() - 1, 0);
         self.input(node, |app, context| app.machine().connected(context.now, conn));
     }
@@ -79,6 +87,9 @@ impl World {
         let (link, side) =
             self.nodes[node].sockets.get(&conn).copied().flatten().expect("a send on no open connection");
         self.check_listed(node, self.links[link].sides[1 - side].node);
+        if let (Role::Slave(group), true) = (self.nodes[node].role, self.links[link].port != PORT) {
+            self.check_report(group, link, u64::from_be_bytes(bytes.try_into().unwrap()) as usize);
+        }
         let unwritten = &mut self.links[link].sides[side].unwritten;
         unwritten.extend_from_slice(bytes);
         // The frame that reaches the cap is the last to be taken, and none here has 2 KiB.
@@ -88,6 +99,18 @@ impl World {
             unwritten.len()
         );
         self.stir(link, side);
+    }
+
+    /// The first report only says where to start. Any beyond it vouches for all bytes before.
+    fn check_report(&mut self, group: usize, link: usize, end: usize) {
+        let link = &mut self.links[link];
+        let is_acknowledgement = end > *link.opening.get_or_insert(end);
+        let disk = &self.disks.groups[group];
+        // A master loses bytes only while it is down, which closes its side.
+        if is_acknowledgement && !link.sides[1].is_closed {
+            let is_true = disk.master_log.bytes.get(..end) == Some(&disk.slave_log.bytes[..end]);
+            assert!(is_true, "the slave acknowledges bytes that are not its master's");
+        }
     }
 
     pub fn close(&mut self, node: usize, conn: ConnId) {

@@ -23,8 +23,10 @@ impl World {
             let Some(config) = self.disks.groups[group].topics.table().get(topic) else { continue };
             let name = Role::Master(group).broker_name();
             let (mut broker, mut queues) = (BrokerData::new("C", &name), QueueData::new(&name));
-            for (id, role) in [(0, Role::Master(group)), (1, Role::Slave(group))] {
-                broker.addresses.insert(BrokerId(id), role.address().to_string().into());
+            for (id, address) in
+                [(0, self.disks.groups[group].master_address(group)), (1, Role::Slave(group).address())]
+            {
+                broker.addresses.insert(BrokerId(id), address.to_string().into());
             }
             (queues.perm, queues.read_queues, queues.write_queues) =
                 (config.perm, config.read_queues, config.write_queues);

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use rocketmq_wire::address::AddressList;
+use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::machine::{ConnId, Io, Time};
 
-use crate::apps::{self, App, Context, Disks, FEW_CONNECTIONS, Polled, Role, Settings};
+use crate::apps::{self, App, Context, Disks, FEW_CONNECTIONS, Polled, Role, Settings, Weather};
 use crate::net::Link;
 use crate::trace::Trace;
 
 /// For so long faults come, and clients work.
 pub const STORM: u64 = 40_000;
+/// By then every node has started, and has found the others.
+pub const STARTED: u64 = 8000;
 /// So long after the storm, at most, all must be right again.
 pub const HEALING: u64 = 150_000;
 
@@ -56,13 +58,12 @@ pub enum Due {
     /// The node's own program does something.
     Work(usize),
     Start(usize),
-    /// A connect of a node in its nth life reaches the host and port that it is for.
+    /// A connect of a node in its nth life reaches the address that it is for.
     Connect {
         node: usize,
         life: u64,
         conn: ConnId,
-        host: usize,
-        port: u16,
+        to: Address,
     },
     /// Bytes may move from one side of a link to the other.
     Flow {
@@ -114,13 +115,19 @@ impl World {
             self.schedule(after, Due::Start(node));
             self.schedule(after, Due::Work(node));
         }
-        self.schedule(2000, Due::Fault);
+        self.schedule(if self.settings.weather == Weather::Storm { 2000 } else { STARTED }, Due::Fault);
         self.run_to(STORM);
         self.calm_down();
         // Half-open connections may fill a small table until they are idle.
-        let healing = HEALING + if self.settings.max_connections == FEW_CONNECTIONS { 120_000 } else { 0 };
+        let mut healing =
+            HEALING + if self.settings.max_connections == FEW_CONNECTIONS { 120_000 } else { 0 };
+        // A client keeps a route for 90 s after it has noticed that the topic is gone.
+        if self.disks.is_topic_removed {
+            healing += 120_000;
+        }
         while let Err(wrong) = self.check_truth() {
             assert!(self.now < STORM + healing, "{healing} ms after the last fault, {wrong}");
+            self.remove_topic_again();
             self.run_to(self.now + 2000);
         }
         // What is right must stay so when the connections that the storm left half open are given up.
@@ -190,7 +197,7 @@ impl World {
                 }
                 Due::Work(_) => {}
                 Due::Start(node) => self.start(node),
-                Due::Connect { node, life, conn, host, port } => self.connect(node, life, conn, host, port),
+                Due::Connect { node, life, conn, to } => self.connect(node, life, conn, to),
                 Due::Flow { link, from } => self.flow(link, from),
                 Due::Fault => self.strike(),
             }
@@ -273,19 +280,20 @@ impl World {
         match io {
             Io::Connect { conn, to } => {
                 self.note(node, format_args!("connects {conn:?} to {to}"));
-                let host = self
-                    .nodes
-                    .iter()
-                    .position(|node| node.name == to.host())
-                    .expect("an address that nobody has");
-                self.check_listed(node, host);
+                self.check_listed(node, self.host_of(&to));
                 assert!(self.nodes[node].sockets.insert(conn, None).is_none(), "{conn:?} is used again");
                 let (after, life) = (self.delay(), self.nodes[node].starts);
-                self.schedule(after, Due::Connect { node, life, conn, host, port: to.port() });
+                self.schedule(after, Due::Connect { node, life, conn, to });
             }
             Io::Send { conn, bytes } => self.send(node, conn, &bytes),
             Io::Close { conn } => self.close(node, conn),
         }
+    }
+
+    /// The node that has this address, or has had it.
+    pub fn host_of(&self, address: &Address) -> usize {
+        let name = address.host().trim_end_matches("-moved");
+        self.nodes.iter().position(|node| node.name == name).expect("an address that nobody has")
     }
 
     /// Nothing goes to a name server that has left the node's list.

@@ -244,6 +244,14 @@ impl Registrar {
         self.handle_timeout(now);
     }
 
+    /// As a slave: the master may have been replaced. Only a registration tells of that, so the next round is one even
+    /// without [`force`](Config::force).
+    pub fn doubt_master(&mut self) {
+        for server in self.servers.values_mut() {
+            server.names_master = false;
+        }
+    }
+
     /// A connection to an address has been made.
     pub fn handle_connected(&mut self, now: Time, address: &Address) {
         if let Some(server) = self.servers.get_mut(address) {

@@ -208,6 +208,15 @@ impl Server {
         self.wait_until_ready();
     }
 
+    /// Like [`restart`](Self::restart), with more settings.
+    pub fn restart_with(&mut self, settings: &[(&str, &str)]) {
+        let path = self.dir().join(PROPERTIES);
+        let mut properties = read(&path);
+        properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
+        fs::write(path, properties).unwrap();
+        self.restart();
+    }
+
     fn has_exited(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

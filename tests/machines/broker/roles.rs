@@ -182,3 +182,23 @@ fn no_registration_follows_the_unregistration() {
         assert_eq!(last.frame.request_code(), Some(UNREGISTER));
     }
 }
+
+#[test]
+fn an_unforced_slave_finds_a_master_that_has_moved() {
+    let config =
+        rocketmq_wire::broker::Config::default().registrar(registrar::Config::default().force(false));
+    let mut rig = slave_with(config, master(topics(&["T1", "T2"])));
+    rig.script("ha", Host::Dead);
+    rig.run_to(5000);
+    let naming = naming("m2", "ha2", 5);
+    let Host::Serves(_, register) = naming else { unreachable!() };
+    rig.script(
+        "a",
+        serves(5, move |request| match request.request_code() {
+            Some(COMPARE) => success(request, &[("changed", "false")], request.body()),
+            _ => register(request),
+        }),
+    );
+    rig.run_to(10_005);
+    assert_eq!(rig.machine.master(), Some(&address("m2")));
+}

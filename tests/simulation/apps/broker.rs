@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rocketmq_wire::address::{Address, AddressList};
-use rocketmq_wire::broker::{Action, Broker, Config, Event, Identity, Metadata, Topics, registrar};
+use rocketmq_wire::broker::{Action, Broker, Config, Event, Identity, Metadata, Topics, registrar, sync};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::Frame;
 use rocketmq_wire::ha::follower;
@@ -12,46 +12,16 @@ use rocketmq_wire::ha::leader::{self, NotReplicated, WaitId};
 use rocketmq_wire::machine::{ConnId, Machine, Step, Time, UnixMillis};
 use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::groups::GroupConfig;
+use rocketmq_wire::protocol::kv::KvTable;
 use rocketmq_wire::protocol::offsets::GetMaxOffsetReplyHeader;
 use rocketmq_wire::protocol::send::{SendMessage, SendReplyHeader};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{AnyRequest, BrokerId, Received};
 
-use super::{App, Context, Facts, GROUPS, Polled, Role, Routes, Settings, TOPICS};
+use super::{App, Context, Disks, Facts, Polled, Role, Routes, Settings, TOPICS};
 
-/// What outlives the processes.
-pub struct Disks {
-    pub groups: [Disk; GROUPS],
-    /// The body of each send that has ended, and how many copies of it its outcome allows.
-    pub allowed_copies: BTreeMap<Vec<u8>, usize>,
-}
-
-pub struct Disk {
-    /// The master's tables.
-    pub topics: Topics,
-    metadata: Metadata,
-    pub master_log: Vec<u8>,
-    pub slave_log: Vec<u8>,
-}
-
-impl Disks {
-    pub fn new() -> Self {
-        let disk = |_| {
-            let topics = Topics::new(UnixMillis(1), TOPICS[..2].iter().copied().map(TopicConfig::new));
-            Disk { topics, metadata: Metadata::default(), master_log: Vec::new(), slave_log: Vec::new() }
-        };
-        Self { groups: std::array::from_fn(disk), allowed_copies: BTreeMap::new() }
-    }
-
-    /// For the end of a run, since a try that was given up can be stored long after.
-    pub fn check_copies(&mut self) {
-        for message in self.groups.iter().flat_map(|disk| StoredMessage::read_all(&disk.master_log)) {
-            if let Some(left) = self.allowed_copies.get_mut(&*message.unwrap().body) {
-                *left = left.checked_sub(1).expect("a send is stored more often than its outcome owns up to");
-            }
-        }
-    }
-}
+/// More than a record, so that it always has bytes that no other record has.
+const OVERLAP: usize = 900;
 
 pub struct Store {
     machine: Broker,
@@ -62,9 +32,19 @@ pub struct Store {
     listed: AddressList,
     /// What a slave has been handed and has not synced. A kill loses it.
     unsynced: Vec<u8>,
-    /// The sends that wait for the slave: their deadlines, connections, requests and offsets.
-    waits: BTreeMap<WaitId, (Time, ConnId, Frame, u64)>,
+    /// The sends that wait for the slave, with their deadlines.
+    waits: BTreeMap<WaitId, (Time, Stored)>,
+    /// The replies that a slow master holds back, and until when.
+    held: Vec<(Time, ConnId, Frame)>,
     has_stopped: bool,
+}
+
+/// A send that is in the log, and has not been answered.
+struct Stored {
+    conn: ConnId,
+    request: Frame,
+    offset: u64,
+    answer_at: Time,
 }
 
 impl Store {
@@ -92,16 +72,19 @@ impl Store {
         let config = config
             .registrar(registrar)
             .leader(leader)
-            .follower(follower::Config::default().max_unstored(700));
-        let identity = Identity::new("C", role.broker_name(), BrokerId(!is_master as i64), role.address());
+            .follower(follower::Config::default().max_unstored(700).overlap(OVERLAP));
+        let address = if is_master { disk.master_address(group) } else { role.address() };
+        let identity = Identity::new("C", role.broker_name(), BrokerId(!is_master as i64), address);
         let (topics, log) = if is_master {
-            (disk.topics.clone(), &disk.master_log)
+            (disk.topics.clone(), &disk.master_log.bytes)
         } else {
-            (Topics::new(UnixMillis(0), []), &disk.slave_log)
+            (Topics::new(UnixMillis(0), []), &disk.slave_log.bytes)
         };
         let mut machine = Broker::new(config, identity, topics, 0..log.len() as u64, now).unwrap();
         if is_master {
             *machine.metadata_mut() = disk.metadata.clone();
+        } else {
+            machine.set_log_tail(now, log);
         }
         Self {
             machine,
@@ -112,6 +95,7 @@ impl Store {
             listed: list.clone(),
             unsynced: Vec::new(),
             waits: BTreeMap::new(),
+            held: Vec::new(),
             has_stopped: false,
         }
     }
@@ -124,22 +108,36 @@ impl Store {
                 let mut message = StoredMessage::new(&*send.header.topic);
                 (message.properties, message.body) =
                     (send.header.properties.clone().unwrap(), frame.body().into());
-                let log = &mut context.disks.groups[self.group].master_log;
-                let offset = log.len() as u64;
+                let disk = &mut context.disks.groups[self.group];
+                let (slow_until, delay) = disk.slowness;
+                let delay = Duration::from_millis(if context.true_millis < slow_until { delay } else { 0 });
+                let log = &mut disk.master_log.bytes;
+                let stored = Stored {
+                    conn,
+                    request: frame.clone(),
+                    offset: log.len() as u64,
+                    answer_at: context.seen + delay,
+                };
                 message.encode(log).unwrap();
                 self.machine.set_log(now, 0..log.len() as u64);
                 return match self.synchronous.then(|| self.machine.wait_for(now, log.len() as u64)) {
                     Some(Ok(id)) => {
-                        let deadline = context.seen + Duration::from_secs(3);
-                        self.waits.insert(id, (deadline, conn, frame.clone(), offset));
+                        self.waits.insert(id, (context.seen + Duration::from_secs(3), stored));
                         assert!(self.waits.len() <= self.max_waits, "more waits are open than the cap");
                     }
-                    _ => self.acknowledge(now, conn, &frame, offset, ResponseCode::SLAVE_NOT_AVAILABLE),
+                    _ => self.acknowledge(stored, ResponseCode::SLAVE_NOT_AVAILABLE),
                 };
             }
             // Clients check that they get the answer to their own question.
             AnyRequest::GetMaxOffset(ask) => {
                 ask.answer(&GetMaxOffsetReplyHeader::new(ask.header.queue_id), &())
+            }
+            AnyRequest::GetRuntimeInfo(ask) => {
+                let end = context.disks.groups[self.group].master_log.bytes.len();
+                let mut figures = KvTable::default();
+                figures.table.insert("commitLogMinOffset".into(), "0".into());
+                figures.table.insert("commitLogMaxOffset".into(), end.to_string().into());
+                ask.answer(&(), &figures)
             }
             AnyRequest::Heartbeat(beat) => beat.answer(&(), &()),
             AnyRequest::UnregisterClient(leave) => leave.answer(&(), &()),
@@ -149,20 +147,48 @@ impl Store {
     }
 
     /// `SUCCESS` means here that the slave has the message too.
-    fn acknowledge(&mut self, now: Time, conn: ConnId, request: &Frame, offset: u64, code: ResponseCode) {
+    fn acknowledge(&mut self, stored: Stored, code: ResponseCode) {
+        let send = Received::<SendMessage>::read(&stored.request).unwrap();
         let mut header = SendReplyHeader::new("");
-        header.queue_offset = offset as i64;
-        let reply = Received::<SendMessage>::read(request).unwrap().answer_with(code, &header, &()).unwrap();
-        if !request.flags().is_oneway() {
-            _ = self.machine.pool_mut().reply(now, conn, &reply);
+        header.queue_id = send.header.queue_id;
+        header.queue_offset = stored.offset as i64;
+        if !stored.request.flags().is_oneway() {
+            self.held.push((stored.answer_at, stored.conn, send.answer_with(code, &header, &()).unwrap()));
         }
     }
 
     fn sync(&mut self, context: &mut Context) {
-        let Disk { master_log, slave_log, .. } = &mut context.disks.groups[self.group];
-        slave_log.append(&mut self.unsynced);
-        assert!(master_log.starts_with(slave_log), "the slave's log is not the master's");
-        self.machine.set_log(context.now, 0..slave_log.len() as u64);
+        let disk = &mut context.disks.groups[self.group];
+        let log = &mut disk.slave_log.bytes;
+        log.append(&mut self.unsynced);
+        let mut versions = disk.master_log.earlier.iter().chain([&disk.master_log.bytes]);
+        assert!(
+            versions.any(|version| version.starts_with(log)),
+            "the slave's log is none that its master has had"
+        );
+        self.machine.set_log(context.now, 0..log.len() as u64);
+    }
+
+    /// The operator gives up what only the slave has.
+    fn cut_back(&mut self, context: &mut Context) {
+        let disk = &mut context.disks.groups[self.group];
+        assert!(!disk.master_log.earlier.is_empty(), "logs that agree are said to diverge");
+        let common =
+            disk.slave_log.bytes.iter().zip(&disk.master_log.bytes).take_while(|(a, b)| a == b).count();
+        disk.slave_log.cut(common);
+        self.unsynced.clear();
+        self.machine.resume_copying(context.now, 0..common as u64);
+        self.machine.set_log_tail(context.now, &disk.slave_log.bytes);
+    }
+
+    fn check_table(&self, context: &Context, table: &sync::Table) {
+        let disk = &context.disks.groups[self.group];
+        let is_since_the_loss =
+            matches!(table, sync::Table::Topics(it) if it.topics.get(&disk.mark()).is_some());
+        assert!(
+            !is_since_the_loss || disk.master_log.bytes.starts_with(&disk.slave_log.bytes),
+            "the slave takes the tables of a master that has lost its log"
+        );
     }
 }
 
@@ -172,16 +198,23 @@ impl App for Store {
     }
 
     fn poll(&mut self, context: &mut Context) -> Polled {
+        for (_, conn, reply) in self.held.extract_if(.., |held| held.0 <= context.seen) {
+            _ = self.machine.pool_mut().reply(context.now, conn, &reply);
+        }
         let disk = &context.disks.groups[self.group];
         match self.machine.poll() {
             Step::Do(Action::Read(read)) => {
                 let len = if context.random.bool() { read.len } else { context.random.usize(1..=read.len) };
-                self.machine.handle_read(context.now, read, &disk.master_log[read.offset as usize..][..len]);
+                self.machine.handle_read(
+                    context.now,
+                    read,
+                    &disk.master_log.bytes[read.offset as usize..][..len],
+                );
             }
             Step::Do(Action::Append(append)) => {
                 assert_eq!(
                     append.offset as usize,
-                    disk.slave_log.len() + self.unsynced.len(),
+                    disk.slave_log.bytes.len() + self.unsynced.len(),
                     "a gap in the slave's log"
                 );
                 self.unsynced.extend_from_slice(&append.bytes);
@@ -202,24 +235,27 @@ impl App for Store {
                     );
                     let sync_at =
                         (!self.unsynced.is_empty()).then(|| context.seen + Duration::from_millis(100));
-                    return Polled::Idle(wake.into_iter().chain(sync_at).min());
+                    let release_at = self.held.iter().map(|held| held.0);
+                    return Polled::Idle(wake.into_iter().chain(sync_at).chain(release_at).min());
                 }
                 Err(polled) => return polled,
                 Ok(Step::Note(Event::Request { conn, frame, .. })) => self.serve(context, conn, frame),
                 Ok(Step::Note(Event::Leader(leader::Event::Replicated { id, outcome, .. }))) => {
-                    let (_, conn, request, offset) = self.waits.remove(&id).expect("a wait ends twice");
+                    let (_, stored) = self.waits.remove(&id).expect("a wait ends twice");
                     let code = match outcome {
                         Ok(()) => ResponseCode::SUCCESS,
                         Err(NotReplicated::TimedOut) => ResponseCode::FLUSH_SLAVE_TIMEOUT,
                         Err(_) => ResponseCode::SLAVE_NOT_AVAILABLE,
                     };
-                    self.acknowledge(context.now, conn, &request, offset, code);
+                    self.acknowledge(stored, code);
                 }
-                Ok(Step::Note(
-                    Event::Leader(leader::Event::Diverged { .. })
-                    | Event::Follower(follower::Event::Diverged { .. }),
-                )) => {
-                    panic!("logs that agree are said to diverge");
+                Ok(Step::Note(Event::Leader(leader::Event::Diverged { .. }))) => {
+                    let has_lost = !context.disks.groups[self.group].master_log.earlier.is_empty();
+                    assert!(has_lost, "logs that agree are said to diverge");
+                }
+                Ok(Step::Note(Event::Follower(follower::Event::Diverged { .. }))) => self.cut_back(context),
+                Ok(Step::Note(Event::Sync(sync::Event::Changed { table, .. }))) => {
+                    self.check_table(context, &table)
                 }
                 Ok(step) => self.has_stopped |= matches!(step, Step::Note(Event::Stopped)),
             },
@@ -233,7 +269,8 @@ impl App for Store {
             return;
         }
         let (wall, number) = (context.wall(), context.random.i32(1..5));
-        let mut topic = TopicConfig::new(TOPICS[context.random.usize(..TOPICS.len())]);
+        let count = TOPICS.len() - usize::from(context.disks.is_topic_removed);
+        let mut topic = TopicConfig::new(TOPICS[context.random.usize(..count)]);
         (topic.read_queues, topic.write_queues) = (number, number);
         self.machine.put_topic(context.now, wall, topic);
 
@@ -246,13 +283,20 @@ impl App for Store {
         (disk.topics, disk.metadata) = (self.machine.topics().clone(), self.machine.metadata().clone());
     }
 
+    fn remove_topic(&mut self, context: &mut Context, topic: &str) {
+        if self.is_master {
+            self.machine.remove_topic(context.now, context.wall(), topic);
+            context.disks.groups[self.group].topics = self.machine.topics().clone();
+        }
+    }
+
     fn check(&self, _: &Routes, disks: &Disks) -> Result<(), String> {
         match &disks.groups[self.group] {
             disk if *self.machine.topics() != disk.topics => Err("has other topics than the master".into()),
             disk if *self.machine.metadata() != disk.metadata => {
                 Err("has other tables than the master".into())
             }
-            disk if disk.slave_log != disk.master_log => {
+            disk if disk.slave_log.bytes != disk.master_log.bytes => {
                 Err("has a slave that lacks a part of the log".into())
             }
             _ if !self.waits.is_empty() => Err("has open waits".into()),

@@ -10,13 +10,17 @@ use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
 use rocketmq_wire::frame::Frame;
 use rocketmq_wire::lookup;
 use rocketmq_wire::machine::{Machine, Step, Time};
-use rocketmq_wire::message::{Message, StoredMessage};
+use rocketmq_wire::message::Message;
 use rocketmq_wire::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
 use rocketmq_wire::protocol::registration::{GetBrokerGroup, GetBrokerGroupHeader};
-use rocketmq_wire::protocol::{Call, Reply};
+use rocketmq_wire::protocol::{Call, MessageQueue, Reply};
 use rocketmq_wire::transport::RequestId;
 
-use super::{App, Context, Disks, Facts, GROUPS, Polled, Role, Routes, Settings, TOPICS, check_routes};
+use super::{
+    App, Context, Disks, Facts, GROUPS, Polled, Role, Routes, Settings, TOPICS, Weather, check_routes,
+};
+
+use crate::world::STARTED;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -27,13 +31,21 @@ pub struct User {
     listed: AddressList,
     max_sends: usize,
     max_requests: usize,
-    /// The deadline and the body of each open send.
-    sends: BTreeMap<SendId, (Time, Vec<u8>)>,
+    weather: Weather,
+    sends: BTreeMap<SendId, Open>,
     /// The deadline of each open request, whether it is for a name server, and the number that its reply must have.
     requests: BTreeMap<RequestId, (Time, bool, i32)>,
     /// Set when no fault can have an effect any more.
     must_succeed: bool,
     has_stopped: bool,
+}
+
+struct Open {
+    deadline: Time,
+    body: Vec<u8>,
+    is_oneway: bool,
+    /// Whether the cluster was up when it was made, and its topic is one that stays.
+    has_a_home: bool,
 }
 
 impl User {
@@ -57,6 +69,7 @@ impl User {
             listed: list.cloned().unwrap_or_default(),
             max_sends: settings.max_sends,
             max_requests: settings.max_requests,
+            weather: settings.weather,
             sends: BTreeMap::new(),
             requests: BTreeMap::new(),
             must_succeed: false,
@@ -75,9 +88,18 @@ impl User {
             format!("{:x}{}", context.random.u64(..), ".".repeat(context.random.usize(..600))).into_bytes();
         let message = Message::new(&body);
         let outgoing = Outgoing::message(topic, &message);
-        let outgoing = [outgoing, outgoing, outgoing.by_key(7), outgoing.oneway()][context.random.usize(..4)];
-        if let Ok(id) = self.machine.send(context.now, context.wall(), outgoing) {
-            assert!(self.sends.insert(id, (context.seen + TIMEOUT, body)).is_none(), "{id:?} is used again");
+        let queue = MessageQueue::new(topic, Role::Master(0).broker_name(), 0);
+        let ways = [outgoing.oneway(), outgoing, outgoing, outgoing.by_key(7), outgoing.to_queue(&queue)];
+        let way = context.random.usize(..ways.len());
+        if let Ok(id) = self.machine.send(context.now, context.wall(), ways[way]) {
+            let has_a_home = context.true_millis >= STARTED && TOPICS[..2].contains(&topic);
+            let send = Open {
+                deadline: context.seen + TIMEOUT,
+                body: body.clone(),
+                is_oneway: way == 0,
+                has_a_home,
+            };
+            assert!(self.sends.insert(id, send).is_none(), "{id:?} is used again");
             assert!(self.sends.len() <= self.max_sends, "more sends are open than the cap");
         }
     }
@@ -145,10 +167,23 @@ fn check_reply(frame: &Frame, from_name_server: bool, number: i32) {
     assert_eq!(answered, i64::from(number), "a reply has reached the wrong caller");
 }
 
+fn check_weather(weather: Weather, send: &Open, outcome: &Result<Receipt, SendError>) {
+    match (weather, outcome) {
+        (Weather::Slow, Ok(receipt)) => {
+            assert!(!receipt.may_be_duplicated, "a slow broker has a send doubled")
+        }
+        (Weather::Slow, Err(error)) => panic!("a send fails though every broker answers in time: {error}"),
+        (Weather::Failovers, Err(error)) => {
+            assert!(
+                send.is_oneway || error.may_be_stored,
+                "a send does not live through a failover: {error}"
+            );
+        }
+        _ => {}
+    }
+}
+
 fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &mut Disks) {
-    let has_body = |message: Option<Result<StoredMessage, _>>| {
-        message.is_some_and(|it| it.is_ok_and(|it| it.body == body))
-    };
     match outcome {
         Ok(receipt) => {
             disks.allowed_copies.insert(body.into(), if receipt.may_be_duplicated { 3 } else { 1 });
@@ -158,14 +193,13 @@ fn check_send(outcome: Result<Receipt, SendError>, body: &[u8], disks: &mut Disk
             let stored = receipt.stored().expect("the reply has a header");
             let disk = &disks.groups
                 [(0..GROUPS).find(|&n| receipt.queue.broker_name == Role::Master(n).broker_name()).unwrap()];
-            let holds = |log: &[u8]| {
-                has_body(
-                    log.get(stored.queue_offset as usize..).and_then(|it| StoredMessage::read_all(it).next()),
-                )
-            };
-            assert!(holds(&disk.master_log), "an acknowledged send is not in its master's log");
+            let offset = stored.queue_offset as usize;
             assert!(
-                holds(&disk.slave_log) || receipt.status != Status::Stored,
+                disk.master_log.has_held(offset, body),
+                "an acknowledged send is not in its master's log"
+            );
+            assert!(
+                disk.slave_log.has_held(offset, body) || receipt.status != Status::Stored,
                 "a replicated send is not in the slave's log"
             );
         }
@@ -184,7 +218,7 @@ impl App for User {
                 let mut deadlines = self
                     .sends
                     .values()
-                    .map(|send| send.0)
+                    .map(|send| send.deadline)
                     .chain(self.requests.values().map(|request| request.0));
                 assert!(
                     deadlines
@@ -200,7 +234,11 @@ impl App for User {
                     outcome.is_ok() || !self.must_succeed,
                     "a send fails in a healthy cluster: {outcome:?}"
                 );
-                check_send(outcome, &self.sends.remove(&id).expect("a send ends twice").1, context.disks);
+                let send = self.sends.remove(&id).expect("a send ends twice");
+                if send.has_a_home {
+                    check_weather(self.weather, &send, &outcome);
+                }
+                check_send(outcome, &send.body, context.disks);
             }
             Ok(Step::Note(Event::Ended { id, outcome, .. })) => {
                 let (_, from_name_server, number) = self.requests.remove(&id).expect("a request ends twice");
@@ -219,7 +257,8 @@ impl App for User {
         let topic = TOPICS[context.random.usize(..TOPICS.len())];
         match context.random.u32(..12) {
             0 => (0..8).for_each(|_| self.send(context, topic)),
-            1 => {
+            // That cancels the sends that wait, which mild weather does not allow.
+            1 if self.weather == Weather::Storm || self.sends.is_empty() => {
                 self.machine.forget(context.now, topic);
                 self.machine.watch(context.now, topic).unwrap();
             }

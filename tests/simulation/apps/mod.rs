@@ -2,11 +2,12 @@
 
 mod broker;
 mod client;
+mod disks;
 mod name_server;
 
 use std::fmt::Debug;
 
-pub use broker::Disks;
+pub use disks::Disks;
 use fastrand::Rng;
 use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::frame::{Encoding, Format};
@@ -22,7 +23,7 @@ pub const GROUPS: usize = 2;
 pub const FEW_CONNECTIONS: usize = 7;
 /// Where every node takes requests.
 pub const PORT: u16 = 1000;
-/// The last does not exist at the start.
+/// The last does not exist at the start, and may be removed for good.
 pub const TOPICS: [&str; 3] = ["orders", "payments", "late"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,8 +86,22 @@ pub fn all_name_servers() -> AddressList {
     (0..NAME_SERVERS).map(|n| Role::NameServer(n).address()).collect()
 }
 
+/// Which faults a run has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Weather {
+    /// All of them.
+    Storm,
+    /// Brokers are slow, but answer within a send's time. One name server at a time restarts, and a topic is removed.
+    /// No send to another topic may fail or be stored twice.
+    Slow,
+    /// Masters stop, and are back at another address within 1.5 s. A send may fail only if it is oneway, or had
+    /// reached the master that stopped.
+    Failovers,
+}
+
 /// What the seed decides for a whole run. Rates are in percent.
 pub struct Settings {
+    pub weather: Weather,
     pub late_polls: u32,
     pub long_delays: u32,
     pub cuts: u32,
@@ -108,7 +123,28 @@ pub struct Settings {
 
 impl Settings {
     pub fn draw(random: &mut Rng) -> Self {
+        let stormy = Self::draw_stormy(random);
+        let weather = match random.u32(..8) {
+            0 => Weather::Slow,
+            1 => Weather::Failovers,
+            _ => return stormy,
+        };
         Self {
+            weather,
+            late_polls: 0,
+            long_delays: 0,
+            cuts: 0,
+            max_backlog: 1 << 20,
+            max_connections: 1000,
+            max_requests: 1000,
+            max_sends: 1000,
+            ..stormy
+        }
+    }
+
+    fn draw_stormy(random: &mut Rng) -> Self {
+        Self {
+            weather: Weather::Storm,
             late_polls: [0, 5, 50][random.usize(..3)],
             long_delays: [0, 1, 10][random.usize(..3)],
             cuts: [0, 10, 60][random.usize(..3)],
@@ -191,6 +227,8 @@ pub trait App {
     fn work(&mut self, _: &mut Context) {}
     /// Starts work that must succeed.
     fn prove_health(&mut self, _: &mut Context) {}
+    /// Does what `mqadmin deleteTopic` has a node do.
+    fn remove_topic(&mut self, _: &mut Context, _topic: &str) {}
     fn set_name_servers(&mut self, _: Time, _: AddressList) {}
     fn lists(&self, _name_server: &Address) -> bool {
         false

@@ -1,6 +1,8 @@
 use rocketmq_wire::address::Address;
 use rocketmq_wire::machine::{ConnId, Machine, Step, Time};
 use rocketmq_wire::namesrv::{Action, Config, Event, NameServer};
+use rocketmq_wire::protocol::Call;
+use rocketmq_wire::protocol::registration::{UnregisterTopic, UnregisterTopicHeader};
 
 use super::{App, Context, Disks, Facts, Polled, Routes, Settings, check_routes};
 
@@ -29,6 +31,16 @@ impl App for Server {
             Ok(step) => self.has_stopped |= matches!(step, Step::Note(Event::Stopped)),
         }
         Polled::Handled
+    }
+
+    fn remove_topic(&mut self, context: &mut Context, topic: &str) {
+        let header = UnregisterTopicHeader::new(topic);
+        let request = Call::<UnregisterTopic>::new(&header).to_frame(&Default::default()).unwrap();
+        // The operator's connection is gone before there can be a reply.
+        if let Ok(conn) = self.machine.accept(context.now, "operator:1".parse().unwrap()) {
+            assert_ne!(self.machine.bytes(context.now, conn, request.as_bytes()), 0);
+            self.machine.closed(context.now, conn, "done");
+        }
     }
 
     fn check(&self, routes: &Routes, _: &Disks) -> Result<(), String> {
