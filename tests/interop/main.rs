@@ -24,6 +24,7 @@ mod harness;
 mod java;
 mod messages;
 mod namesrv;
+mod programs;
 mod registration;
 #[path = "../common/replica.rs"]
 mod replica;

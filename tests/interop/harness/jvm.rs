@@ -35,15 +35,17 @@ pub fn tune_for_throughput() {
     FOR_THROUGHPUT.store(true, Ordering::Relaxed);
 }
 
-fn class_path(release: &'static str) -> String {
-    static RESOLVED: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
+/// `jars` are the arguments of `spec/jars`.
+fn class_path(jars: &[&'static str]) -> String {
+    static RESOLVED: Mutex<BTreeMap<Vec<&str>, String>> = Mutex::new(BTreeMap::new());
     let resolve = || {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/spec/jars");
-        let output = Command::new(script).arg(release).output().expect("cannot run spec/jars");
-        assert!(output.status.success(), "no jars for RocketMQ {release}:\n{}", transcript(&output));
+        let output = Command::new(script).args(jars).output().expect("cannot run spec/jars");
+        assert!(output.status.success(), "no jars for RocketMQ {jars:?}:\n{}", transcript(&output));
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
     };
-    RESOLVED.lock().unwrap_or_else(PoisonError::into_inner).entry(release).or_insert_with(resolve).clone()
+    let mut resolved = RESOLVED.lock().unwrap_or_else(PoisonError::into_inner);
+    resolved.entry(jars.to_vec()).or_insert_with(resolve).clone()
 }
 
 /// A temporary directory for everything that one JVM writes.
@@ -74,9 +76,18 @@ pub fn log_file(home: &Path, program: &str) -> PathBuf {
 
 /// A `java` command that lacks only its main class and arguments.
 pub fn java(release: &'static str, home: &Path) -> Command {
+    java_with(&[release], home)
+}
+
+/// Like [`java`], with the jars of the release's proxy.
+pub fn java_for_proxy(release: &'static str, home: &Path) -> Command {
+    java_with(&[release, "proxy"], home)
+}
+
+fn java_with(jars: &[&'static str], home: &Path) -> Command {
     let mut java = Command::new("java");
     java.current_dir(home).env_remove("NAMESRV_ADDR").stdin(Stdio::null());
-    java.args(["-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", &class_path(release)]);
+    java.args(["-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", &class_path(jars)]);
     if !FOR_THROUGHPUT.load(Ordering::Relaxed) {
         java.args(QUICK_START);
     }

@@ -23,7 +23,7 @@ pub use ours::OurNameServer;
 pub use peer::{Consumed, java_body, java_consume, java_produce};
 pub use ports::{dead_address, free_port};
 pub use running::Running;
-pub use server::{ACCESS_KEY, Broker, NameServer, SECRET_KEY, Server, has_users};
+pub use server::{ACCESS_KEY, Broker, NameServer, Proxy, SECRET_KEY, Server, has_users};
 
 /// Polls until `done` is true. Panics, naming `what`, when `timeout` has passed.
 #[track_caller]

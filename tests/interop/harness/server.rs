@@ -1,4 +1,4 @@
-//! Name servers and brokers.
+//! Name servers, brokers and the proxy.
 
 use std::fs::{self, File};
 use std::ops::{Deref, DerefMut};
@@ -6,13 +6,15 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{free_port, holds_within, jvm, release, wait_until};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const CONSOLE: &str = "console.log";
-const PROPERTIES: &str = "server.properties";
+/// The proxy's is JSON, and the others' a properties file.
+const SETTINGS: &str = "server.conf";
 const USER_STORE: &str =
     "org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider";
 
@@ -40,7 +42,7 @@ impl NameServer {
 
     /// Starts this release, whichever is under test.
     pub fn start_release(release: &'static str, settings: &[(&str, &str)]) -> Self {
-        Self(Server::start(NAME_SERVER, release, jvm::new_home(), free_port(), settings))
+        Self(Server::start(Program::NameServer, release, jvm::new_home(), free_port(), settings))
     }
 }
 
@@ -53,7 +55,12 @@ impl Broker {
     /// The name servers may not know it yet: 5.3 and later can miss their first registration, and the
     /// next one comes 10 s later.
     pub fn start(namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
-        Self::start_in(jvm::new_home(), namesrv_list, settings)
+        Self::start_release(release(), namesrv_list, settings)
+    }
+
+    /// Starts this release, whichever is under test.
+    pub fn start_release(release: &'static str, namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
+        Self::start_in(release, jvm::new_home(), namesrv_list, settings)
     }
 
     /// Like [`start`](Self::start), but it serves only requests signed with [`ACCESS_KEY`] and [`SECRET_KEY`].
@@ -72,10 +79,10 @@ impl Broker {
             fs::write(home.path().join("conf/plain_acl.yml"), format!("accounts: [{account}]\n")).unwrap();
             &[("aclEnable", "true")]
         };
-        Self::start_in(home, namesrv_list, &[acl, settings].concat())
+        Self::start_in(release(), home, namesrv_list, &[acl, settings].concat())
     }
 
-    fn start_in(home: TempDir, namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
+    fn start_in(release: &'static str, home: TempDir, namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
         let port = free_port();
         let ha_port = (port + 1).to_string();
         let store = home.path().join("store").display().to_string();
@@ -100,7 +107,28 @@ impl Broker {
         if !namesrv_list.is_empty() {
             defaults.push(("namesrvAddr", namesrv_list));
         }
-        Self(Server::start(BROKER, release(), home, port, &[&defaults, settings].concat()))
+        Self(Server::start(Program::Broker, release, home, port, &[&defaults, settings].concat()))
+    }
+}
+
+/// A running proxy of 5.x in cluster mode, whose address is that of its remoting port. Its methods are those of [`Server`].
+pub struct Proxy(Server);
+
+impl Proxy {
+    /// The release must be 5.1 or later, and a broker of `DefaultCluster` must have registered.
+    pub fn start_release(release: &'static str, namesrv_list: &str) -> Self {
+        let port = free_port();
+        let grpc_port = (port + 1).to_string();
+        let settings = [
+            ("proxyMode", "cluster"),
+            ("proxyName", "proxy"),
+            ("rocketMQClusterName", "DefaultCluster"),
+            ("namesrvAddr", namesrv_list),
+            ("grpcServerPort", &grpc_port),
+            ("localServeAddr", "127.0.0.1"),
+            ("remotingAccessAddr", "127.0.0.1"),
+        ];
+        Self(Server::start(Program::Proxy, release, jvm::new_home(), port, &settings))
     }
 }
 
@@ -121,21 +149,56 @@ macro_rules! deref_to_server {
         }
     )*};
 }
-deref_to_server!(NameServer, Broker);
+deref_to_server!(NameServer, Broker, Proxy);
 
-struct Program {
-    name: &'static str,
-    main: &'static str,
+#[derive(Clone, Copy)]
+enum Program {
+    NameServer,
+    Broker,
+    Proxy,
 }
 
-const NAME_SERVER: Program = Program { name: "namesrv", main: "org.apache.rocketmq.namesrv.NamesrvStartup" };
-const BROKER: Program = Program { name: "broker", main: "org.apache.rocketmq.broker.BrokerStartup" };
-
 impl Program {
-    fn spawn(&self, release: &'static str, home: &Path) -> Child {
+    fn name(self) -> &'static str {
+        match self {
+            Self::NameServer => "namesrv",
+            Self::Broker => "broker",
+            Self::Proxy => "proxy",
+        }
+    }
+
+    /// What it prints once it listens.
+    fn ready_line(self) -> &'static str {
+        match self {
+            Self::NameServer | Self::Broker => "boot success",
+            Self::Proxy => "startup successfully",
+        }
+    }
+
+    fn settings_file(self, port: u16, settings: &[(&str, &str)]) -> String {
+        if let Self::Proxy = self {
+            // It reads numbers and booleans from strings too.
+            let mut members = Value::from_iter(settings.iter().copied());
+            members["remotingListenPort"] = port.into();
+            return members.to_string();
+        }
+        let mut properties = format!("listenPort={port}\nbindAddress=127.0.0.1\n");
+        properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
+        properties
+    }
+
+    fn spawn(self, release: &'static str, home: &Path) -> Child {
+        let (mut java, main, option) = match self {
+            Self::NameServer => {
+                (jvm::java(release, home), "org.apache.rocketmq.namesrv.NamesrvStartup", "-c")
+            }
+            Self::Broker => (jvm::java(release, home), "org.apache.rocketmq.broker.BrokerStartup", "-c"),
+            Self::Proxy => {
+                (jvm::java_for_proxy(release, home), "org.apache.rocketmq.proxy.ProxyStartup", "-pc")
+            }
+        };
         let console = File::create(home.join(CONSOLE)).unwrap();
-        let mut java = jvm::java(release, home);
-        java.args([self.main, "-c", PROPERTIES]).stderr(console.try_clone().unwrap()).stdout(console);
+        java.args([main, option, SETTINGS]).stderr(console.try_clone().unwrap()).stdout(console);
         java.spawn().expect(jvm::NO_JAVA)
     }
 }
@@ -158,9 +221,7 @@ impl Server {
         port: u16,
         settings: &[(&str, &str)],
     ) -> Self {
-        let mut properties = format!("listenPort={port}\nbindAddress=127.0.0.1\n");
-        properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
-        fs::write(home.path().join(PROPERTIES), properties).unwrap();
+        fs::write(home.path().join(SETTINGS), program.settings_file(port, settings)).unwrap();
         let child = program.spawn(release, home.path());
         let mut server = Self { program, release, port, home, child };
         server.wait_until_ready();
@@ -214,16 +275,17 @@ impl Server {
 
     fn signal(&mut self, signal: &str) {
         // The id of a process that has ended may be another's by now.
-        assert!(!self.has_exited(), "no SIG{signal} for a {} that has ended", self.program.name);
+        assert!(!self.has_exited(), "no SIG{signal} for a {} that has ended", self.program.name());
         let status = Command::new("kill").args(["-s", signal, &self.pid().to_string()]).status();
         assert!(status.expect("cannot run `kill`").success(), "cannot send SIG{signal}");
     }
 
     fn wait_until_ready(&mut self) {
         let console = self.dir().join(CONSOLE);
-        let ready = || read(&console).contains("boot success");
+        let ready_line = self.program.ready_line();
+        let ready = || read(&console).contains(ready_line);
         holds_within(START_TIMEOUT, || ready() || self.has_exited());
-        let name = self.program.name;
+        let name = self.program.name();
         let log = jvm::log_file(self.dir(), name);
         assert!(ready(), "{name} {} did not start\n{}\n{}", self.release, tail(&log), tail(&console));
     }
