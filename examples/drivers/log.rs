@@ -1,10 +1,11 @@
 //! Standard error, written by a thread of its own, so that a pipe which is full or closed stops no program.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use super::escape;
@@ -16,6 +17,8 @@ const MAX_LINE_LEN: usize = 8 << 10;
 /// Past so many waiting bytes the oldest lines are dropped. The newest say why a program has ended.
 const MAX_WAITING_LEN: usize = 256 << 10;
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
+/// A [`Trouble`] is over when it has not been reported for this long.
+const QUIET_TIME: Duration = Duration::from_secs(10);
 
 static QUEUE: Mutex<Queue> =
     Mutex::new(Queue { lines: VecDeque::new(), len: 0, dropped: 0, writer: Writer::NotStarted });
@@ -68,6 +71,22 @@ pub fn verbatim(text: String) {
         queue.writer = Writer::Idle;
     }
     CHANGED.notify_all();
+}
+
+/// A condition that is met again and again while it lasts, such as a lack of file descriptors.
+#[derive(Default)]
+pub struct Trouble {
+    last_reported: Cell<Option<Instant>>,
+}
+
+impl Trouble {
+    /// Logs a line only if the trouble is new.
+    pub fn report(&self, text: impl Display) {
+        let previous = self.last_reported.replace(Some(Instant::now()));
+        if previous.is_none_or(|time| time.elapsed() >= QUIET_TIME) {
+            line(text);
+        }
+    }
 }
 
 /// Waits until all lines are written, but for at most half a second. [`exit`](super::exit) calls this.

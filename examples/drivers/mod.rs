@@ -8,7 +8,8 @@ pub mod files;
 pub mod http;
 pub mod log;
 pub mod on_tokio;
-mod serve;
+pub mod proxy_header;
+mod resolve;
 
 use std::error::Error;
 use std::fmt::Display;
@@ -42,6 +43,11 @@ pub fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     duration
         .filter(|duration| !duration.is_zero())
         .ok_or("expected a number of seconds above 0, such as 30 or 0.5")
+}
+
+/// Parses a cap, such as `--max-connections 100`.
+pub fn positive(text: &str) -> std::result::Result<usize, &'static str> {
+    text.trim().parse().ok().filter(|number| *number > 0).ok_or("expected a whole number above 0")
 }
 
 /// The program's arguments. Like `Parser::parse`, this exits after `--help` or a usage error.

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
+use rocketmq_wire::address::Address;
 use rocketmq_wire::bytes::{Buf, Bytes, BytesMut};
 use rocketmq_wire::machine::{ConnId, Io, Networked, Step, Time};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, JoinSet};
 
 use super::Output;
+use super::resolve::{attempt_delay, resolve};
 
 /// What a socket's task tells the driver.
 enum Fact {
@@ -59,9 +61,7 @@ impl<M: Networked> Driver<M> {
     pub async fn next(&mut self) -> Output<M> {
         loop {
             match self.machine.poll() {
-                Step::Io(Io::Connect { conn, to }) => {
-                    self.start(conn, TcpStream::connect((to.host().to_owned(), to.port())))
-                }
+                Step::Io(Io::Connect { conn, to }) => self.start(conn, connect(to)),
                 Step::Io(Io::Send { conn, bytes }) => {
                     _ = self.sockets.get(&conn).map(|socket| socket.unwritten.send(bytes))
                 }
@@ -115,6 +115,30 @@ impl<M: Networked> Driver<M> {
             !bytes.is_empty()
         });
         took
+    }
+}
+
+/// Connects to whichever address of a host answers first. It has no time limit: dropping it ends every attempt.
+pub async fn connect(to: Address) -> io::Result<TcpStream> {
+    let (sender, resolved) = oneshot::channel();
+    resolve(&to, move |targets| _ = sender.send(targets));
+    let mut untried = resolved.await.map_err(io::Error::other)??.into_iter();
+    let delay = attempt_delay(untried.len());
+    let mut attempts = JoinSet::new();
+    let mut last_error = io::Error::other("the host has no address");
+    loop {
+        if let Some(target) = untried.next() {
+            attempts.spawn(TcpStream::connect(target));
+        }
+        // The next address is tried when an attempt fails, or none has ended within the delay.
+        tokio::select! {
+            ended = attempts.join_next() => match ended.transpose()? {
+                Some(Ok(stream)) => return Ok(stream),
+                Some(Err(error)) => last_error = error,
+                None => return Err(last_error),
+            },
+            () = tokio::time::sleep(delay), if untried.len() > 0 => {}
+        }
     }
 }
 

@@ -4,23 +4,33 @@ use std::any::TypeId;
 
 use rocketmq_wire::bytes::Bytes;
 use rocketmq_wire::code::ResponseCode;
+use rocketmq_wire::compress::{CompressError, Compression};
 use rocketmq_wire::frame::{FieldWriter, Frame, Header, HeaderError};
 use rocketmq_wire::json as dialect;
 use rocketmq_wire::message::{Batch, Properties, Records, StoredMessage, SysFlags};
 use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::replication::TimerCheckpoint;
-use rocketmq_wire::protocol::{self, Body, ConfigText, Request, Secret, Visitor};
+use rocketmq_wire::protocol::{self, Body, ConfigText, ReadError, Request, Secret, Visitor};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::conversation::Seen;
 use crate::drivers::Result;
 use crate::safe::MASK;
+use crate::weight::{self, MAX_WEIGHT, Weight};
 
 /// Four times the largest message that brokers take by default.
 const MAX_INFLATED_LEN: usize = 16 << 20;
 /// How much of a message's body is shown, and of all those in a frame, which may inflate to far more than it has.
 const MAX_BODY_LEN: usize = 64 << 10;
 const MAX_BODIES_LEN: usize = 4 << 20;
+/// A header, or a body of settings, can hold a pair in every four bytes, and each pair takes some 200.
+const MAX_PAIRS_LEN: usize = 256 << 10;
+/// What a compressed registration may inflate to. Its topics take twenty times as much once they are read.
+const MAX_REGISTRATION_LEN: usize = 2 << 20;
+const TOO_LARGE: &str = "the body is too large to show";
+/// The first byte of a zlib stream, and of no JSON.
+const ZLIB_START: u8 = 0x78;
 
 pub type Object = Map<String, Value>;
 
@@ -30,6 +40,9 @@ pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Obj
     let Typed { fields, body, is_failure } =
         request.and_then(|code| protocol::visit(code, Typing(frame))).unwrap_or_else(untyped);
     let mut errors = Vec::new();
+    if !is_header_shown(frame) {
+        errors.push("the header is too large to show".to_owned());
+    }
     let Fields { typed, others, .. } = fields.unwrap_or_else(|error| {
         errors.push(error.to_string());
         Fields::of(frame)
@@ -40,7 +53,7 @@ pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Obj
         errors.push(error.to_string());
         ("body", Value::Null)
     });
-    object(json!({
+    let mut description = object(json!({
         "code": frame.code(),
         "name": frame.response_code().map_or_else(|| request?.name(), ResponseCode::name),
         "response": frame.flags().is_response(),
@@ -56,13 +69,21 @@ pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Obj
         "encoding": format!("{:?}", frame.encoding()).to_lowercase(),
         "language": frame.language().to_string(),
         "version": frame.version().0,
-        "remark": frame.remark(),
-        "fields": typed,
-        "other_fields": others,
+        "remark": if is_header_shown(frame) { frame.remark() } else { None },
         "body_len": frame.body().len(),
-        kind: content,
         "error": (!errors.is_empty()).then(|| errors.join("; ")),
-    }))
+    }));
+    // `json!` would copy these, and they can be large.
+    description.insert("fields".into(), typed.into());
+    description.insert("other_fields".into(), others.into());
+    if !content.is_null() {
+        description.insert(kind.into(), content);
+    }
+    description
+}
+
+fn is_header_shown(frame: &Frame) -> bool {
+    frame.as_bytes().len() - frame.body().len() <= MAX_PAIRS_LEN
 }
 
 fn object(value: Value) -> Object {
@@ -96,6 +117,7 @@ impl Visitor for Typing<'_> {
 }
 
 /// A frame's fields. Writing a header to this moves its fields from `others` to `typed`, under their Rust names.
+#[derive(Default)]
 struct Fields {
     typed: Object,
     others: Object,
@@ -104,11 +126,17 @@ struct Fields {
 
 impl Fields {
     fn of(frame: &Frame) -> Self {
+        if !is_header_shown(frame) {
+            return Self::default();
+        }
         let others = frame.fields().into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         Self { typed: Object::new(), others, names: Vec::new() }
     }
 
     fn typed<'a, H: Header<'a>>(frame: &'a Frame) -> std::result::Result<Self, HeaderError> {
+        if !is_header_shown(frame) {
+            return Ok(Self::default());
+        }
         let mut fields = Self { names: H::keys().zip(H::names()).collect(), ..Self::of(frame) };
         frame.header::<H>()?.write(&mut fields);
         Ok(fields)
@@ -166,24 +194,57 @@ fn content(frame: &Frame, body: Option<TypeId>, fields: &Object) -> Result<(&'st
         let shown_len = MAX_BODY_LEN.min(MAX_BODIES_LEN / StoredMessage::read_all(bytes).count());
         let records =
             StoredMessage::read_all(bytes).map(|record| or_error(record.map(|it| stored(&it, shown_len))));
-        return Ok(("messages", records.collect()));
+        return Ok(("messages", list_within_limit(records)));
     }
     let value = if is(TypeId::of::<Secret>()) {
         MASK.into()
     } else if is(TypeId::of::<ConfigText>()) {
+        check_size(bytes.len(), MAX_PAIRS_LEN)?;
         ConfigText::read(frame)?.iter().collect()
     } else if is(TypeId::of::<TimerCheckpoint>()) {
         format!("{:?}", TimerCheckpoint::read(frame)?).into()
     } else if is(TypeId::of::<RegisterBrokerBody>()) {
-        dialect::from_slice(&RegisterBrokerBody::read(frame)?.to_bytes()?)?
+        registration(frame)?
     } else if is(TypeId::of::<rocketmq_wire::Text>()) {
+        // A bad byte is replaced with three.
+        check_size(weight::of_text(3 * bytes.len()), MAX_WEIGHT)?;
         String::from_utf8_lossy(bytes).into()
     } else {
         let is_json = body.is_some() && !is(TypeId::of::<Bytes>()) && !is(TypeId::of::<()>());
-        dialect::from_slice(bytes)
-            .or_else(|error| if is_json { Err(format!("bad body: {error}")) } else { Ok(Value::Null) })?
+        match json_within_limit(bytes) {
+            Err(error) if !is_json && error.is::<ReadError>() => Value::Null,
+            value => value?,
+        }
     };
     Ok(("body", value))
+}
+
+fn check_size(size: usize, limit: usize) -> Result {
+    if size <= limit { Ok(()) } else { Err(TOO_LARGE.into()) }
+}
+
+fn check_weight(json: &[u8]) -> Result {
+    let Weight(weight) = dialect::from_slice(json).map_err(ReadError::from)?;
+    check_size(weight, MAX_WEIGHT)
+}
+
+fn json_within_limit(json: &[u8]) -> Result<Value> {
+    check_weight(json)?;
+    Ok(dialect::from_slice(json).map_err(ReadError::from)?)
+}
+
+/// Either form of a registration, shown as the plain one.
+fn registration(frame: &Frame) -> Result<Value> {
+    let body = frame.body();
+    if !body.starts_with(&[ZLIB_START]) {
+        check_weight(body)?;
+    } else if let Err(CompressError::TooLarge { .. }) =
+        Compression::Zlib.decompress(body, MAX_REGISTRATION_LEN)
+    {
+        return Err(TOO_LARGE.into());
+    }
+    let plain = RegisterBrokerBody::read(frame)?.to_bytes()?.into_owned();
+    json_within_limit(&plain)
 }
 
 fn batch(bytes: Bytes) -> Value {
@@ -196,7 +257,22 @@ fn batch(bytes: Bytes) -> Value {
             )
         }))
     });
-    items.collect()
+    list_within_limit(items)
+}
+
+/// Lists messages until they weigh too much.
+fn list_within_limit(messages: impl Iterator<Item = Value>) -> Value {
+    let mut list = Vec::new();
+    let mut weight = 0;
+    for message in messages {
+        weight += Weight::deserialize(&message).map_or(0, |Weight(weight)| weight);
+        if weight > MAX_WEIGHT {
+            list.push(json!({"error": format!("too many to show: only the first {} are", list.len())}));
+            break;
+        }
+        list.push(message);
+    }
+    list.into()
 }
 
 fn stored(message: &StoredMessage, shown_len: usize) -> Value {

@@ -3,6 +3,8 @@
 use rocketmq_wire::bytes::{Buf, BytesMut};
 use rocketmq_wire::frame::{Frame, MAX_FRAME_LEN};
 
+use crate::drivers::proxy_header;
+
 /// Servers can be set to take more than the usual limit.
 const MAX_LEN: usize = 4 * MAX_FRAME_LEN;
 /// A search does not wait for a longer header, which is more likely to be chance.
@@ -13,6 +15,8 @@ pub struct Framer {
     buffer: BytesMut,
     /// The length of the frame that starts the buffer, once its header has been checked.
     awaited: usize,
+    /// Whether the place of a PROXY header, the very start, has been passed.
+    has_begun: bool,
     is_searching: bool,
     /// How many bytes have been passed over since this was last taken.
     pub skipped: u64,
@@ -40,6 +44,14 @@ impl Framer {
 
     /// With `is_end`, no more bytes are awaited.
     pub fn next(&mut self, is_end: bool) -> Option<Found> {
+        if !self.has_begun && !self.buffer.is_empty() {
+            match proxy_header::len(&self.buffer) {
+                Some(len) => self.buffer.advance(len),
+                None if !is_end => return None,
+                None => {}
+            }
+            self.has_begun = true;
+        }
         while !self.buffer.is_empty() {
             if self.buffer.len() < self.awaited && !is_end {
                 return None;

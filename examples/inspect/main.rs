@@ -15,6 +15,7 @@ mod packet;
 mod report;
 mod safe;
 mod tcp;
+mod weight;
 
 use std::fs::File;
 use std::io::{self, Read};

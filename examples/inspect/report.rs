@@ -1,8 +1,8 @@
 //! Prints frames, and sums them up by request.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use rocketmq_wire::code::RequestCode;
@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::conversation::Seen;
 use crate::describe::{Object, describe};
-use crate::drivers::{Result, log};
-use crate::safe::{mask, printable};
+use crate::drivers::{Result, escape, log};
+use crate::safe::mask;
 
 /// How many characters of one value the text shows.
 const MAX_VALUE_LEN: usize = 1000;
@@ -59,12 +59,14 @@ impl Report {
             (totals.timed, totals.latency) = (totals.timed + 1, totals.latency.saturating_add(latency));
             totals.longest = totals.longest.max(latency);
         }
-        let text = if self.as_json {
-            printable(&content.into()) + "\n"
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.as_json {
+            writeln!(out, "{}", escape::Json(Value::from(content)))?;
         } else {
-            heading(seen) + "\n" + &details(&content)
-        };
-        Ok(io::stdout().write_all(text.as_bytes())?)
+            writeln!(out, "{}", heading(seen))?;
+            write_details(&content, &mut out)?;
+        }
+        Ok(out.flush()?)
     }
 
     pub fn finish(self) -> Result {
@@ -131,20 +133,26 @@ pub fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
     Vec::from_iter(parts.into_iter().flatten()).join(" ")
 }
 
-fn details(content: &Object) -> String {
-    let mut lines = Vec::new();
+fn write_details(content: &Object, out: &mut impl Write) -> io::Result<()> {
+    let mut write_line = |label: &str, text: String| writeln!(out, "    {label:7} {text}");
     for (member, label) in [("fields", "fields"), ("other_fields", "others")] {
-        lines.extend(content.get(member).map(pairs).filter(|it| !it.is_empty()).map(|it| (label, it)));
+        if let Some(text) = content.get(member).map(pairs).filter(|text| !text.is_empty()) {
+            write_line(label, text)?;
+        }
     }
-    lines.extend(
-        ["remark", "body", "error"].into_iter().filter_map(|it| Some((it, shortened(content.get(it)?)))),
-    );
-    match content.get("messages").and_then(Value::as_array) {
-        Some(messages) => lines.extend(messages.iter().map(|message| ("message", pairs(message)))),
-        None if content.contains_key("body") || content["body_len"] == 0 => {}
-        None => lines.push(("body", counted(content["body_len"].as_u64().unwrap_or(0), "byte"))),
+    for member in ["remark", "body", "error"] {
+        if let Some(value) = content.get(member) {
+            write_line(member, shortened(value))?;
+        }
     }
-    lines.iter().map(|(label, text)| format!("    {label:7} {text}\n")).collect()
+    if let Some(Value::Array(messages)) = content.get("messages") {
+        for message in messages {
+            write_line("message", pairs(message))?;
+        }
+    } else if !content.contains_key("body") && content["body_len"] != 0 {
+        write_line("body", counted(content["body_len"].as_u64().unwrap_or(0), "byte"))?;
+    }
+    Ok(())
 }
 
 fn pairs(object: &Value) -> String {
@@ -156,9 +164,26 @@ fn pairs(object: &Value) -> String {
 }
 
 fn shortened(value: &Value) -> String {
-    let text = printable(value);
-    match text.char_indices().nth(MAX_VALUE_LEN) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
+    let mut start = Start { text: String::new(), room: MAX_VALUE_LEN };
+    if write!(start, "{}", escape::Json(value)).is_err() {
+        start.text.push('…');
+    }
+    start.text
+}
+
+/// Keeps the start of what is written to it, and fails when more comes than it has room for.
+struct Start {
+    text: String,
+    /// In characters.
+    room: usize,
+}
+
+impl fmt::Write for Start {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        for character in text.chars() {
+            self.room = self.room.checked_sub(1).ok_or(fmt::Error)?;
+            self.text.push(character);
+        }
+        Ok(())
     }
 }

@@ -1,8 +1,6 @@
-//! Makes what came over the wire safe to show: no secrets, and nothing that steers a terminal.
+//! Masks the secrets in what came over the wire.
 
 use serde_json::{Map, Value};
-
-use crate::drivers::escape;
 
 pub const MASK: &str = "***";
 /// What the names of secrets are made of, in any case.
@@ -57,9 +55,4 @@ fn mask_text(text: &str) -> String {
         }
     }
     out + rest
-}
-
-/// A value as JSON in which all that does not print is escaped.
-pub fn printable(value: &Value) -> String {
-    escape::json(&value.to_string())
 }

@@ -48,14 +48,14 @@ pub fn start() -> Result<AddressList> {
             registered.insert(registration.server);
         }
     }
-    thread::spawn(move || -> io::Result<()> {
+    thread::Builder::new().spawn(move || -> io::Result<()> {
         loop {
             if let Output::Event(broker::Event::Request { conn, frame, .. }) = driver.next()? {
                 let now = driver.now();
                 driver.machine.pool_mut().refuse_code(now, conn, &frame);
             }
         }
-    });
+    })?;
     Ok(name_servers)
 }
 
@@ -64,13 +64,13 @@ fn name_server() -> Result<Address> {
     let mut driver =
         Driver::new(NameServer::new(namesrv::Config::default(), Default::default(), Time::ZERO)?)?;
     driver.listen(listener, NameServer::accept);
-    thread::spawn(move || -> io::Result<()> {
+    thread::Builder::new().spawn(move || -> io::Result<()> {
         loop {
             if let Output::Action(namesrv::Action::Save(_)) = driver.next()? {
                 driver.machine.handle_saved(driver.now(), Ok(()));
             }
         }
-    });
+    })?;
     Ok(address)
 }
 

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
@@ -19,7 +20,7 @@ use rocketmq_wire::Text;
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::routes::{self, NoRoute, Route};
 use rocketmq_wire::client::{Action, Client, Config, Event};
-use rocketmq_wire::discovery::AddressServerConfig;
+use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
 use rocketmq_wire::machine::Time;
 
 /// Prints the queues of topics, as a name server knows them.
@@ -125,19 +126,7 @@ type Found = std::result::Result<Arc<Route>, NoRoute>;
 fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
     loop {
         match driver.next()? {
-            Output::Action(Action::Fetch(fetch)) => {
-                let remote = driver.remote();
-                std::thread::spawn(move || {
-                    let answer = drivers::http::get(&fetch);
-                    remote(Box::new(move |driver| {
-                        let answer = answer
-                            .as_ref()
-                            .map(|(status, body)| (*status, &body[..]))
-                            .map_err(|cause| &cause[..]);
-                        driver.machine.handle_fetched(driver.now(), fetch.id, answer);
-                    }));
-                });
-            }
+            Output::Action(Action::Fetch(fetch)) => start_fetch(driver, fetch),
             Output::Event(Event::NameServers(Err(error))) => log::line(error),
             Output::Event(Event::Route(event)) => match event {
                 routes::Event::Changed { topic, route, .. }
@@ -147,6 +136,25 @@ fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
             },
             Output::Event(_) => {}
         }
+    }
+}
+
+/// A fetch blocks, so it gets a thread.
+fn start_fetch(driver: &mut Driver<Client>, fetch: Fetch) {
+    let id = fetch.id;
+    let remote = driver.remote();
+    let spawned = thread::Builder::new().spawn(move || {
+        let answer = drivers::http::get(&fetch);
+        remote(Box::new(move |driver| {
+            let answer = match &answer {
+                Ok((status, body)) => Ok((*status, &body[..])),
+                Err(cause) => Err(cause.as_str()),
+            };
+            driver.machine.handle_fetched(driver.now(), id, answer);
+        }));
+    });
+    if let Err(error) = spawned {
+        driver.machine.handle_fetched(driver.now(), id, Err(&format!("no thread to fetch it: {error}")));
     }
 }
 

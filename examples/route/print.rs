@@ -25,7 +25,8 @@ fn line(topic: &str, route: &Route) -> String {
     let topic = json!(topic);
     let publish = pairs(route.publish().queues());
     let subscribe = pairs(route.subscribe().queues());
-    escape::json(&format!(r#"{{"topic":{topic},"publish":{publish},"subscribe":{subscribe}}}"#)) + "\n"
+    let object = format!(r#"{{"topic":{topic},"publish":{publish},"subscribe":{subscribe}}}"#);
+    format!("{}\n", escape::Json(object))
 }
 
 fn table(topic: &str, route: &Route) -> String {

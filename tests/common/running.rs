@@ -23,6 +23,10 @@ impl Running {
 
 #[allow(dead_code, reason = "not every suite waits for an end")]
 impl Running {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Waits for the program's end, and gives its exit status.
     pub fn wait(&mut self) -> Option<i32> {
         self.child.wait().unwrap().code()

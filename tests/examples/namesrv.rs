@@ -5,12 +5,11 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
-use rocketmq_wire::code::RequestCode;
-use rocketmq_wire::frame::{Envelope, Format, Frame};
+use rocketmq_wire::frame::Frame;
 
 use crate::example::example;
+use crate::peer::{connect, exchange, request};
 use crate::running::Running;
 use crate::support::{run, silent};
 
@@ -24,20 +23,12 @@ fn namesrv(kv: Option<&Path>) -> Command {
 
 fn start(kv: Option<&Path>) -> (Running, TcpStream) {
     let server = Running::start(&mut namesrv(kv));
-    let stream = TcpStream::connect(server.out.next().strip_prefix("listening on ").unwrap()).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+    let stream = connect(server.out.next().strip_prefix("listening on ").unwrap());
     (server, stream)
 }
 
-fn ask(mut stream: &TcpStream, code: i32, fields: &[(&str, &str)]) -> Frame {
-    let request = Envelope::request(RequestCode(code), Format::default());
-    let request = fields.iter().fold(request, |request, &(key, value)| request.field(key, value));
-    stream.write_all(request.to_frame(&(), b"").unwrap().as_bytes()).unwrap();
-    let mut reply = vec![0; 4];
-    stream.read_exact(&mut reply).unwrap();
-    let length = u32::from_be_bytes(reply[..].try_into().unwrap());
-    stream.take(length.into()).read_to_end(&mut reply).unwrap();
-    Frame::parse(reply).unwrap()
+fn ask(stream: &TcpStream, code: i32, fields: &[(&str, &str)]) -> Frame {
+    exchange(stream, &request(code, fields, b"")).unwrap()
 }
 
 fn put(stream: &TcpStream, key: &str, value: &str) -> i32 {

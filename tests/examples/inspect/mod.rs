@@ -2,6 +2,8 @@
 
 mod captures;
 mod content;
+#[cfg(all(target_os = "linux", feature = "zlib"))]
+mod memory;
 mod reading;
 
 use std::io::{Seek, Write};

@@ -272,3 +272,22 @@ fn a_lost_last_segment_is_known_by_its_acknowledgement() {
         "{errors}"
     );
 }
+
+#[test]
+fn a_proxy_header_in_front_of_a_connection_is_passed_over() {
+    for header in crate::peer::PROXY_HEADERS {
+        let stream = [header, &request(106, 1, &[], b""), &request(106, 2, &[], b"")].concat();
+        // A byte to a segment, so that the header is cut at every place.
+        let segments = stream.iter().zip(1..).map(|(&byte, sequence)| Segment {
+            ports: (40_000, 9876),
+            sequence,
+            bytes: vec![byte],
+            ..Segment::default()
+        });
+        let capture = PLAIN.write(&Vec::from_iter(segments));
+        for input in [&stream, &capture, &hex::encode(&stream).into_bytes()] {
+            let (found, errors) = frames(input);
+            assert_eq!((found.len(), &*errors), (2, ""), "{header:?}");
+        }
+    }
+}
