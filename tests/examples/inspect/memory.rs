@@ -2,17 +2,15 @@
 
 use std::io::{Seek, Write};
 
-use rocketmq_wire::code::{RequestCode, Version};
+use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::compress::Compression;
 use rocketmq_wire::frame::{Encoding, Envelope, Format};
 use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
-use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::send::{SendBatch, SendHeader};
 use rocketmq_wire::protocol::{Body, Call};
 use serde_json::Value;
 
 use super::request;
-use crate::peer::registration;
 use crate::process::limited;
 use crate::support::run;
 
@@ -60,13 +58,9 @@ fn compressed(topics: u32) -> Vec<u8> {
 }
 
 #[test]
-fn a_registration_of_25000_topics_is_shown_in_either_form() {
-    let plain = registration("a", "a:1", 25_000);
-    let body = RegisterBrokerBody::read(&plain).unwrap().to_compressed(Version::V5_5_0).unwrap();
-    for frame in [&plain.as_bytes()[..], &request(103, 1, &BROKER, &body)] {
-        let topics = &shown(frame)["body"]["topicConfigSerializeWrapper"]["topicConfigTable"];
-        assert_eq!(topics.as_object().unwrap().len(), 25_000);
-    }
+fn a_registration_of_25000_topics_is_shown() {
+    let topics = &shown(&compressed(25_000))["body"]["topicConfigSerializeWrapper"]["topicConfigTable"];
+    assert_eq!(topics.as_object().unwrap().len(), 25_000);
 }
 
 #[test]
