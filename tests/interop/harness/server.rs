@@ -271,7 +271,7 @@ impl Server {
 
     /// Like [`restart`](Self::restart), with more settings.
     pub fn restart_with(&mut self, settings: &[(&str, &str)]) {
-        let path = self.dir().join(PROPERTIES);
+        let path = self.dir().join(SETTINGS);
         let mut properties = read(&path);
         properties.extend(settings.iter().map(|(key, value)| format!("{key}={value}\n")));
         fs::write(path, properties).unwrap();
