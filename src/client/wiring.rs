@@ -166,6 +166,10 @@ impl Client {
         {
             return self.sender.handle_route(now, topic, Ok(route.clone()));
         }
+        // A name server that has restarted may know only the slaves, and one that is cut off only the old master.
+        if self.sender.awaits_another_route(topic) {
+            self.lookup.choose_afresh();
+        }
         let asked = match self.create_with {
             Some(queues) => self.routes.refresh_for_sending(now, topic, queues),
             None => self.routes.refresh(now, topic),

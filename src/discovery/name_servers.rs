@@ -131,6 +131,14 @@ impl NameServers {
         }
     }
 
+    /// Gives up the choice without blaming it. The next is any of the healthiest servers, at random.
+    pub(crate) fn choose_afresh(&mut self) {
+        if self.list.len() > 1 {
+            self.chosen = None;
+            self.cursor = self.random.usize(..self.list.len());
+        }
+    }
+
     /// Whether the last that is known of a server is that it could not be reached, or did not help.
     pub(crate) fn has_failed(&self, server: &Address) -> bool {
         self.health.get(server).is_some_and(|health| health.unhelpful || health.link == Link::Down)

@@ -183,6 +183,11 @@ impl Lookup {
         self.servers.choose()
     }
 
+    /// Lets the next request go to any healthy server, since the chosen one may know less than the others.
+    pub(crate) fn choose_afresh(&mut self) {
+        self.servers.choose_afresh();
+    }
+
     pub(crate) fn timeout(&self) -> Duration {
         self.config.timeout
     }

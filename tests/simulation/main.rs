@@ -44,6 +44,7 @@ fn the_cluster_keeps_its_invariants_under_faults_and_then_heals() {
         Vec::from_iter(workers.into_iter().filter_map(|worker| worker.join().unwrap()))
     });
     if let Some(&seed) = failures.iter().min() {
+        println!("each worker's first seed to fail: {failures:?}");
         let cause =
             catch_unwind(|| simulate(seed, Trace::printing(80))).expect_err("the failure does not repeat");
         let cause =

@@ -41,9 +41,13 @@ use crate::protocol::registration::*;
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
 use crate::protocol::{BrokerId, Perm, ReadError, Reply};
 use crate::text::Text;
+use crate::transport::Refused;
 
 /// What a frame keeps for a registration's header.
 pub(super) const HEADER_ROOM: usize = 4 << 10;
+
+/// After how long a registration is tried again that a cap has held back.
+const RETRY_WAIT: Duration = Duration::from_secs(1);
 
 settings! {
     /// The settings of a [`Registrar`].
@@ -102,6 +106,8 @@ pub struct Registrar {
     comparing: bool,
     next_round: Time,
     next_heartbeat: Option<Time>,
+    /// When to register again with the servers whose registrations a cap has held back.
+    next_retry: Option<Time>,
     is_leaving: bool,
     outbox: Outbox<Task, Event>,
 }
@@ -116,6 +122,8 @@ struct Server {
     is_current: bool,
     is_connected: bool,
     names_master: bool,
+    /// Whether a cap has kept its last registration from being sent.
+    is_held_back: bool,
     heartbeat: Option<TaskId>,
 }
 
@@ -164,6 +172,7 @@ impl Registrar {
         let mut registrar = Self {
             next_round: clock.now() + config.first_interval,
             next_heartbeat: config.heartbeat_interval.map(|interval| clock.now() + interval),
+            next_retry: None,
             config,
             clock,
             identity,
@@ -342,7 +351,12 @@ impl Registrar {
             Ok(registered) => {
                 (server.is_current, server.names_master) = (server.is_connected, registered.master.is_some())
             }
-            Err(_) => {
+            Err(error) => {
+                // The next round might meet the same cap, if what fills it has the same period.
+                if matches!(error, RequestError::Refused(Refused::Full { .. })) {
+                    server.is_held_back = true;
+                    self.next_retry.get_or_insert(self.clock.now() + RETRY_WAIT);
+                }
                 server.parts.clear();
                 (server.is_current, server.due.everything) =
                     (false, server.due.everything || kind == Kind::Increment);
@@ -452,14 +466,21 @@ impl Machine for Registrar {
                 self.advance(&address);
             }
         }
-        self.outbox
-            .poll(|| earliest([Some(self.next_round), self.next_heartbeat]).filter(|_| !self.is_leaving))
+        self.outbox.poll(|| {
+            earliest([Some(self.next_round), self.next_heartbeat, self.next_retry])
+                .filter(|_| !self.is_leaving)
+        })
     }
 
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
         if self.is_leaving {
             return;
+        }
+        if self.next_retry.take_if(|at| *at <= now).is_some() {
+            for server in self.servers.values_mut() {
+                server.due.everything |= core::mem::take(&mut server.is_held_back);
+            }
         }
         if self.next_round <= now {
             // Only a registration tells a slave of its master.

@@ -276,6 +276,11 @@ impl Sender {
         self.topics.get(topic).is_some_and(|topic| topic.route.is_some())
     }
 
+    /// Whether the topic has a route, and sends wait for a better one.
+    pub(crate) fn awaits_another_route(&self, topic: &str) -> bool {
+        self.topics.get(topic).is_some_and(|topic| topic.route.is_some() && !topic.waiting.is_empty())
+    }
+
     /// Makes a send's next move.
     fn advance(&mut self, id: SendId, occasion: Occasion) {
         let Some(send) = self.sends.get(&id) else {

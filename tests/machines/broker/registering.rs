@@ -192,3 +192,12 @@ fn a_broker_stops_reading_while_64_requests_wait_to_be_polled() {
     rig.settle();
     assert!(rig.machine.wants_read(conn));
 }
+
+#[test]
+fn a_registration_that_a_cap_holds_back_is_made_a_second_later() {
+    let transport = rocketmq_wire::transport::Config::default().max_requests(1);
+    let config = rocketmq_wire::broker::Config::default().transport(transport);
+    let mut rig = broker_with(config, identity(0), topics(&["T1", "T2"]));
+    rig.run_to(12_000);
+    assert_eq!((rig.times("a", REGISTER), rig.times("b", REGISTER)), (vec![0, 10_000], vec![1000, 11_000]));
+}

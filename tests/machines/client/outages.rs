@@ -160,6 +160,23 @@ fn a_name_server_that_knows_nothing_fails_no_send_and_costs_no_route() {
 }
 
 #[test]
+fn a_name_server_that_knows_only_the_slave_or_the_old_master_is_not_the_only_one_asked() {
+    for stale in [moved(1), route(&["b1"], 2)] {
+        for seed in 0..20 {
+            let config = config().name_servers(list(&["ns", "stale"]));
+            let mut rig = Rig::new(Client::new(config, Time::ZERO, seed).unwrap());
+            rig.set_route(moved(0));
+            rig.script("stale", name_server(&[("orders", stale.clone())]));
+            rig.script("b1", Host::Dead);
+            rig.script("s1", broker(OK, 5));
+            let id = rig.send();
+            rig.run_to(5000);
+            rig.receipt(id);
+        }
+    }
+}
+
+#[test]
 fn a_zero_timeout_does_not_blame_the_route() {
     let mut rig = cluster(&["b1"]);
     rig.send();

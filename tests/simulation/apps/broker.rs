@@ -18,7 +18,7 @@ use rocketmq_wire::protocol::send::{SendMessage, SendReplyHeader};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{AnyRequest, BrokerId, Received};
 
-use super::{App, Context, Disks, Facts, Polled, Role, Routes, Settings, TOPICS};
+use super::{App, Context, Disks, Facts, Polled, Role, Routes, Settings, TOPICS, Weather};
 
 /// More than a record, so that it always has bytes that no other record has.
 const OVERLAP: usize = 900;
@@ -28,6 +28,8 @@ pub struct Store {
     group: usize,
     is_master: bool,
     synchronous: bool,
+    /// In mild weather it does not, since its master must then answer in time.
+    syncs_late: bool,
     max_waits: usize,
     listed: AddressList,
     /// What a slave has been handed and has not synced. A kill loses it.
@@ -91,6 +93,7 @@ impl Store {
             group,
             is_master,
             synchronous: settings.synchronous,
+            syncs_late: settings.weather == Weather::Storm,
             max_waits: settings.max_sends,
             listed: list.clone(),
             unsynced: Vec::new(),
@@ -221,7 +224,8 @@ impl App for Store {
                 assert!(self.unsynced.len() <= 700, "the slave is handed more than its cap");
             }
             Step::Idle { .. }
-                if !self.unsynced.is_empty() && (!context.is_stormy || context.random.bool()) =>
+                if !self.unsynced.is_empty()
+                    && (!(context.is_stormy && self.syncs_late) || context.random.bool()) =>
             {
                 self.sync(context)
             }
