@@ -115,7 +115,14 @@ impl World {
         let disk = &mut self.disks.groups[group];
         let what = ["elsewhere", "shorter", "empty"][self.random.usize(..3)];
         match what {
-            "elsewhere" => disk.has_moved ^= true,
+            "elsewhere" => {
+                disk.has_moved ^= true;
+                // Its old host is gone with all that it had still to deliver. A registration from there that landed
+                // between the parts of a split one would leave old topics under the new version.
+                for link in self.links.iter_mut().filter(|link| link.sides[0].node == master) {
+                    link.is_half_open = true;
+                }
+            }
             "shorter" => disk.lose_messages(|count| self.random.usize(..=count)),
             _ => disk.lose_messages(|_| 0),
         }

@@ -181,6 +181,10 @@ impl Sender {
         for id in Vec::from_iter(topic.waiting.iter().copied()) {
             self.advance(id, Occasion::News);
         }
+        // Sends that this route does not help need another lookup, though not at once.
+        if self.awaits_another_route(name) {
+            self.rest(&name.into());
+        }
     }
 
     /// A send's latest try has ended: with a reply, with none because it was oneway, or with a failure.
@@ -430,11 +434,18 @@ impl Sender {
             return;
         }
         if topic.route.is_some() {
+            self.rest(name);
+        }
+        self.outbox.act(Action::FindRoute(name.clone()));
+    }
+
+    /// Starts a topic's rest, unless it is resting.
+    fn rest(&mut self, name: &Text) {
+        if let Some(topic) = self.topics.get_mut(name).filter(|topic| topic.lookups == Pacing::Free) {
             let until = self.clock.now() + self.config.outage_interval;
             topic.lookups = Pacing::Resting { until, is_due_again: false };
             self.rests.insert(until, name.clone());
         }
-        self.outbox.act(Action::FindRoute(name.clone()));
     }
 
     fn end_rest(&mut self, name: &Text) {

@@ -14,6 +14,7 @@ pub(super) struct Topic {
     pub turn: usize,
     /// The sends that wait for a route, or for another one. They go on in the order in which they came.
     pub waiting: BTreeSet<SendId>,
+    /// A topic that has a route and waiting sends is resting, so its timer keeps the lookups coming.
     pub lookups: Pacing,
 }
 
