@@ -160,15 +160,13 @@ impl Client {
 
     fn find_route(&mut self, topic: &str) {
         let now = self.now();
-        if !self.sender.has_route(topic)
-            && let Some(route) = self.routes.route(topic)
+        if let Some(doubts) = self.sender.doubts(topic) {
+            // A name server that has restarted may know only the slaves, and one that is cut off only the old master.
+            self.lookup.take_turn(doubts);
+        } else if let Some(route) = self.routes.route(topic)
             && !route.publish().queues().is_empty()
         {
             return self.sender.handle_route(now, topic, Ok(route.clone()));
-        }
-        // A name server that has restarted may know only the slaves, and one that is cut off only the old master.
-        if self.sender.awaits_another_route(topic) {
-            self.lookup.choose_afresh();
         }
         let asked = match self.create_with {
             Some(queues) => self.routes.refresh_for_sending(now, topic, queues),

@@ -131,11 +131,11 @@ impl NameServers {
         }
     }
 
-    /// Gives up the choice without blaming it. The next is any of the healthiest servers, at random.
-    pub(crate) fn choose_afresh(&mut self) {
-        if self.list.len() > 1 {
+    /// Gives up the choice without blaming it. The next is the healthiest server from this place in the list on.
+    pub(crate) fn choose_from(&mut self, place: usize) {
+        if let Some(cursor) = place.checked_rem(self.list.len()) {
             self.chosen = None;
-            self.cursor = self.random.usize(..self.list.len());
+            self.cursor = cursor;
         }
     }
 

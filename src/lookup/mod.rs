@@ -183,9 +183,9 @@ impl Lookup {
         self.servers.choose()
     }
 
-    /// Lets the next request go to any healthy server, since the chosen one may know less than the others.
-    pub(crate) fn choose_afresh(&mut self) {
-        self.servers.choose_afresh();
+    /// Has the next request go to the server whose turn this is, since the chosen one may know less than the others.
+    pub(crate) fn take_turn(&mut self, turn: usize) {
+        self.servers.choose_from(turn);
     }
 
     pub(crate) fn timeout(&self) -> Duration {

@@ -182,7 +182,7 @@ impl Sender {
             self.advance(id, Occasion::News);
         }
         // Sends that this route does not help need another lookup, though not at once.
-        if self.awaits_another_route(name) {
+        if self.topics.get(name).is_some_and(|topic| !topic.waiting.is_empty()) {
             self.rest(&name.into());
         }
     }
@@ -276,13 +276,9 @@ impl Sender {
         self.stats
     }
 
-    pub(crate) fn has_route(&self, topic: &str) -> bool {
-        self.topics.get(topic).is_some_and(|topic| topic.route.is_some())
-    }
-
-    /// Whether the topic has a route, and sends wait for a better one.
-    pub(crate) fn awaits_another_route(&self, topic: &str) -> bool {
-        self.topics.get(topic).is_some_and(|topic| topic.route.is_some() && !topic.waiting.is_empty())
+    /// How often the topic's route has been doubted, or `None` if it has none.
+    pub(crate) fn doubts(&self, topic: &str) -> Option<usize> {
+        self.topics.get(topic).filter(|topic| topic.route.is_some()).map(|topic| topic.doubts)
     }
 
     /// Makes a send's next move.
@@ -434,6 +430,7 @@ impl Sender {
             return;
         }
         if topic.route.is_some() {
+            topic.doubts = topic.doubts.wrapping_add(1);
             self.rest(name);
         }
         self.outbox.act(Action::FindRoute(name.clone()));

@@ -16,6 +16,8 @@ pub(super) struct Topic {
     pub waiting: BTreeSet<SendId>,
     /// A topic that has a route and waiting sends is resting, so its timer keeps the lookups coming.
     pub lookups: Pacing,
+    /// How often a route that it had has been doubted.
+    pub doubts: usize,
 }
 
 /// Keeps lookups of a route at least an `outage_interval` apart.

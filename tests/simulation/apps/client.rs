@@ -172,6 +172,8 @@ fn check_weather(weather: Weather, send: &Open, outcome: &Result<Receipt, SendEr
         (Weather::Slow, Ok(receipt)) => {
             assert!(!receipt.may_be_duplicated, "a slow broker has a send doubled")
         }
+        // A name server that has just restarted may know only the slaves, and a oneway send does not wait.
+        (Weather::Slow, Err(error)) if send.is_oneway && error.cause == send::Cause::NoQueue => {}
         (Weather::Slow, Err(error)) => panic!("a send fails though every broker answers in time: {error}"),
         (Weather::Failovers, Err(error)) => {
             assert!(
