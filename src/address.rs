@@ -12,10 +12,11 @@
 //! ```
 
 use alloc::collections::BTreeMap;
+use alloc::format;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt;
-use core::net::{Ipv6Addr, SocketAddr};
+use core::net::{Ipv6Addr, SocketAddr, SocketAddrV6};
 use core::ops::Deref;
 use core::str::FromStr;
 
@@ -24,6 +25,9 @@ use crate::text::{Text, excerpt};
 /// A host and a port. The host is a name, an IPv4 address or an IPv6 address; resolving names is the driver's job.
 ///
 /// Parsing takes IPv6 with or without brackets, since Java splits at the last colon and brokers advertise both.
+///
+/// Java adds a zone to any IPv6 address, as in `[0:0:0:0:0:0:0:1%lo]:10911`. It names an interface of the sender's, and
+/// resolvers refuse it on most addresses. So only a link-local address keeps its zone, as it means nothing without.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     host: Text,
@@ -31,7 +35,8 @@ pub struct Address {
 }
 
 impl Address {
-    /// The host, without brackets. All spellings of an IPv6 address give the same text.
+    /// The host, without brackets. All spellings of an IPv6 address give the same text, such as `::1` or
+    /// `fe80::1%eth0`.
     pub fn host(&self) -> &str {
         &self.host
     }
@@ -47,15 +52,32 @@ impl Address {
         Self { host: self.host.clone(), port }
     }
 
-    /// The socket address, unless the host is a name.
+    /// The socket address, unless the host or its zone is a name, which a resolver must look up.
     pub fn socket_addr(&self) -> Option<SocketAddr> {
-        self.host.parse().ok().map(|ip| SocketAddr::new(ip, self.port))
+        match self.host.split_once('%') {
+            Some((ip, zone)) => {
+                Some(SocketAddrV6::new(ip.parse().ok()?, self.port, 0, zone.parse().ok()?).into())
+            }
+            None => Some(SocketAddr::new(self.host.parse().ok()?, self.port)),
+        }
+    }
+
+    fn from_ipv6(ip: Ipv6Addr, zone: &str, port: u16) -> Self {
+        let needs_zone = ip.is_unicast_link_local() && zone != NO_ZONE;
+        let host = if needs_zone { format!("{ip}%{zone}") } else { ip.to_string() };
+        Self { host: host.into(), port }
     }
 }
 
+/// The index that no interface has.
+const NO_ZONE: &str = "0";
+
 impl From<SocketAddr> for Address {
     fn from(address: SocketAddr) -> Self {
-        Self { host: address.ip().to_string().into(), port: address.port() }
+        match address {
+            SocketAddr::V4(v4) => Self { host: v4.ip().to_string().into(), port: v4.port() },
+            SocketAddr::V6(v6) => Self::from_ipv6(*v6.ip(), &v6.scope_id().to_string(), v6.port()),
+        }
     }
 }
 
@@ -76,17 +98,27 @@ impl FromStr for Address {
         let port = port.parse().ok().filter(|&number| number != 0 && !port.starts_with('+'));
         let port = port.ok_or_else(|| AddressError::Port { entry: entry() })?;
 
-        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        if !host.is_empty() && host.bytes().all(is_name_byte) {
+        if is_name(host) {
             return Ok(Self { host: host.into(), port });
         }
         let bare = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
-        let ip: Ipv6Addr = bare.parse().map_err(|_| match plain.parse::<Ipv6Addr>() {
-            Ok(_) => AddressError::Port { entry: entry() },
-            Err(_) => AddressError::Host { entry: entry() },
-        })?;
-        Ok(SocketAddr::from((ip, port)).into())
+        match parse_ipv6(bare) {
+            Some((ip, zone)) => Ok(Self::from_ipv6(ip, zone, port)),
+            // What looked like a port is the address's last group.
+            None if parse_ipv6(plain).is_some() => Err(AddressError::Port { entry: entry() }),
+            None => Err(AddressError::Host { entry: entry() }),
+        }
     }
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// An IPv6 address and its zone.
+fn parse_ipv6(text: &str) -> Option<(Ipv6Addr, &str)> {
+    let (ip, zone) = text.split_once('%').unwrap_or((text, NO_ZONE));
+    if is_name(zone) { Some((ip.parse().ok()?, zone)) } else { None }
 }
 
 fn trim(text: &str) -> &str {

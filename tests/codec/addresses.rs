@@ -80,3 +80,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn only_a_link_local_address_keeps_its_zone() {
+    for (advertised, host, socket) in [
+        ("[0:0:0:0:0:0:0:1%lo]:10911", "::1", Some("[::1]:10911")),
+        ("2001:db8:0:0:0:0:0:5%eth0.100:10911", "2001:db8::5", Some("[2001:db8::5]:10911")),
+        ("[fd00::5%12]:10911", "fd00::5", Some("[fd00::5]:10911")),
+        ("[fe80:0:0:0:0:0:0:5%br-lan]:10911", "fe80::5%br-lan", None),
+        ("fe80::5%3:10911", "fe80::5%3", Some("[fe80::5%3]:10911")),
+        ("[fe80::5%0]:10911", "fe80::5", Some("[fe80::5]:10911")),
+    ] {
+        let address: Address = advertised.parse().unwrap();
+        assert_eq!((address.host(), address.port()), (host, 10911));
+        assert_eq!(address.to_string().parse().as_ref(), Ok(&address));
+
+        let socket: Option<SocketAddr> = socket.map(|text| text.parse().unwrap());
+        assert_eq!(address.socket_addr(), socket);
+        assert!(socket.is_none_or(|socket| Address::from(socket) == address));
+    }
+    for bad in ["[::1%]:1", "[::1%a%b]:1", "[::1%a b]:1", "192.0.2.1%lo:1", "host%lo:1"] {
+        assert_fails_with(bad.parse::<Address>(), &["host of", bad]);
+    }
+    assert_fails_with("fe80::1%eth0".parse::<Address>(), &["port"]);
+}
