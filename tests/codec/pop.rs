@@ -146,3 +146,20 @@ proptest! {
         prop_assert_eq!(OrderCounts::new(&counts).parse(), Ok(counts));
     }
 }
+
+#[test]
+fn a_renewed_handle_starts_at_its_own_message() {
+    let reply =
+        json_frame(r#"{"extFields":{"popTime":"1800000005000","invisibleTime":"9000","reviveQid":"2"}}"#);
+    let reply: ChangeInvisibleTimeReplyHeader = reply.header().unwrap();
+    let renew = |topic, old| {
+        reply.handle(&ChangeInvisibleTimeHeader::new("G", topic, 3, 42, PopHandle::from_wire(old), 9000))
+    };
+    for (topic, old, new) in [
+        ("T", "40 1800000000000 60000 2 0 broker-a 3 42", "42 1800000005000 9000 2 0 broker-a 3 42"),
+        ("%RETRY%G_T", "40 1800000000000 60000 2 1 broker-a 3", "42 1800000005000 9000 2 1 broker-a 3 42"),
+    ] {
+        assert_eq!(renew(topic, old).unwrap().as_str(), new);
+    }
+    assert_fails_with(renew("T", "40"), &["POP handle"]);
+}

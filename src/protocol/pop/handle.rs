@@ -5,7 +5,9 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::{PopReplyHeader, PopTextError, PoppedQueue};
+use super::{
+    ChangeInvisibleTimeHeader, ChangeInvisibleTimeReplyHeader, PopReplyHeader, PopTextError, PoppedQueue,
+};
 use crate::machine::UnixMillis;
 use crate::message::StoredMessage;
 use crate::number::named;
@@ -51,14 +53,15 @@ impl Retry {
 wire_texts! {
     /// What a consumer shows to acknowledge a message. Java also keeps it in the message's property `POP_CK`.
     ///
+    /// Changing the message's invisible time ends a handle. [`ChangeInvisibleTimeReplyHeader::handle`] makes the next.
+    ///
     /// ```
     /// use rocketmq_wire::protocol::pop::PopHandle;
     ///
     /// let handle = PopHandle::from_wire("4 1700000000000 60000 3 0 broker-a 1 5");
-    /// let mut parts = handle.parse()?;
+    /// let parts = handle.parse()?;
     /// assert_eq!((parts.broker_name, parts.queue_id, parts.offset), ("broker-a", 1, Some(5)));
-    /// parts.invisible_millis = 10;
-    /// assert_eq!(PopHandle::new(&parts)?.as_str(), "4 1700000000000 10 3 0 broker-a 1 5");
+    /// assert_eq!(PopHandle::new(&parts)?, handle);
     /// # Ok::<(), rocketmq_wire::protocol::pop::PopTextError>(())
     /// ```
     #[doc(alias = "extraInfo", alias = "ExtraInfoUtil", alias = "ReceiptHandle")]
@@ -69,7 +72,7 @@ wire_texts! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct HandleParts<'a> {
-    /// Where the pop started in the queue.
+    /// Where the loan starts in the queue: where the pop did, or at the message itself once it is renewed.
     pub start_offset: i64,
     /// When the broker lent the message.
     pub popped_at: UnixMillis,
@@ -176,5 +179,32 @@ impl PopReplyHeader<'_> {
             })
         };
         messages.iter().map(handle).collect()
+    }
+}
+
+impl ChangeInvisibleTimeReplyHeader {
+    /// The handle that takes the place of the one in `request`, which this reply answers.
+    ///
+    /// The broker has noted a new loan that starts at the message. It would accept an ack that kept the old start,
+    /// and lend the message again all the same.
+    ///
+    /// # Errors
+    ///
+    /// If the request's handle does not parse.
+    pub fn handle(
+        &self,
+        request: &ChangeInvisibleTimeHeader<'_>,
+    ) -> Result<PopHandle<'static>, PopTextError> {
+        let old = request.handle.parse()?;
+        PopHandle::new(&HandleParts {
+            start_offset: request.offset,
+            popped_at: self.popped_at,
+            invisible_millis: self.invisible_millis,
+            revive_queue_id: self.revive_queue_id,
+            retry: old.retry,
+            broker_name: old.broker_name,
+            queue_id: request.queue_id,
+            offset: Some(request.offset),
+        })
     }
 }

@@ -50,7 +50,8 @@ requests! {
     Ack = ACK_MESSAGE: (AckHeader<'a>, ()) -> ((), ());
     /// Like [`Ack`], for many messages.
     AckBatch = BATCH_ACK_MESSAGE: ((), AckBatchBody) -> ((), ());
-    /// Keeps a borrowed message for longer, or gives it back sooner.
+    /// Keeps a borrowed message for longer, or gives it back sooner. It then needs a
+    /// [new handle](ChangeInvisibleTimeReplyHeader::handle).
     ChangeInvisibleTime = CHANGE_MESSAGE_INVISIBLETIME:
         (ChangeInvisibleTimeHeader<'a>, ()) -> (ChangeInvisibleTimeReplyHeader, ());
     /// Waits until there is something to pop, without popping it.
@@ -167,7 +168,7 @@ headers! {
         suspend: bool = "suspend" or(false);
     }
 
-    /// The parts of the message's new [`PopHandle`].
+    /// The answer to [`ChangeInvisibleTime`]. [`handle`](Self::handle) makes the message's new handle from it.
     #[doc(alias = "ChangeInvisibleTimeResponseHeader")]
     ChangeInvisibleTimeReplyHeader {
         /// When the new period began.
