@@ -26,8 +26,9 @@ requests! {
     PutGroup = UPDATE_AND_CREATE_SUBSCRIPTIONGROUP: ((), GroupConfig) -> ((), ());
     /// Like [`PutGroup`], for several.
     PutGroups = UPDATE_AND_CREATE_SUBSCRIPTIONGROUP_LIST: ((), PutGroupsBody) -> ((), ());
-    /// Asks for a group's settings.
-    GetGroup = GET_SUBSCRIPTIONGROUP_CONFIG: (GetGroupHeader<'a>, ()) -> ((), GroupConfig), read_only;
+    /// Asks for a group's settings. Asking for an unknown group creates it, unless the broker's
+    /// `autoCreateSubscriptionGroup` is off.
+    GetGroup = GET_SUBSCRIPTIONGROUP_CONFIG: (GetGroupHeader<'a>, ()) -> ((), GroupConfig);
     /// Asks for the settings of all groups, whole or a page at a time. Slaves copy them so.
     GetAllGroups = GET_ALL_SUBSCRIPTIONGROUP_CONFIG:
         (GetAllGroupsHeader<'a>, ()) -> (GetAllGroupsReplyHeader, GroupConfigs), read_only;

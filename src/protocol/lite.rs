@@ -34,10 +34,12 @@ requests! {
     /// Asks about one lite topic.
     GetLiteTopicInfo = GET_LITE_TOPIC_INFO: (GetLiteTopicInfoHeader<'a>, ()) -> ((), LiteTopicInfo), read_only;
     /// Asks what one client subscribes to.
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
     GetLiteClientInfo = GET_LITE_CLIENT_INFO:
-        (GetLiteClientInfoHeader<'a>, ()) -> ((), LiteClientInfo), read_only;
+        (GetLiteClientInfoHeader<'a>, ()) -> ((), LiteClientInfo);
     /// Asks how far a group is behind.
-    GetLiteGroupInfo = GET_LITE_GROUP_INFO: (GetLiteGroupInfoHeader<'a>, ()) -> ((), LiteGroupInfo), read_only;
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
+    GetLiteGroupInfo = GET_LITE_GROUP_INFO: (GetLiteGroupInfoHeader<'a>, ()) -> ((), LiteGroupInfo);
 }
 
 headers! {

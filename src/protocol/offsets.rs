@@ -165,7 +165,8 @@ headers! {
         offset: Option<i64> = "offset";
         /// The time to go to. -1 means the end.
         time: UnixMillis = "timestamp" or(UnixMillis(0));
-        /// Whether offsets may move forward too.
+        /// Whether offsets may move forward too. A 5.x broker ignores it and always lets them, unless its
+        /// `useServerSideResetOffset` is off.
         force: bool = "isForce" or(false);
     }
 

@@ -90,3 +90,21 @@ fn each_request_accepts_the_codes_that_are_results() {
     assert_eq!([accepted(200_052), accepted(12), accepted(1002)], [[0, 19], [0, 22], [0, 2011]]);
     assert_eq!(accepted(200_051), [0]);
 }
+
+#[test]
+fn a_question_that_creates_its_group_is_not_read_only() {
+    struct IsReadOnly;
+
+    impl Visitor for IsReadOnly {
+        type Output = bool;
+
+        fn visit<R: Request>(self) -> bool {
+            R::READ_ONLY
+        }
+    }
+
+    for code in [352, 200_052, 200_054, 200_055, 200_077, 200_078] {
+        assert_eq!(protocol::visit(RequestCode(code), IsReadOnly), Some(false), "{code}");
+    }
+    assert_eq!(protocol::visit(RequestCode::GET_ALL_SUBSCRIPTIONGROUP_CONFIG, IsReadOnly), Some(true));
+}

@@ -44,8 +44,9 @@ requests! {
     Pop = POP_MESSAGE: (PopHeader<'a>, ()) -> (PopReplyHeader<'a>, Records)
         accepts(POLLING_FULL, POLLING_TIMEOUT, PULL_NOT_FOUND);
     /// Shows the messages that a pop would bring, without borrowing them.
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
     Peek = PEEK_MESSAGE: (PeekHeader<'a>, ()) -> (PopReplyHeader<'a>, Records)
-        accepts(PULL_NOT_FOUND), read_only;
+        accepts(PULL_NOT_FOUND);
     /// Says that a borrowed message is consumed.
     Ack = ACK_MESSAGE: (AckHeader<'a>, ()) -> ((), ());
     /// Like [`Ack`], for many messages.
@@ -55,10 +56,12 @@ requests! {
     ChangeInvisibleTime = CHANGE_MESSAGE_INVISIBLETIME:
         (ChangeInvisibleTimeHeader<'a>, ()) -> (ChangeInvisibleTimeReplyHeader, ());
     /// Waits until there is something to pop, without popping it.
-    AwaitMessages = NOTIFICATION: (AwaitMessagesHeader<'a>, ()) -> (AwaitMessagesReplyHeader, ()), read_only;
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
+    AwaitMessages = NOTIFICATION: (AwaitMessagesHeader<'a>, ()) -> (AwaitMessagesReplyHeader, ());
     /// Asks how many pops are waiting.
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
     GetPollingInfo = POLLING_INFO:
-        (GetPollingInfoHeader<'a>, ()) -> (GetPollingInfoReplyHeader, ()), read_only;
+        (GetPollingInfoHeader<'a>, ()) -> (GetPollingInfoReplyHeader, ());
     /// Makes a broker move its record of borrowed messages from RocksDB back to its revive topic.
     RollBackPop = POP_ROLLBACK: ((), ()) -> ((), ());
 }
