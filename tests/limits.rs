@@ -9,7 +9,7 @@ use bytes::BytesMut;
 use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Decoder, Encoding, Envelope, Format, Frame, MAX_FRAME_LEN};
 use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
-use rocketmq_wire::message::StoredMessage;
+use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
 use rocketmq_wire::namesrv::{self, NameServer};
 use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader};
 use rocketmq_wire::protocol::routes::GetRouteHeader;
@@ -99,6 +99,17 @@ fn a_name_server_takes_100_000_topics_and_lets_them_go() {
     server.handle_closed(NOW, conn, "gone");
     while !matches!(server.poll(), Step::Idle { .. }) {}
     assert!(server.registry().route("t99999").is_none());
+}
+
+#[test]
+fn the_messages_of_records_and_of_inner_batches_are_read_without_memory() {
+    let batch = Batch::new(&vec![Message::new(b"body"); 1000]).unwrap();
+    let mut inner = StoredMessage::new("orders");
+    inner.sys_flags = SysFlags(0xC0);
+    inner.set_stored_body(batch.as_ref());
+    let records = Records::new([&StoredMessage::new("orders"), &inner]).unwrap();
+    let messages = records.iter().flat_map(|record| record.unwrap().into_messages());
+    assert_eq!(measure(|| messages.filter(Result::is_ok).count()), (1001, 0));
 }
 
 #[test]

@@ -21,6 +21,15 @@ impl<'a, T> Messages<'a, T> {
         Self { rest: bytes, offset: 0, item: PhantomData }
     }
 
+    /// Goes on from a place that an earlier reading of the same bytes has reached.
+    pub(super) fn from_offset(bytes: &'a [u8], offset: usize) -> Self {
+        Self { rest: &bytes[offset..], offset, item: PhantomData }
+    }
+
+    pub(super) fn unread_len(&self) -> usize {
+        self.rest.len()
+    }
+
     /// Gives the next record, after its size, to `read`.
     #[inline(always)]
     pub(super) fn next_with(

@@ -10,16 +10,20 @@
 //! stored.set_plain_body(b"hello")?;
 //! let records = Records::new([&stored])?; // the body of a pull's reply
 //!
-//! for message in &records {
-//!     let message = message?;
-//!     assert_eq!(message.properties.tags(), Some("paid"));
-//!     assert_eq!(*message.plain_body()?, *b"hello");
+//! for record in &records {
+//!     // A record is one message, unless the broker has stored a batch whole.
+//!     for message in record?.into_messages() {
+//!         let message = message?;
+//!         assert_eq!(message.properties.tags(), Some("paid"));
+//!         assert_eq!(*message.plain_body()?, *b"hello");
+//!     }
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod batch;
 mod id;
+mod inner_batch;
 mod layout;
 mod named;
 mod properties;
@@ -28,6 +32,7 @@ mod sys_flags;
 
 pub use batch::{Batch, Message};
 pub use id::{OffsetId, OffsetIdError, UniqueIds};
+pub use inner_batch::{InnerBatchError, InnerMessages};
 pub use layout::{Messages, RecordError, TooLong};
 pub(crate) use named::UNIQUE_ID;
 pub use properties::{Properties, PropertyError};

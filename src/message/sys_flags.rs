@@ -15,7 +15,7 @@ flags! {
         BORN_HOST_V6 = 0x10,
         /// The store host of a stored record is IPv6.
         STORE_HOST_V6 = 0x20,
-        /// The body is a batch that the consumer must take apart.
+        /// The body is a batch that the consumer must [take apart](super::StoredMessage::into_messages).
         NEED_UNWRAP = 0x40,
         /// The body is a batch that the broker has stored as one record.
         INNER_BATCH = 0x80,

@@ -7,6 +7,7 @@ mod dispatch;
 mod forwarding;
 mod frames;
 mod headers;
+mod inner_batches;
 mod json_headers;
 mod member_order;
 mod messages;
