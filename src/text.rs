@@ -260,6 +260,31 @@ fn rank(byte: u8) -> u8 {
     if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte }
 }
 
+/// Reads bytes as Java does, with U+FFFD for what is not UTF-8. The C++ client passes on any bytes, such as GBK.
+#[inline]
+pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| replace_bad_bytes(bytes).into(), Cow::Borrowed)
+}
+
+/// Differs from `String::from_utf8_lossy` only in that an encoded surrogate, whole or cut, is one fault.
+#[cold]
+fn replace_bad_bytes(mut bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    while let Some(chunk) = bytes.utf8_chunks().next() {
+        text.push_str(chunk.valid());
+        bytes = &bytes[chunk.valid().len()..];
+        let bad_len = match bytes {
+            [] => break,
+            [0xED, 0xA0..=0xBF, 0x80..=0xBF, ..] => 3,
+            [0xED, 0xA0..=0xBF, ..] => 2,
+            _ => chunk.invalid().len(),
+        };
+        text.push(char::REPLACEMENT_CHARACTER);
+        bytes = &bytes[bad_len..];
+    }
+    text
+}
+
 /// The start of a peer's text, short enough to quote in an error.
 pub(crate) fn excerpt(text: &str) -> Text {
     match text.char_indices().nth(80) {

@@ -3,7 +3,8 @@ use core::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::FromText;
+use crate::json::JavaEnum;
+use crate::json::hints::NOT_FOR_JAVA;
 
 /// The language of a frame's sender: a name in JSON, and a number in a binary header.
 ///
@@ -20,6 +21,19 @@ enum Form {
 
 macro_rules! languages {
     ($($name:ident = $code:literal,)*) => {
+        /// A language's number is its ordinal. An unknown one is kept too.
+        impl JavaEnum for Language {
+            const NAMES: &'static [&'static str] = &[$(stringify!($name)),*];
+
+            fn from_ordinal(ordinal: usize) -> Option<Self> {
+                ordinal.try_into().ok().map(Self::from_code)
+            }
+
+            fn unknown(name: &str) -> Self {
+                Self(Form::UnknownName(name.into()))
+            }
+        }
+
         impl Language {
             $(
                 #[doc = concat!("Language ", $code, ".")]
@@ -30,7 +44,7 @@ macro_rules! languages {
             pub fn from_name(name: &str) -> Self {
                 match name {
                     $(stringify!($name) => Self::$name,)*
-                    _ => Self(Form::UnknownName(name.into())),
+                    _ => Self::unknown(name),
                 }
             }
 
@@ -98,15 +112,18 @@ impl fmt::Debug for Language {
     }
 }
 
-/// Bodies have names only, so an unknown number is written as `null`.
+/// Its name, or else its number. Java refuses an unknown number, so the dialect leaves that out.
 impl Serialize for Language {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.name().serialize(serializer)
+        match self.name() {
+            Some(name) => serializer.serialize_str(name),
+            None => serializer.serialize_newtype_struct(NOT_FOR_JAVA, &self.code()),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Language {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(FromText(Self::from_name))
+        Self::read(deserializer)
     }
 }

@@ -157,6 +157,8 @@ codes! {
         AUTH_GET_ACL = 3009 => auth::GetAcl,
         AUTH_LIST_ACL = 3010 => auth::ListAcls,
         SWITCH_TIMER_ENGINE = 5001 => admin::SwitchTimerEngine,
+        DELETE_TOPIC_IN_BROKER_LIST = 5002 => topics::DeleteTopics,
+        DELETE_SUBSCRIPTION_GROUP_LIST = 5003 => groups::DeleteGroups,
         POP_MESSAGE = 200050 => pop::Pop,
         ACK_MESSAGE = 200051 => pop::Ack,
         PEEK_MESSAGE = 200052 => pop::Peek,

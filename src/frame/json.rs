@@ -1,33 +1,40 @@
 //! The JSON header:
 //! `{"code":10,"extFields":{"a":"1"},"flag":0,"language":"JAVA","opaque":2,"remark":"x","version":479}`.
 
+use core::mem;
+
+use bytes::BytesMut;
+
 use super::fields::{Field, Note, Notes, REACH};
 use super::value::Place;
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
 use crate::cursor::Cursor;
+use crate::json::bare::is_own_text;
 use crate::json::escape::{find_closing_quote, is_plain, next_delimiter};
 use crate::json::scan::{Fault, Scanner, Span};
+use crate::json::spells_member;
 use crate::word::{load, starts_with};
+
+/// The members that mean something.
+const MEMBERS: [&str; 7] = ["code", "extFields", "flag", "language", "opaque", "remark", "version"];
 
 #[inline(always)]
 pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+    scanner.begin();
     scanner.expect(b'{', "an object")?;
-    let mut first = !read_in_java_order(&mut scanner, parts)?;
-    while scanner.next_item(b'}', core::mem::take(&mut first))? {
-        scanner.at = read_member(scanner, parts)?;
-    }
-    if parts.opaque_text.is_none() {
-        parts.opaque_text = Span::plain(scanner.at - 1..scanner.at - 1).into();
+    read_in_java_order(&mut scanner, parts)?;
+    if !scanner.eat_literal(b"}") {
+        scanner.at = read_other_members(scanner, parts)?;
     }
     scanner.expect_end()
 }
 
-/// A shortcut past as many members as stand the way that Java writes them. Says whether there were any.
+/// A shortcut past as many members as stand the way that Java writes them.
 #[inline(always)]
-fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bool, Fault> {
+fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     if !scanner.eat_literal(br#""code":"#) {
-        return Ok(false);
+        return Ok(());
     }
     parts.code = read_number(scanner)?;
     if scanner.eat_literal(br#","extFields":"#) {
@@ -46,16 +53,30 @@ fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bo
     if scanner.eat_literal(br#","version":"#) {
         parts.version = read_number(scanner)?;
     }
-    Ok(true)
+    Ok(())
 }
 
-/// Reads any one member, and says where it ends.
+/// Reads the rest of the members, in any order, and says where the object ends.
 #[inline(never)]
-fn read_member(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fault> {
-    let scanner = &mut scanner;
-    let name = scanner.string()?;
-    scanner.expect(b':', "a colon")?;
-    match &*Place::from(name).lossy(scanner.input) {
+fn read_other_members(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fault> {
+    let mut has_other_spellings = false;
+    while scanner.next_item(b'}', false)? {
+        let name = read_name(&mut scanner)?.text(scanner.input);
+        if !read_member(&name, &mut scanner, parts)? {
+            has_other_spellings |= name != "serializeTypeCurrentRPC" && member_spelt(&name).is_some();
+        }
+    }
+    if has_other_spellings {
+        read_other_spellings(scanner.input, parts)?;
+        parts.opaque_text = Place::default();
+    }
+    Ok(scanner.at)
+}
+
+/// Reads a member's value, and says whether the name is exactly one of [`MEMBERS`].
+#[inline(always)]
+fn read_member(name: &str, scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bool, Fault> {
+    match name {
         "code" => parts.code = read_number(scanner)?,
         "extFields" => read_fields(scanner, parts)?,
         "flag" => parts.flags = read_number(scanner)?,
@@ -63,21 +84,94 @@ fn read_member(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fau
         "opaque" => read_opaque(scanner, parts)?,
         "remark" => parts.remark = read_text(scanner)?.unwrap_or_default().into(),
         "version" => parts.version = read_number(scanner)?,
-        _ => scanner.skip(1)?,
+        _ => return scanner.skip(1).map(|()| false),
     }
-    Ok(scanner.at)
+    Ok(true)
+}
+
+/// The position in [`MEMBERS`] of the one that a name is some spelling of. .NET clients write `Code` and `ExtFields`.
+fn member_spelt(name: &str) -> Option<usize> {
+    MEMBERS.iter().position(|known| spells_member(name, known))
+}
+
+/// Reads each member that never has its exact name, from the first of its other spellings.
+#[cold]
+fn read_other_spellings(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
+    let mut has_exact_name = [false; MEMBERS.len()];
+    let mut first_values = [None; MEMBERS.len()];
+    walk_members(head, |name, value| {
+        if let Some(member) = member_spelt(name) {
+            has_exact_name[member] |= name == MEMBERS[member];
+            first_values[member].get_or_insert(value.start);
+        }
+    })?;
+    for (member, name) in MEMBERS.into_iter().enumerate() {
+        if let Some(at) = first_values[member]
+            && !has_exact_name[member]
+        {
+            read_member(name, &mut Scanner { input: head, at }, parts)?;
+        }
+    }
+    Ok(())
+}
+
+/// Shows `visit` each member's name and its whole value, and says where the closing brace is.
+fn walk_members(head: &[u8], mut visit: impl FnMut(&str, Span)) -> Result<usize, Fault> {
+    let mut scanner = Scanner { input: head, at: PREFIX_LEN };
+    scanner.begin();
+    scanner.expect(b'{', "an object")?;
+    let mut first = true;
+    while scanner.next_item(b'}', mem::take(&mut first))? {
+        let name = read_name(&mut scanner)?.text(head);
+        visit(&name, scanner.bare_value(1)?);
+    }
+    Ok(scanner.at - 1)
+}
+
+/// Reads a name and its colon.
+#[inline(always)]
+fn read_name(scanner: &mut Scanner<'_>) -> Result<Span, Fault> {
+    let name = scanner.name()?;
+    scanner.expect(b':', "a colon")?;
+    Ok(name)
 }
 
 #[inline(always)]
 fn read_number(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
-    let is_null =
-        scanner.input.get(scanner.at).is_some_and(|byte| !byte.is_ascii_digit()) && scanner.eat_null();
-    if is_null { Ok(0) } else { scanner.integer("an integer of 32 bits") }
+    if scanner.input.get(scanner.at).is_some_and(|byte| !byte.is_ascii_digit())
+        && let Some(end) = end_of_blank(*scanner)
+    {
+        scanner.at = end;
+        return Ok(0);
+    }
+    scanner.integer("an integer of 32 bits")
 }
 
+#[inline(never)]
+fn end_of_blank(mut scanner: Scanner<'_>) -> Option<usize> {
+    scanner.eat_blank().then_some(scanner.at)
+}
+
+/// Reads any value as text, unless it is null.
 #[inline(always)]
 fn read_text(scanner: &mut Scanner<'_>) -> Result<Option<Span>, Fault> {
-    if scanner.eat_null() { Ok(None) } else { scanner.text().map(Some) }
+    // Working on a copy lets the callers keep their scanner in registers.
+    let mut copy = *scanner;
+    let text = read_any_text(&mut copy)?;
+    scanner.at = copy.at;
+    Ok(text)
+}
+
+#[inline(never)]
+fn read_any_text(scanner: &mut Scanner<'_>) -> Result<Option<Span>, Fault> {
+    if scanner.at_string() {
+        return scanner.string().map(Some);
+    }
+    if scanner.eat_null() {
+        return Ok(None);
+    }
+    let span = scanner.bare_value(0)?;
+    Ok(Some(Span { escaped: !is_own_text(&scanner.input[span.range()]), ..span }))
 }
 
 #[inline(always)]
@@ -92,7 +186,7 @@ fn read_opaque(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault
 #[inline(always)]
 fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     let mut ahead = *scanner;
-    let code = (ahead.peek() != Some(b'"')).then(|| ahead.integer("a language").ok()).flatten();
+    let code = (!ahead.at_string()).then(|| ahead.integer("a language").ok()).flatten();
     let name = read_text(scanner)?.filter(|_| code.is_none());
     (parts.language_code, parts.language_name) = (code.unwrap_or(0), name.unwrap_or_default().into());
     Ok(())
@@ -101,17 +195,27 @@ fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fau
 #[inline(always)]
 fn read_fields(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     parts.notes.fill(0, || None);
-    if !scanner.eat_null() {
-        scanner.expect(b'{', "an object of fields")?;
-        if !scanner.eat(b'}') {
-            scanner.at = note_fields(*scanner, &mut parts.notes)?;
-            scanner.expect(b'}', "a comma or a closing bracket")?;
-        }
+    if !scanner.eat_literal(b"{") {
+        scanner.at = read_unusual_fields(*scanner, &mut parts.notes)?;
+    } else if !scanner.eat_literal(b"}") {
+        scanner.at = note_fields(*scanner, &mut parts.notes)?;
     }
     Ok(())
 }
 
-/// Checks one or more fields, and says where they end.
+/// Checks fields that do not start with their brace, and says where they end.
+#[inline(never)]
+fn read_unusual_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
+    if scanner.eat_blank() {
+        return Ok(scanner.at);
+    }
+    let end_of_list = scanner.enter_list_of_one();
+    scanner.expect(b'{', "an object of fields")?;
+    let end = note_fields(scanner, notes)?;
+    Ok(end_of_list.unwrap_or(end))
+}
+
+/// Checks the fields after an opening brace, and says where their object ends.
 #[inline(never)]
 fn note_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
     let head = &scanner.input[..scanner.input.len().min(REACH)];
@@ -137,23 +241,20 @@ fn note_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fau
     });
     if count > 0 {
         scanner.at = at;
-        if !scanner.eat(b',') {
-            return Ok(scanner.at);
-        }
     }
-    notes.check_rest(scanner, Encoding::Json)
+    if scanner.next_item(b'}', false)? { notes.check_rest(scanner, Encoding::Json) } else { Ok(scanner.at) }
 }
 
-/// Reads a field, and says whether another follows.
+/// Reads a field, and says whether another follows. If none does, it moves past the closing brace.
 pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fault> {
-    let key = scanner.string()?;
+    let key = scanner.name()?;
     let value = if scanner.eat_literal(b":\"") {
         Some(scanner.rest_of_string()?)
     } else {
         scanner.expect(b':', "a colon")?;
-        read_text(scanner)?
+        read_any_text(scanner)?
     };
-    Ok((Field { key, value }, scanner.eat(b',')))
+    Ok((Field { key, value }, scanner.next_item(b'}', false)?))
 }
 
 #[inline(never)]
@@ -220,15 +321,43 @@ impl FieldWriter for Writer<'_> {
     }
 }
 
-/// Appends the header in `head` with another opaque in the place of `old`.
-pub(super) fn replace_opaque(head: &[u8], old: Span, opaque: i32, out: &mut bytes::BytesMut) {
-    let before = &head[PREFIX_LEN..old.start];
-    let name = match old.range().is_empty() {
-        false => "",
-        true if before.trim_ascii() == b"{" => r#""opaque":"#,
-        true => r#","opaque":"#,
-    };
-    for piece in [before, name.as_bytes(), itoa::Buffer::new().format(opaque).as_bytes(), &head[old.end..]] {
-        out.extend_from_slice(piece);
+/// Appends the header in `head` with another opaque. `old` is where it is, if that is known.
+pub(super) fn replace_opaque(head: &[u8], old: Place, opaque: i32, out: &mut BytesMut) {
+    let mut digits = itoa::Buffer::new();
+    let digits = digits.format(opaque).as_bytes();
+    if old.is_none() {
+        return replace_every_opaque(head, digits, out);
     }
+    out.extend_from_slice(&head[PREFIX_LEN..old.span().start]);
+    out.extend_from_slice(digits);
+    out.extend_from_slice(&head[old.span().end..]);
+}
+
+/// Releases differ on which of several spellings counts, so all are replaced. If there is none, one is added.
+#[cold]
+fn replace_every_opaque(head: &[u8], digits: &[u8], out: &mut BytesMut) {
+    let mut copied = PREFIX_LEN;
+    let mut last_value_end = None;
+    let walked = walk_members(head, |name, value| {
+        if spells_member(name, "opaque") {
+            out.extend_from_slice(&head[copied..value.start]);
+            out.extend_from_slice(digits);
+            copied = value.end;
+        }
+        last_value_end = Some(value.end);
+    });
+    debug_assert!(walked.is_ok(), "the decoder has checked the header");
+    if let Ok(brace) = walked
+        && copied == PREFIX_LEN
+    {
+        copied = brace;
+        out.extend_from_slice(&head[PREFIX_LEN..brace]);
+        // 5.5.0 takes one comma after the last member, but not two.
+        if last_value_end.is_some_and(|at| !Scanner { input: head, at }.eat(b',')) {
+            out.extend_from_slice(b",");
+        }
+        out.extend_from_slice(br#""opaque":"#);
+        out.extend_from_slice(digits);
+    }
+    out.extend_from_slice(&head[copied..]);
 }

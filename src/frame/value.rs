@@ -4,16 +4,17 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::ops::Range;
 
+use crate::json::bare::bare_text;
 use crate::json::escape::{unescape, unescape_bytes};
 use crate::json::scan::Span;
-use crate::text::parse_integer;
+use crate::text::{lossy, parse_integer};
 use crate::word::digits;
 
 /// Where a value is. None starts at 0, so that stands for none.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Place {
     start: u32,
-    /// With all bits turned over if the value has escapes.
+    /// With all bits turned over if the value's text is not its bytes: see [`Span::escaped`].
     end: i32,
 }
 
@@ -51,9 +52,17 @@ impl Place {
     }
 
     /// The text, with U+FFFD for what is not UTF-8, as in Java.
+    #[inline(never)]
     pub(super) fn lossy(self, head: &[u8]) -> Cow<'_, str> {
-        let text = String::from_utf8_lossy(&head[self.span().range()]);
-        if self.span().escaped { Cow::Owned(unescape(&text)) } else { text }
+        let span = self.span();
+        let bytes = &head[span.range()];
+        if !span.escaped {
+            lossy(bytes)
+        } else if matches!(head[span.start - 1], b'"' | b'\'') {
+            unescape(&lossy(bytes)).into()
+        } else {
+            bare_text(bytes)
+        }
     }
 }
 
@@ -93,19 +102,14 @@ pub(crate) struct Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// The text, if it is UTF-8.
+    /// The text, with U+FFFD for what is not UTF-8, as in Java.
     #[inline(always)]
-    pub fn text(self) -> Option<Cow<'a, str>> {
+    pub fn text(self) -> Cow<'a, str> {
         let (Values { head, text, text_start }, Range { start, end }) = (self.values, self.place.plain());
         match text.get(start.wrapping_sub(text_start)..end.wrapping_sub(text_start)) {
-            Some(text) => Some(Cow::Borrowed(text)),
+            Some(text) => Cow::Borrowed(text),
             None => unchecked_text(head, self.place),
         }
-    }
-
-    /// The text, with U+FFFD for what is not UTF-8, as in Java.
-    pub fn lossy(self) -> Cow<'a, str> {
-        self.place.lossy(self.values.head)
     }
 
     #[inline(always)]
@@ -134,11 +138,18 @@ impl<'a> Value<'a> {
 // These take the parts of a value: with it whole, every caller would have to keep it in memory.
 
 #[inline(never)]
-fn unchecked_text(head: &[u8], place: Place) -> Option<Cow<'_, str>> {
-    match head.get(place.plain()) {
-        Some(bytes) => simdutf8::basic::from_utf8(bytes).ok().map(Cow::Borrowed),
-        None => String::from_utf8(unescape_bytes(&head[place.span().range()])).ok().map(Cow::Owned),
+fn unchecked_text(head: &[u8], place: Place) -> Cow<'_, str> {
+    if let Some(bytes) = head.get(place.plain()) {
+        return lossy(bytes);
     }
+    // A shortcut for the usual string with escapes, which checks its UTF-8 once.
+    let span = place.span();
+    if let Some([b'"', escaped @ ..]) = head.get(span.start - 1..span.end)
+        && let Ok(text) = String::from_utf8(unescape_bytes(escaped))
+    {
+        return Cow::Owned(text);
+    }
+    place.lossy(head)
 }
 
 #[inline(never)]

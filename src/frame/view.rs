@@ -2,7 +2,6 @@
 
 use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
-use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -14,11 +13,13 @@ use super::{
     EncodeError, Encoding, Envelope, Flags, Format, Header, HeaderError, PREFIX_LEN, binary, encode, json,
 };
 use crate::code::{Language, RequestCode, ResponseCode, Version};
+use crate::json::JavaEnum;
+use crate::text::lossy;
 
 /// One request or reply: its bytes exactly as they came, and notes on where its parts are.
 ///
-/// Cloning shares the bytes. Text that is not UTF-8 is kept in them; untyped accessors show it with U+FFFD,
-/// and a typed header refuses it.
+/// Cloning shares the bytes. Text that is not UTF-8 is kept in them; as in Java, accessors and typed
+/// headers show it with U+FFFD.
 #[doc(alias = "RemotingCommand")]
 #[derive(Clone)]
 pub struct Frame {
@@ -39,7 +40,7 @@ pub(super) struct Parts {
     /// Empty unless the language came as a name other than `JAVA`.
     pub language_name: Place,
     pub remark: Place,
-    /// The opaque's text in a JSON header. If there is none, the empty place before the closing brace.
+    /// The opaque's text in a JSON header. None if there is none, or if names have other spellings than Java's.
     pub opaque_text: Place,
     pub body_start: u32,
     pub notes: Notes,
@@ -72,7 +73,7 @@ impl Frame {
 
     /// The sender's language.
     pub fn language(&self) -> Language {
-        let name = self.text(self.parts.language_name).map(|name| Language::from_name(&name));
+        let name = self.text(self.parts.language_name).map(|name| Language::from_any_spelling(&name));
         name.unwrap_or(Language::from_code(self.parts.language_code))
     }
 
@@ -126,7 +127,7 @@ impl Frame {
     pub fn fields(&self) -> BTreeMap<Cow<'_, str>, Cow<'_, str>> {
         let (mut walk, mut spare, mut fields) = (self.walk(), Vec::new(), BTreeMap::new());
         while let Some((key, value)) = walk.next(&mut spare) {
-            let key = Cow::Owned(String::from_utf8_lossy(key).into_owned());
+            let key = Cow::Owned(lossy(key).into_owned());
             match self.text(value) {
                 Some(value) => fields.insert(key, value),
                 None => fields.remove(&key),
@@ -177,13 +178,14 @@ impl Frame {
         let start = out.len();
         out.put_slice(&self.bytes[..PREFIX_LEN]);
         match self.encoding() {
-            Encoding::Json => json::replace_opaque(self.head(), self.parts.opaque_text.span(), opaque, out),
+            Encoding::Json => json::replace_opaque(self.head(), self.parts.opaque_text, opaque, out),
             Encoding::Binary => binary::replace_opaque(self.head(), opaque, out),
         }
         encode::fill_prefix(out, start, self.encoding(), self.body().len(), usize::MAX)
     }
 
-    /// A copy with another opaque and every other byte as it came, unknown members and all.
+    /// A copy with another opaque and every other byte as it came, unknown members and all. A JSON header that
+    /// spells it otherwise, as .NET's `Opaque`, keeps that spelling.
     ///
     /// # Errors
     ///

@@ -4,110 +4,212 @@ use alloc::borrow::Cow;
 use core::mem;
 
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, Deserialize, DeserializeSeed, Visitor};
+use serde::de::{self, Deserialize, Visitor};
 
-use super::escape::{next_delimiter, unescape};
+use super::bare::bare_text;
+use super::budget::Budget;
+use super::escape::next_delimiter;
+use super::hints::{IN_ORDER, UNLESS_BLANK};
+use super::items::{InOrder, Items, Shape, UnlessBlank};
 use super::key::Key;
 use super::reference::References;
-use super::scan::{BYTE_ORDER_MARK, Scanner, Span, TOO_DEEP};
-use super::{Error, IN_ORDER, MAX_DEPTH};
-use crate::word::{load, starts_with};
+use super::scan::{Scanner, TOO_DEEP};
+use super::{Error, MAX_DEPTH, scalar};
 
 /// Reads one value from text in the dialect, of which standard JSON is a part.
 ///
 /// # Errors
 ///
-/// If the text is not UTF-8, is not one value of the type, or passes [`MAX_DEPTH`] or
-/// [`MAX_EXPANSION`](super::MAX_EXPANSION).
+/// If the text is not one value of the type, or passes [`MAX_DEPTH`], [`MAX_EXPANSION`](super::MAX_EXPANSION) or
+/// [`MAX_MEMORY_PER_BYTE`](super::MAX_MEMORY_PER_BYTE).
 #[doc(alias = "RemotingSerializable")]
 pub fn from_slice<'de, T: Deserialize<'de>>(input: &'de [u8]) -> Result<T, Error> {
-    let text =
-        simdutf8::compat::from_utf8(input).map_err(|e| Error::new("invalid UTF-8").at(e.valid_up_to()))?;
-    // Bodies are also kept as files, and editors put a byte order mark in front of those.
-    let mut scanner = Scanner { input, at: 0 };
-    scanner.eat_literal(BYTE_ORDER_MARK);
-    let mut reader = Reader { text, scanner, depth: 0, references: References::default() };
+    read_on_budget(input, &mut Budget::growing())
+}
+
+/// Like [`from_slice`], with a fixed limit on the memory that the entries of lists and maps may take. It is for
+/// text of your own that is denser than any body, or to hold a peer to less.
+///
+/// # Errors
+///
+/// As [`from_slice`], with `max_memory` in the place of [`MAX_MEMORY_PER_BYTE`](super::MAX_MEMORY_PER_BYTE).
+pub fn from_slice_within<'de, T: Deserialize<'de>>(input: &'de [u8], max_memory: usize) -> Result<T, Error> {
+    read_on_budget(input, &mut Budget::fixed(max_memory))
+}
+
+/// Reads one of several texts that share a budget.
+pub(crate) fn read_on_budget<'de, T: Deserialize<'de>>(
+    input: &'de [u8],
+    budget: &mut Budget,
+) -> Result<T, Error> {
+    let mut reader = Reader::new(input, *budget);
     let value = T::deserialize(&mut reader).map_err(|error| error.at(reader.scanner.at))?;
     reader.scanner.expect_end()?;
+    *budget = reader.budget;
     Ok(value)
 }
 
-struct Reader<'de> {
-    text: &'de str,
-    scanner: Scanner<'de>,
+pub(super) struct Reader<'de> {
+    /// The input as far as it is UTF-8, which is nearly always all. The shortcuts give up beyond it.
+    pub text: &'de str,
+    pub scanner: Scanner<'de>,
+    pub budget: Budget,
     depth: usize,
     references: References,
 }
 
+/// How a list, a map or a struct has been entered.
+struct Opening {
+    /// Where to go on afterwards, if that is not after the closing bracket.
+    resume_at: Option<usize>,
+    /// False for one value that stands for a list of it.
+    has_brackets: bool,
+}
+
 impl<'de> Reader<'de> {
-    #[inline(always)]
-    fn text_at(&self, span: Span) -> Key<'de> {
-        let text = &self.text[span.range()];
-        Key(if span.escaped { Cow::Owned(unescape(text)) } else { Cow::Borrowed(text) })
+    fn new(input: &'de [u8], budget: Budget) -> Self {
+        let text = simdutf8::basic::from_utf8(input)
+            .unwrap_or_else(|_| input.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+        let mut scanner = Scanner { input, at: 0 };
+        scanner.begin();
+        Self { text, scanner, budget, depth: 0, references: References::new(scanner.at) }
     }
 
-    /// A shortcut for [`scalar`](Self::scalar): takes a string without escapes.
+    /// A shortcut for [`any_text`](Self::any_text): takes a string without escapes.
     #[inline(always)]
     fn usual_string(&mut self) -> Option<&'de str> {
-        let (bytes, start) = (self.text.as_bytes(), self.scanner.at + 1);
-        let end = next_delimiter(bytes, start).filter(|&end| [bytes[start - 1], bytes[end]] == *b"\"\"")?;
+        let bytes = self.text.as_bytes();
+        // Searching from any other value could go through all the text, for each item of a list.
+        (bytes.get(self.scanner.at) == Some(&b'"')).then_some(())?;
+        let start = self.scanner.at + 1;
+        let end = next_delimiter(bytes, start).filter(|&end| bytes[end] == b'"')?;
         self.text.get(start..end).inspect(|_| self.scanner.at = end + 1)
     }
 
-    /// The next value as text, which [`Key`] can turn into any scalar.
-    fn scalar(&mut self) -> Result<Key<'de>, Error> {
-        if self.scanner.peek() == Some(b'n') {
-            return Err(self.scanner.fault("a value that is not null").into());
+    /// The next value, where text is wanted.
+    fn any_text(&mut self) -> Result<Key<'de>, Error> {
+        self.refuse_null()?;
+        let input = self.scanner.input;
+        if self.scanner.at_string() {
+            Ok(Key(self.scanner.string()?.text(input)))
+        } else {
+            Ok(Key(bare_text(&input[self.scanner.bare_value(0)?.range()])))
         }
-        let span = self.scanner.text()?;
-        Ok(self.text_at(span))
+    }
+
+    /// The next value, where a number or a boolean is wanted.
+    fn scalar(&mut self) -> Result<Key<'de>, Error> {
+        self.refuse_null()?;
+        Ok(Key(self.scanner.scalar()?))
+    }
+
+    fn refuse_null(&self) -> Result<(), Error> {
+        let mut ahead = self.scanner;
+        if ahead.eat_null() { Err(self.scanner.fault("a value that is not null").into()) } else { Ok(()) }
+    }
+
+    /// A call, so that what is left of reading an integer is small enough for serde's own code to be inlined.
+    #[inline(never)]
+    fn any_integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Error> {
+        Ok(self.scanner.any_integer(expected)?)
+    }
+
+    /// As in Java, of the bare numbers only 1 is true.
+    #[inline(never)]
+    fn unusual_bool(&mut self) -> Result<bool, Error> {
+        let is_bare = !self.scanner.at_string();
+        let text = self.scalar()?;
+        match scalar::integer::<i64>(&text.0) {
+            Some(number) if is_bare => Ok(number == 1),
+            _ => bool::deserialize(text),
+        }
     }
 
     /// Goes to the value that the next one refers to, if it is a `$ref`, and says where to come back to.
     fn follow_reference(&mut self) -> Result<Option<usize>, Error> {
-        let mut ahead = self.scanner;
-        if !(ahead.eat(b'{') && ahead.eat(b'"') && ahead.eat_literal(b"$")) {
-            return Ok(None);
-        }
-        let target = self.references.follow(self.text, &mut self.scanner)?;
-        Ok(target.map(|target| mem::replace(&mut self.scanner.at, target)))
+        let Some(target) = self.references.follow(&mut self.scanner)? else { return Ok(None) };
+        self.budget.earn(self.scanner.at);
+        Ok(Some(mem::replace(&mut self.scanner.at, target)))
     }
 
-    /// Moves past the opening bracket of the next value or of the one that it refers to.
+    /// Moves into the next value, or into the one that it refers to.
     #[inline(never)]
-    fn open_unusual(&mut self, open: u8) -> Result<Option<usize>, Error> {
-        let back = self.follow_reference()?;
+    fn open_unusual(&mut self, shape: Shape) -> Result<Opening, Error> {
+        let mut resume_at = self.follow_reference()?;
         if self.depth == MAX_DEPTH {
             return Err(self.scanner.fault(TOO_DEEP).into());
         }
-        self.scanner.expect(open, if open == b'{' { "an object" } else { "a list" })?;
-        Ok(back)
+        // Java bends the shape only of what lies within the text's one value.
+        let is_inner = self.depth > 0;
+        if shape == Shape::List {
+            let has_brackets = self.scanner.eat_list_start();
+            let mut ahead = self.scanner;
+            if !has_brackets && (!is_inner || ahead.eat_blank()) {
+                return Err(self.scanner.fault("a list").into());
+            }
+            return Ok(Opening { resume_at, has_brackets });
+        }
+        if shape == Shape::Map && is_inner {
+            resume_at = resume_at.or(self.scanner.enter_list_of_one());
+        }
+        self.scanner.expect(b'{', "an object")?;
+        Ok(Opening { resume_at, has_brackets: true })
     }
 
     /// Reads an object or a list through `visit`.
     #[inline(always)]
     fn container<T>(
         &mut self,
-        [open, close]: [u8; 2],
+        shape: Shape,
         visit: impl FnOnce(&mut Items<'_, 'de>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let back = match self.scanner.input.get(self.scanner.at..self.scanner.at + 3) {
-            Some(&[first, second, third])
-                if first == open && second > b' ' && third != b'$' && self.depth < MAX_DEPTH =>
+        let open = if shape == Shape::List { b'[' } else { b'{' };
+        // The shortcut leaves out all that could be a `$ref`, however it is quoted and spaced.
+        let opening = match self.scanner.input.get(self.scanner.at..self.scanner.at + 3) {
+            Some(&[first, b'"' | b'0'.., third])
+                if first == open && third != b'$' && self.depth < MAX_DEPTH =>
             {
                 self.scanner.at += 1;
-                None
+                Opening { resume_at: None, has_brackets: true }
             }
-            _ => self.open_unusual(open)?,
+            _ => self.open_unusual(shape)?,
         };
         self.depth += 1;
-        let mut items = Items { reader: self, first: true, closed: false, key: Span::default() };
+        let mut items = Items::new(self, shape, shape != Shape::List || opening.has_brackets);
         let value = visit(&mut items)?;
-        if !items.closed {
-            self.scanner.expect(close, "no more items")?;
-        }
+        items.close(shape)?;
         self.depth -= 1;
-        self.scanner.at = back.unwrap_or(self.scanner.at);
+        self.scanner.at = opening.resume_at.unwrap_or(self.scanner.at);
+        Ok(value)
+    }
+
+    /// Passes the member's value at `start`, which its type has refused, if Java would take that for null.
+    #[cold]
+    pub fn pass_blank(&mut self, start: usize, refusal: Error) -> Result<(), Error> {
+        let mut ahead = Scanner { at: start, ..self.scanner };
+        // PHP writes an empty object as `[]`.
+        if !(ahead.eat_blank() || ahead.eat(b'[') && ahead.eat(b']')) {
+            return Err(refusal);
+        }
+        self.scanner = ahead;
+        Ok(())
+    }
+
+    /// [`deserialize_any`](de::Deserializer::deserialize_any) without its shortcut.
+    #[inline(never)]
+    fn any<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Error> {
+        use de::Deserializer;
+
+        let resume_at = self.follow_reference()?;
+        let value = match self.scanner.peek() {
+            Some(b'{') => self.deserialize_map(visitor),
+            Some(b'[' | b'S' | b'T') if { self.scanner }.eat_list_start() => self.deserialize_seq(visitor),
+            Some(b'"' | b'\'') => self.any_text()?.deserialize_any(visitor),
+            Some(b't' | b'f') => self.deserialize_bool(visitor),
+            Some(b'n' | b'N' | b'u') => self.deserialize_unit(visitor),
+            _ => self.number(visitor),
+        }?;
+        self.scanner.at = resume_at.unwrap_or(self.scanner.at);
         Ok(value)
     }
 
@@ -125,7 +227,10 @@ macro_rules! integers {
     ($($method:ident => $visit:ident, $expected:literal;)*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            visitor.$visit(self.scanner.integer($expected)?)
+            match self.scanner.lone_digit() {
+                Some(digit) => visitor.$visit(digit.into()),
+                None => visitor.$visit(self.any_integer($expected)?),
+            }
         }
     )*};
 }
@@ -142,18 +247,12 @@ macro_rules! scalars {
 impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     type Error = Error;
 
+    #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let back = self.follow_reference()?;
-        let value = match self.scanner.peek() {
-            Some(b'{') => self.deserialize_map(visitor),
-            Some(b'[') => self.deserialize_seq(visitor),
-            Some(b'"') => self.deserialize_str(visitor),
-            Some(b't' | b'f') => self.deserialize_bool(visitor),
-            Some(b'n') => self.deserialize_unit(visitor),
-            _ => self.number(visitor),
-        }?;
-        self.scanner.at = back.unwrap_or(self.scanner.at);
-        Ok(value)
+        match self.usual_string() {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => self.any(visitor),
+        }
     }
 
     integers! {
@@ -164,14 +263,21 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     scalars! {
         deserialize_i8 deserialize_i16 deserialize_i128
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
-        deserialize_char deserialize_identifier
+    }
+
+    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
     }
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let text = match self.usual_string() {
             Some(text) => text,
-            None => match self.scalar()?.0 {
+            None => match self.any_text()?.0 {
                 Cow::Borrowed(text) => text,
                 Cow::Owned(text) => return visitor.visit_string(text),
             },
@@ -198,7 +304,7 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         } else if self.scanner.eat_literal(b"true") {
             visitor.visit_bool(true)
         } else {
-            self.scalar()?.deserialize_bool(visitor)
+            visitor.visit_bool(self.unusual_bool()?)
         }
     }
 
@@ -215,13 +321,18 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         self.deserialize_unit(visitor)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
+    #[inline]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Error> {
+        if name == UNLESS_BLANK {
+            visitor.visit_seq(UnlessBlank(self))
+        } else {
+            visitor.visit_newtype_struct(self)
+        }
     }
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.container(*b"[]", |items| visitor.visit_seq(items))
+        self.container(Shape::List, |items| visitor.visit_seq(items))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
@@ -237,9 +348,13 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         self.deserialize_seq(visitor)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.container(*b"{}", |items| visitor.visit_map(items))
+        self.container(
+            Shape::Map,
+            #[inline(always)]
+            |items| visitor.visit_map(items),
+        )
     }
 
     #[inline(always)]
@@ -251,12 +366,12 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     ) -> Result<V::Value, Error> {
         if name == IN_ORDER {
             self.container(
-                *b"{}",
+                Shape::Struct,
                 #[inline(always)]
                 |items| visitor.visit_seq(InOrder { items, names }),
             )
         } else {
-            self.deserialize_map(visitor)
+            self.container(Shape::Struct, |items| visitor.visit_map(items))
         }
     }
 
@@ -267,9 +382,9 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         if self.scanner.peek() == Some(b'{') {
-            self.container(*b"{}", |items| visitor.visit_enum(MapAccessDeserializer::new(items)))
+            self.container(Shape::Struct, |items| visitor.visit_enum(MapAccessDeserializer::new(items)))
         } else {
-            self.scalar()?.deserialize_enum(name, variants, visitor)
+            self.any_text()?.deserialize_enum(name, variants, visitor)
         }
     }
 
@@ -279,151 +394,4 @@ impl<'de> de::Deserializer<'de> for &mut Reader<'de> {
     }
 
     serde::forward_to_deserialize_any! { bytes byte_buf }
-}
-
-/// The inside of an object or a list.
-struct Items<'a, 'de> {
-    reader: &'a mut Reader<'de>,
-    first: bool,
-    closed: bool,
-    key: Span,
-}
-
-impl<'de> Items<'_, 'de> {
-    #[inline(always)]
-    fn advance(&mut self, close: u8) -> Result<bool, Error> {
-        self.closed = self.closed || !self.reader.scanner.next_item(close, mem::take(&mut self.first))?;
-        Ok(!self.closed)
-    }
-
-    /// Moves to the next member's value and says whether its key is quoted, unless the object ends.
-    ///
-    /// A member whose value is null counts as absent, so it is passed before anyone sees its key.
-    fn any_key(&mut self) -> Result<Option<bool>, Error> {
-        while self.advance(b'}')? {
-            let scanner = &mut self.reader.scanner;
-            let quoted = scanner.peek() == Some(b'"');
-            self.key = scanner.text()?;
-            scanner.expect(b':', "a colon")?;
-            if !scanner.eat_null() {
-                return Ok(Some(quoted));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A shortcut for [`any_key`](Self::any_key): takes `,"key":` without spaces or escapes, and before no null.
-    #[inline(always)]
-    fn usual_key(&mut self) -> Option<&'de str> {
-        let (text, at) = (self.reader.text, self.reader.scanner.at);
-        let start = match load(text.as_bytes(), at)? {
-            word if starts_with(word, b",\"") && !self.first => at + 2,
-            word if starts_with(word, b"\"") && self.first => at + 1,
-            _ => return None,
-        };
-        let key = text.get(start..next_delimiter(text.as_bytes(), start)?)?;
-        let end = start + key.len();
-        let &[b'"', b':', b'!'..=b'm' | b'o'..] = text.as_bytes().get(end..end + 3)? else { return None };
-        (self.reader.scanner.at, self.first, self.key) = (end + 2, false, Span::plain(start..end));
-        Some(key)
-    }
-
-    /// Another shortcut for [`any_key`](Self::any_key): takes `,12:` in the same way.
-    #[inline(always)]
-    fn bare_key(&mut self) -> Option<bool> {
-        let mut ahead = self.reader.scanner;
-        (self.first || ahead.eat_literal(b",")).then_some(())?;
-        let (start, rest) = (ahead.at, ahead.input.get(ahead.at..)?);
-        let digits = rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&digits| digits > 0)?;
-        let &[b':', b'!'..=b'm' | b'o'..=b'~'] = rest[digits..].first_chunk()? else { return None };
-        (self.reader.scanner.at, self.first, self.key) =
-            (start + digits + 1, false, Span::plain(start..start + digits));
-        Some(false)
-    }
-
-    #[inline(never)]
-    fn unusual_key<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        match self.bare_key().map_or_else(|| self.any_key(), |quoted| Ok(Some(quoted)))? {
-            None => Ok(None),
-            Some(true) => seed.deserialize(self.reader.text_at(self.key)).map(Some),
-            Some(false) => {
-                let value = mem::replace(&mut self.reader.scanner.at, self.key.start);
-                let key = seed.deserialize(&mut *self.reader)?;
-                if mem::replace(&mut self.reader.scanner.at, value) != self.key.end {
-                    return Err(Error::new("a key is not of its type").at(self.key.start));
-                }
-                Ok(Some(key))
-            }
-        }
-    }
-}
-
-impl<'de> de::SeqAccess<'de> for &mut Items<'_, 'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        if self.advance(b']')? { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
-    }
-}
-
-impl<'de> de::MapAccess<'de> for &mut Items<'_, 'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        if self.closed {
-            Ok(None)
-        } else if let Some(key) = self.usual_key() {
-            seed.deserialize(Key(Cow::Borrowed(key))).map(Some)
-        } else if self.reader.scanner.eat_literal(b"}") {
-            self.closed = true;
-            Ok(None)
-        } else {
-            // Working on a copy lets the callers keep their items in registers.
-            let mut copy = Items { reader: self.reader, ..**self };
-            let key = copy.unusual_key(seed);
-            (self.first, self.closed, self.key) = (copy.first, copy.closed, copy.key);
-            key
-        }
-    }
-
-    #[inline(always)]
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        seed.deserialize(&mut *self.reader).map_err(|error| error.within(&self.reader.text[self.key.range()]))
-    }
-}
-
-/// An object as the sequence that [`IN_ORDER`] asks for.
-struct InOrder<'i, 'a, 'de> {
-    items: &'i mut Items<'a, 'de>,
-    names: &'static [&'static str],
-}
-
-impl<'de> de::SeqAccess<'de> for InOrder<'_, '_, 'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        let Items { reader, first, closed, .. } = &mut *self.items;
-        let Some(name) = self.names.split_off_first() else {
-            *closed = reader.scanner.eat_literal(b"}");
-            return if *closed {
-                Ok(None)
-            } else {
-                seed.deserialize(MapAccessDeserializer::new(&mut *self.items)).map(Some)
-            };
-        };
-        // The first member has the brace before it, and others a comma. A null is left for the last element.
-        let (start, before) = if *first { (reader.scanner.at - 1, b'{') } else { (reader.scanner.at, b',') };
-        match reader.scanner.input.get(start..start + name.len() + 5) {
-            Some([mark, b'"', key @ .., b'"', b':', b'!'..=b'm' | b'o'..])
-                if *mark == before && key == name.as_bytes() =>
-            {
-                (reader.scanner.at, *first) = (start + name.len() + 4, false);
-                seed.deserialize(&mut **reader).map(Some).map_err(|error| error.within(name))
-            }
-            _ => Ok(None),
-        }
-    }
 }

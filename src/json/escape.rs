@@ -88,6 +88,15 @@ pub(crate) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
         [b'\\', b'n', ..] => b'\n',
         [b'\\', b'r', ..] => b'\r',
         [b'\\', b't', ..] => b'\t',
+        // The rest are fastjson's own.
+        [b'\\', b'x', a, b, ..] => {
+            let [a, b] = [a, b].map(|digit| HEX_VALUES[usize::from(digit)]);
+            return (a | b < 16).then(|| ((a << 4 | b).into(), 4));
+        }
+        [b'\\', digit @ b'0'..=b'7', ..] => digit - b'0',
+        [b'\\', b'v', ..] => 0x0B,
+        [b'\\', b'F', ..] => 0x0C,
+        [b'\\', byte, ..] if b"' #&(),.@[]_~".contains(&byte) => byte,
         _ => return None,
     };
     Some((byte.into(), 2))

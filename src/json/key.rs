@@ -1,20 +1,21 @@
-//! A quoted key, which may stand for a number.
+//! The text of a key or of a scalar, which may stand for a number or a boolean.
 
 use alloc::borrow::Cow;
 
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor};
 
 use super::Error;
+use super::scalar::{boolean, double, integer};
 use crate::text::excerpt;
 
 pub(super) struct Key<'de>(pub Cow<'de, str>);
 
 macro_rules! parsed {
-    ($($method:ident => $visit:ident,)*) => {$(
+    ($($method:ident => $visit:ident by $parse:expr,)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            match self.0.parse() {
-                Ok(value) => visitor.$visit(value),
-                Err(_) => Err(Error::invalid_value(Unexpected::Str(&excerpt(&self.0)), &visitor)),
+            match $parse(&self.0) {
+                Some(value) => visitor.$visit(value),
+                None => Err(Error::invalid_value(Unexpected::Str(&excerpt(&self.0)), &visitor)),
             }
         }
     )*};
@@ -32,17 +33,17 @@ impl<'de> Deserializer<'de> for Key<'de> {
     }
 
     parsed! {
-        deserialize_bool => visit_bool,
-        deserialize_i8 => visit_i64,
-        deserialize_i16 => visit_i64,
-        deserialize_i32 => visit_i64,
-        deserialize_i64 => visit_i64,
-        deserialize_i128 => visit_i128,
-        deserialize_u8 => visit_u64,
-        deserialize_u16 => visit_u64,
-        deserialize_u32 => visit_u64,
-        deserialize_u64 => visit_u64,
-        deserialize_u128 => visit_u128,
+        deserialize_bool => visit_bool by boolean,
+        deserialize_i8 => visit_i64 by integer,
+        deserialize_i16 => visit_i64 by integer,
+        deserialize_i32 => visit_i64 by integer,
+        deserialize_i64 => visit_i64 by integer,
+        deserialize_i128 => visit_i128 by integer,
+        deserialize_u8 => visit_u64 by integer,
+        deserialize_u16 => visit_u64 by integer,
+        deserialize_u32 => visit_u64 by integer,
+        deserialize_u64 => visit_u64 by integer,
+        deserialize_u128 => visit_u128 by |text: &str| text.parse().ok(),
     }
 
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -50,9 +51,9 @@ impl<'de> Deserializer<'de> for Key<'de> {
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.0.parse::<f64>() {
-            Ok(value) if value.is_finite() => visitor.visit_f64(value),
-            _ => Err(Error::invalid_value(Unexpected::Str(&excerpt(&self.0)), &"a finite number")),
+        match double(&self.0) {
+            Some(value) => visitor.visit_f64(value),
+            None => Err(Error::invalid_value(Unexpected::Str(&excerpt(&self.0)), &"a finite number")),
         }
     }
 

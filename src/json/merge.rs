@@ -33,8 +33,9 @@ type Member<'a> = (&'a [u8], &'a [u8]);
 fn members(input: &[u8]) -> Result<Vec<Member<'_>>, Error> {
     let (mut scanner, mut members) = (Scanner { input, at: 0 }, Vec::new());
     let next = |scanner: &mut Scanner<'_>| {
+        scanner.peek();
         let start = scanner.at;
-        scanner.skip(1).map(|()| input[start..scanner.at].trim_ascii())
+        scanner.skip(1).map(|()| &input[start..scanner.at])
     };
     scanner.expect(b'{', "an object")?;
     while scanner.next_item(b'}', members.is_empty())? {

@@ -10,6 +10,11 @@
 //! | number, boolean | bare or quoted | bare; NaN and infinities as `null` |
 //! | `{"$ref":"$.list[0].member"}` | as the earlier value that it names | never |
 //!
+//! It also reads what Java only tolerates: comments, single quotes, keys without quotes, spare and missing commas,
+//! `1.0` for an integer, `1` for a boolean, a number for text, one value for a list, and bytes that are not UTF-8.
+//! The bodies of [`protocol`](crate::protocol) take other spellings of names too, numbers for the names of an enum,
+//! and `""` for an absent member that is no text. `spec/bodies.md` lists it all.
+//!
 //! ```
 //! use std::collections::BTreeMap;
 //! use rocketmq_wire::json;
@@ -19,28 +24,40 @@
 //! # Ok::<(), json::Error>(())
 //! ```
 
+pub(crate) mod bare;
+mod budget;
 mod de;
 mod error;
 pub(crate) mod escape;
+pub(crate) mod hints;
+mod items;
 mod key;
 mod merge;
+mod names;
 mod reference;
+pub(crate) mod scalar;
 pub(crate) mod scan;
 mod ser;
 
-pub use de::from_slice;
+pub(crate) use budget::Budget;
+pub(crate) use de::read_on_budget;
+pub use de::{from_slice, from_slice_within};
 pub use error::Error;
 pub(crate) use merge::merge_pages;
+pub(crate) use names::{JavaEnum, spells_member};
 pub use ser::{to_vec, to_vec_standard};
-
-/// The name of a struct that takes its members as a sequence, so that their names are compared as constants.
-///
-/// Each element is the next member if that has the right name, and is otherwise missing. One more element is a map
-/// of the members that are left.
-pub(crate) const IN_ORDER: &str = "members in order";
 
 /// How deep objects and lists may nest.
 pub const MAX_DEPTH: usize = 64;
 
 /// How many bytes all the `$ref`s of one text may stand for.
 pub const MAX_EXPANSION: usize = 16 << 20;
+
+/// How many bytes of memory the entries of lists and maps may take for each byte of text that has been read.
+///
+/// An entry counts as twice its size, and the first of its collection as eleven times, which is a B-tree's node.
+/// The text of long strings comes on top.
+pub const MAX_MEMORY_PER_BYTE: usize = 16;
+
+/// How many bytes they may take beyond [`MAX_MEMORY_PER_BYTE`].
+pub const MAX_MEMORY_AHEAD: usize = 32 << 20;

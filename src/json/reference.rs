@@ -5,8 +5,7 @@ use alloc::collections::btree_map::Entry;
 use alloc::string::{String, ToString};
 use core::ops::Range;
 
-use super::escape::unescape;
-use super::scan::{BYTE_ORDER_MARK, Scanner};
+use super::scan::Scanner;
 use super::{Error, MAX_EXPANSION};
 use crate::text::excerpt;
 
@@ -16,39 +15,43 @@ type Children = BTreeMap<String, Range<usize>>;
 const ENTRY_COST: usize = 64;
 
 /// Finds the values that references name.
-#[derive(Default)]
 pub(super) struct References {
+    /// Where the value that `$` names starts.
+    root: usize,
     /// The objects and lists that paths have gone through, by position. Each is scanned once.
     containers: BTreeMap<usize, Children>,
     expanded: usize,
 }
 
 impl References {
+    pub fn new(root: usize) -> Self {
+        Self { root, containers: BTreeMap::new(), expanded: 0 }
+    }
+
     /// If the scanner is at a reference, moves past it and gives the position of the value that it names.
-    #[cold]
-    pub fn follow(&mut self, text: &str, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
-        let Some(mut at) = self.follow_one(text, scanner)? else { return Ok(None) };
-        while let Some(earlier) = self.follow_one(text, &mut Scanner { input: text.as_bytes(), at })? {
+    pub fn follow(&mut self, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
+        let Some(mut at) = self.follow_one(scanner)? else { return Ok(None) };
+        while let Some(earlier) = self.follow_one(&mut Scanner { at, ..*scanner })? {
             at = earlier;
         }
         Ok(Some(at))
     }
 
-    fn follow_one(&mut self, text: &str, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
+    fn follow_one(&mut self, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
         let (here, mut ahead) = (scanner.at, *scanner);
-        let Some(path) = read_path(text, &mut ahead) else { return Ok(None) };
-        let target = self.find(text, &path)?.filter(|target| target.end <= here).ok_or_else(|| {
-            Error::new(format_args!("the $ref {:?} names no earlier value", excerpt(&path))).at(here)
-        })?;
+        let Some(path) = read_path(&mut ahead) else { return Ok(None) };
+        let target =
+            self.find(scanner.input, &path)?.filter(|target| target.end <= here).ok_or_else(|| {
+                Error::new(format_args!("the $ref {:?} names no earlier value", excerpt(&path))).at(here)
+            })?;
         charge(&mut self.expanded, target.len(), here)?;
         *scanner = ahead;
         Ok(Some(target.start))
     }
 
-    fn find(&mut self, text: &str, path: &str) -> Result<Option<Range<usize>>, Error> {
-        let start = if text.as_bytes().starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    fn find(&mut self, text: &[u8], path: &str) -> Result<Option<Range<usize>>, Error> {
         let Some(mut rest) = path.strip_prefix('$') else { return Ok(None) };
-        let mut found = start..text.len();
+        let mut found = self.root..text.len();
         while !rest.is_empty() {
             let children = match self.containers.entry(found.start) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -63,14 +66,21 @@ impl References {
     }
 }
 
+/// Moves past `{"$ref":`, if that is next. With an escape in it, the name is that of plain data.
+fn eat_reference_start(scanner: &mut Scanner<'_>) -> bool {
+    if !scanner.eat(b'{') {
+        return false;
+    }
+    scanner.peek();
+    (scanner.eat_literal(b"\"$ref\"") || scanner.eat_literal(b"'$ref'") || scanner.eat_literal(b"$ref"))
+        && scanner.eat(b':')
+}
+
 /// Any other object with a `$ref` member is plain data.
-fn read_path(text: &str, scanner: &mut Scanner<'_>) -> Option<String> {
-    let opened =
-        scanner.eat(b'{') && scanner.eat(b'"') && scanner.eat_literal(b"$ref\"") && scanner.eat(b':');
-    let path = unescape(&text[opened.then(|| scanner.string())?.ok()?.range()]);
-    (scanner.eat(b'}')
-        && (path.starts_with("$.") || path.starts_with("$[") || ["$", "@", ".."].contains(&&*path)))
-    .then_some(path)
+fn read_path(scanner: &mut Scanner<'_>) -> Option<String> {
+    let path = eat_reference_start(scanner).then(|| scanner.string())?.ok()?.text(scanner.input);
+    let is_path = path.starts_with("$.") || path.starts_with("$[") || ["$", "@", ".."].contains(&&*path);
+    (is_path && scanner.next_item(b'}', false).is_ok_and(|has_more| !has_more)).then(|| path.into())
 }
 
 /// Takes `[index]` or `.name` off the front. In a name, a backslash protects the next character.
@@ -92,13 +102,12 @@ fn next_step(path: &mut &str) -> Option<String> {
 }
 
 /// The objects and lists in the one at `at`; nothing else is ever shared. The index counts against the limit.
-fn children(text: &str, at: usize, expanded: &mut usize) -> Result<Children, Error> {
-    let (mut scanner, mut children, mut index) =
-        (Scanner { input: text.as_bytes(), at }, Children::new(), 0usize);
+fn children(text: &[u8], at: usize, expanded: &mut usize) -> Result<Children, Error> {
+    let (mut scanner, mut children, mut index) = (Scanner { input: text, at }, Children::new(), 0usize);
     let is_object = scanner.eat(b'{');
     if is_object || scanner.eat(b'[') {
         while scanner.next_item(if is_object { b'}' } else { b']' }, index == 0)? {
-            let key = is_object.then(|| scanner.text()).transpose()?;
+            let key = is_object.then(|| scanner.key(0)).transpose()?;
             if is_object {
                 scanner.expect(b':', "a colon")?;
             }
@@ -107,7 +116,7 @@ fn children(text: &str, at: usize, expanded: &mut usize) -> Result<Children, Err
             if is_container {
                 charge(expanded, ENTRY_COST, start)?;
                 children.insert(
-                    key.map_or_else(|| index.to_string(), |key| unescape(&text[key.range()])),
+                    key.map_or_else(|| index.to_string(), |key| key.text(text).into()),
                     start..scanner.at,
                 );
             }

@@ -1,9 +1,16 @@
 //! The tokens of the dialect. Frame headers and bodies are both read with this scanner.
+//!
+//! What Java writes is read inline. All else that it reads is left to calls, which take the scanner by value and
+//! give a position back, so that their callers can keep theirs in registers.
 
+use alloc::borrow::Cow;
+use core::mem;
 use core::ops::Range;
 
 use super::MAX_DEPTH;
-use super::escape::{find_delimiter, read_escape};
+use super::escape::{find_delimiter, read_escape, unescape};
+use super::scalar::{self, Decimal};
+use crate::text::lossy;
 use crate::word::leading_digits;
 
 /// What should have stood at a position.
@@ -18,6 +25,7 @@ pub(crate) struct Fault {
 pub(crate) struct Span {
     pub start: usize,
     pub end: usize,
+    /// Whether the text differs from the bytes. The scanner sets it for a string with escapes.
     pub escaped: bool,
 }
 
@@ -31,10 +39,33 @@ impl Span {
     pub fn range(self) -> Range<usize> {
         self.start..self.end
     }
+
+    /// The text of a string or a name.
+    pub fn text(self, input: &[u8]) -> Cow<'_, str> {
+        let text = lossy(&input[self.range()]);
+        if self.escaped { unescape(&text).into() } else { text }
+    }
 }
 
-pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 pub(super) const TOO_DEEP: &str = "no more than 64 levels of nesting";
+
+/// The ways to write null. Python writes `NaN`, and JavaScript `undefined`.
+const NULLS: [&[u8]; 4] = [b"null", b"NULL", b"NaN", b"undefined"];
+
+/// Whether a value that starts with this byte starts right there, and is no null.
+#[inline(always)]
+pub(super) fn starts_plain_value(byte: u8) -> bool {
+    static TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = b'!';
+        while byte <= b'~' {
+            table[byte as usize] = !matches!(byte, b'/' | b'n' | b'N' | b'u');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
@@ -42,19 +73,21 @@ pub(crate) struct Scanner<'a> {
     pub at: usize,
 }
 
+/// Between values.
 impl Scanner<'_> {
     #[inline(always)]
     pub fn fault(&self, expected: &'static str) -> Fault {
         Fault { expected, at: self.at }
     }
 
-    /// Moves past white space, and gives the byte that follows.
+    /// Moves past white space and comments, and gives the byte that follows.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.input.get(self.at)? {
-                byte if byte > b' ' || !byte.is_ascii_whitespace() => return Some(byte),
-                _ => self.at += 1,
+        match *self.input.get(self.at)? {
+            byte if byte > b' ' && byte != b'/' => Some(byte),
+            _ => {
+                self.at = end_of_gap(self.input, self.at);
+                self.input.get(self.at).copied()
             }
         }
     }
@@ -81,85 +114,262 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    pub fn eat_null(&mut self) -> bool {
-        self.peek() == Some(b'n') && self.eat_literal(b"null")
-    }
-
-    #[inline(always)]
     pub fn expect(&mut self, byte: u8, expected: &'static str) -> Result<(), Fault> {
         if self.eat(byte) { Ok(()) } else { Err(self.fault(expected)) }
     }
 
+    /// Moves past what may stand before a whole text: an editor's byte order mark, and control characters.
+    #[inline(always)]
+    pub fn begin(&mut self) {
+        if self.input.get(self.at) != Some(&b'{') {
+            self.at = self.end_of_lead_in();
+        }
+    }
+
+    #[inline(never)]
+    fn end_of_lead_in(mut self) -> usize {
+        self.eat_literal("\u{FEFF}".as_bytes());
+        while self.peek().is_some_and(|byte| byte.is_ascii_control()) {
+            self.at += 1;
+        }
+        self.at
+    }
+
+    /// Checks what stands after a whole text: a comma, and control characters such as the NUL of a C string.
     #[inline(always)]
     pub fn expect_end(&mut self) -> Result<(), Fault> {
-        self.peek().map_or(Ok(()), |_| Err(self.fault("nothing after the value")))
+        if self.at == self.input.len() { Ok(()) } else { self.check_lead_out() }
+    }
+
+    #[inline(never)]
+    fn check_lead_out(mut self) -> Result<(), Fault> {
+        self.eat(b',');
+        while self.peek().is_some_and(|byte| byte.is_ascii_control()) {
+            self.at += 1;
+        }
+        if self.at == self.input.len() { Ok(()) } else { Err(self.fault("nothing after the value")) }
     }
 
     /// Moves to the next item of an object or list, or past `close` if there is none.
     #[inline(always)]
     pub fn next_item(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
-        if first {
-            Ok(!self.eat(close))
-        } else if self.eat(b',') {
-            Ok(true)
-        } else {
-            self.expect(close, "a comma or a closing bracket").map(|()| false)
+        match self.input.get(self.at..) {
+            Some([byte, ..]) if *byte == close => {
+                self.at += 1;
+                return Ok(false);
+            }
+            Some([b'"' | b'{', ..]) if first => return Ok(true),
+            Some([b',', b'"' | b'{', ..]) => {
+                self.at += 1;
+                return Ok(true);
+            }
+            _ => self.at = self.start_of_item(close)?,
         }
+        Ok(!self.eat_literal(&[close]))
+    }
+
+    /// Where the next item or `close` is. fastjson 1 takes spare commas, and fastjson2 does without any.
+    #[inline(never)]
+    pub fn start_of_item(mut self, close: u8) -> Result<usize, Fault> {
+        while self.eat(b',') {}
+        match self.peek() {
+            Some(byte) if byte == close || is_word_byte(byte) || b"\"'{[".contains(&byte) => Ok(self.at),
+            _ => Err(self.fault("a comma or a closing bracket")),
+        }
+    }
+}
+
+/// Where the white space and the comments from `at` end.
+#[inline(never)]
+fn end_of_gap(input: &[u8], mut at: usize) -> usize {
+    loop {
+        let rest = input.get(at..).unwrap_or_default();
+        at += match rest {
+            [b' ' | b'\t' | b'\n' | b'\r' | 0x08 | 0x0C, ..] => 1,
+            [b'/', b'/', ..] => rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()),
+            [b'/', b'*', text @ ..] => {
+                text.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |len| len + 4)
+            }
+            _ => return at,
+        };
+    }
+}
+
+/// Whether a byte can be part of a number, or of a word such as `true`.
+fn is_word_byte(byte: u8) -> bool {
+    is_name_byte(byte) || matches!(byte, b'+' | b'-' | b'.')
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}
+
+/// Values.
+impl<'a> Scanner<'a> {
+    #[inline(always)]
+    pub fn eat_null(&mut self) -> bool {
+        if !matches!(self.peek(), Some(b'n' | b'N' | b'u')) {
+            return false;
+        }
+        let len = self.null_len();
+        self.at += len;
+        len > 0
+    }
+
+    #[inline(never)]
+    fn null_len(self) -> usize {
+        let word = self.run_of(is_word_byte);
+        if NULLS.contains(&word) { word.len() } else { 0 }
+    }
+
+    /// Moves past a null, or past a string that Java takes for one where it wants no text.
+    pub fn eat_blank(&mut self) -> bool {
+        if self.eat_null() {
+            return true;
+        }
+        let mut ahead = *self;
+        let is_blank =
+            ahead.string().is_ok_and(|span| matches!(&self.input[span.range()], b"" | b"null" | b"NULL"));
+        if is_blank {
+            *self = ahead;
+        }
+        is_blank
+    }
+
+    /// Moves past the opening bracket of a list. fastjson can write a set as `Set[1,2]`.
+    pub fn eat_list_start(&mut self) -> bool {
+        self.eat(b'[') || self.eat_literal(b"Set[") || self.eat_literal(b"TreeSet[")
+    }
+
+    /// If the next value is a list of just one item, moves to that and says where the list ends. fastjson2 takes
+    /// such a list for a number, a boolean or a map.
+    pub fn enter_list_of_one(&mut self) -> Option<usize> {
+        let mut ahead = *self;
+        ahead.eat(b'[').then_some(())?;
+        let item = ahead;
+        ahead.skip(1).ok()?;
+        ahead.eat(b']').then_some(())?;
+        *self = item;
+        Some(ahead.at)
+    }
+
+    /// Whether the next value is a string.
+    #[inline(always)]
+    pub fn at_string(&mut self) -> bool {
+        matches!(self.peek(), Some(b'"' | b'\''))
+    }
+
+    /// Whether a member's name follows, as a string or without quotes.
+    pub fn at_name(&mut self) -> bool {
+        if self.at_string() {
+            return true;
+        }
+        !matches!(self.run_of(is_name_byte), [] | [b'0'..=b'9', ..] | b"true" | b"false" | b"null")
     }
 
     #[inline(always)]
     pub fn string(&mut self) -> Result<Span, Fault> {
-        self.expect(b'"', "a string")?;
-        self.rest_of_string()
+        if self.eat(b'"') { self.rest_of_string() } else { self.single_quoted_string() }
     }
 
     /// Reads a string whose opening quote has been passed.
     pub fn rest_of_string(&mut self) -> Result<Span, Fault> {
-        let (start, mut at, mut escaped) = (self.at, self.at, false);
+        self.string_up_to(b'"', find_delimiter)
+    }
+
+    #[cold]
+    fn single_quoted_string(&mut self) -> Result<Span, Fault> {
+        self.expect(b'\'', "a string")?;
+        self.string_up_to(b'\'', |input, at| {
+            input[at..].iter().position(|byte| matches!(byte, b'\'' | b'\\')).map(|len| at + len)
+        })
+    }
+
+    /// `find` gives the next such quote or backslash.
+    #[inline(always)]
+    fn string_up_to(
+        &mut self,
+        quote: u8,
+        find: impl Fn(&[u8], usize) -> Option<usize>,
+    ) -> Result<Span, Fault> {
+        let mut span = Span::plain(self.at..self.at);
         loop {
-            at = find_delimiter(self.input, at).ok_or(self.fault("a closing quote"))?;
-            if self.input[at] == b'"' {
+            let at = find(self.input, span.end).ok_or(self.fault("a closing quote"))?;
+            if self.input[at] == quote {
                 self.at = at + 1;
-                return Ok(Span { start, end: at, escaped });
+                return Ok(Span { end: at, ..span });
             }
-            at += read_escape(&self.input[at..]).ok_or(Fault { expected: "a valid escape", at })?.1;
-            escaped = true;
+            let (_, len) = read_escape(&self.input[at..]).ok_or(Fault { expected: "a valid escape", at })?;
+            span.end = at + len;
+            span.escaped = true;
         }
     }
 
-    /// Reads any value as text.
+    /// Reads a member's name.
     #[inline(always)]
-    pub fn text(&mut self) -> Result<Span, Fault> {
-        // Working on a copy lets the callers keep their scanner in registers.
-        let mut copy = *self;
-        copy.any_text().inspect(|_| self.at = copy.at)
+    pub fn name(&mut self) -> Result<Span, Fault> {
+        if self.eat(b'"') { self.rest_of_string() } else { self.unusual_name() }
     }
 
-    fn any_text(&mut self) -> Result<Span, Fault> {
-        if self.eat(b'"') {
-            return self.rest_of_string();
+    #[cold]
+    fn unusual_name(&mut self) -> Result<Span, Fault> {
+        if self.at_string() || !self.at_name() {
+            return self.string();
         }
         let start = self.at;
-        if self.input.get(start).is_some_and(u8::is_ascii_digit) {
-            self.skip_number()?
-        } else {
-            self.skip(0)?
-        }
+        self.at += self.run_of(is_name_byte).len();
         Ok(Span::plain(start..self.at))
     }
 
-    /// Reads an integer, bare or quoted.
+    /// Reads the key of an object that lies `depth` levels down: a name, or any value.
+    pub fn key(&mut self, depth: usize) -> Result<Span, Fault> {
+        if self.at_name() { self.name() } else { self.bare_value(depth) }
+    }
+
+    /// Reads a value that is no string, and lies `depth` levels down.
+    pub fn bare_value(&mut self, depth: usize) -> Result<Span, Fault> {
+        self.peek();
+        let start = self.at;
+        self.skip(depth)?;
+        Ok(Span::plain(start..self.at))
+    }
+
+    /// Reads a value that should be a number or a boolean, as the text that [`scalar`] takes.
+    pub fn scalar(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let end_of_list = self.enter_list_of_one();
+        let text = if self.at_string() {
+            self.string()?.text(self.input)
+        } else {
+            lossy(scalar::without_suffix(&self.input[self.bare_value(0)?.range()]))
+        };
+        self.at = end_of_list.unwrap_or(self.at);
+        Ok(text)
+    }
+
+    /// Reads anything that Java takes for an integer.
     #[inline(always)]
-    pub fn integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
-        if let Some(&[digit @ b'0'..=b'9', b',' | b'}' | b':']) = self.input.get(self.at..self.at + 2)
-            && let Ok(value) = T::try_from((digit - b'0').into())
-        {
-            self.at += 1;
-            return Ok(value);
+    pub fn integer<T: From<u8> + TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
+        match self.lone_digit() {
+            Some(digit) => Ok(digit.into()),
+            None => self.any_integer(expected),
         }
+    }
+
+    /// A shortcut for [`any_integer`](Self::any_integer): takes one of one digit.
+    #[inline(always)]
+    pub fn lone_digit(&mut self) -> Option<u8> {
+        let &[digit @ b'0'..=b'9', b',' | b'}' | b':'] = self.input.get(self.at..self.at + 2)? else {
+            return None;
+        };
+        self.at += 1;
+        Some(digit - b'0')
+    }
+
+    #[inline(always)]
+    pub fn any_integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
         let start = self.at;
         let value = match leading_digits(self.input, start) {
-            Some((value, len)) if !matches!(self.input.get(start + len), Some(b'.' | b'e' | b'E')) => {
+            Some((value, len)) if matches!(self.input.get(start + len), Some(b',' | b'}' | b':' | b']')) => {
                 self.at += len;
                 Some(value)
             }
@@ -174,7 +384,7 @@ impl Scanner<'_> {
 
     #[inline(never)]
     fn unusual_integer(mut self) -> (Option<i64>, usize) {
-        (self.text().ok().and_then(|span| crate::text::parse_integer(&self.input[span.range()])), self.at)
+        (self.scalar().ok().and_then(|text| scalar::integer(&text)), self.at)
     }
 
     /// Checks and passes one value, which lies `depth` levels down.
@@ -185,45 +395,41 @@ impl Scanner<'_> {
     }
 
     fn end_of_value(mut self, depth: usize) -> Result<usize, Fault> {
-        match self.peek() {
-            Some(b'"') => drop(self.string()?),
-            Some(b'{' | b'[') if depth >= MAX_DEPTH => return Err(self.fault(TOO_DEEP)),
-            Some(open @ (b'{' | b'[')) => {
-                self.at += 1;
-                let (close, mut first) = (if open == b'{' { b'}' } else { b']' }, true);
-                while self.next_item(close, core::mem::take(&mut first))? {
-                    if open == b'{' {
-                        self.skip(depth + 1)?;
-                        self.expect(b':', "a colon")?;
-                    }
-                    self.skip(depth + 1)?;
-                }
+        let too_deep = self.fault(TOO_DEEP);
+        let close = if self.at_string() {
+            return self.string().map(|_| self.at);
+        } else if self.eat(b'{') {
+            b'}'
+        } else if self.eat_list_start() {
+            b']'
+        } else {
+            return self.end_of_word();
+        };
+        if depth >= MAX_DEPTH {
+            return Err(too_deep);
+        }
+        let mut first = true;
+        while self.next_item(close, mem::take(&mut first))? {
+            if close == b'}' {
+                self.key(depth + 1)?;
+                self.expect(b':', "a colon")?;
             }
-            Some(b'-' | b'0'..=b'9') => self.skip_number()?,
-            _ if self.eat_literal(b"true") || self.eat_literal(b"false") || self.eat_literal(b"null") => {}
-            _ => return Err(self.fault("a value")),
+            self.skip(depth + 1)?;
         }
         Ok(self.at)
     }
 
-    #[inline(always)]
-    fn skip_number(&mut self) -> Result<(), Fault> {
-        self.eat_literal(b"-");
-        self.skip_digits()?;
-        if self.eat_literal(b".") {
-            self.skip_digits()?;
-        }
-        if self.eat_literal(b"e") || self.eat_literal(b"E") {
-            _ = self.eat_literal(b"+") || self.eat_literal(b"-");
-            self.skip_digits()?;
-        }
-        Ok(())
+    fn end_of_word(self) -> Result<usize, Fault> {
+        let word = self.run_of(is_word_byte);
+        let is_value = Decimal::parse(scalar::without_suffix(word)).is_some()
+            || matches!(word, b"true" | b"false")
+            || NULLS.contains(&word);
+        if is_value { Ok(self.at + word.len()) } else { Err(self.fault("a value")) }
     }
 
-    #[inline(always)]
-    fn skip_digits(&mut self) -> Result<(), Fault> {
-        let count = self.input[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
-        if count > 0 { Ok(()) } else { Err(self.fault("a digit")) }
+    /// The bytes from here that are of a kind.
+    fn run_of(&self, is_of_kind: impl Fn(u8) -> bool) -> &'a [u8] {
+        let rest = self.input.get(self.at..).unwrap_or_default();
+        &rest[..rest.iter().position(|&byte| !is_of_kind(byte)).unwrap_or(rest.len())]
     }
 }

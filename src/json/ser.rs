@@ -6,7 +6,8 @@ use alloc::vec::Vec;
 use serde::ser::{self, Serialize};
 
 use super::Error;
-use super::escape::is_plain;
+use super::escape::{is_plain, unescape_bytes};
+use super::hints::{NOT_FOR_JAVA, OBJECT_KEY};
 use crate::cursor::Cursor;
 
 /// Writes a value as RocketMQ's Java classes do. Every release reads this form.
@@ -88,6 +89,15 @@ impl Writer {
         let at = self.out.len();
         self.out.resize(at + write(&mut []), 0);
         write(&mut self.out[at..]);
+    }
+
+    /// Puts the text of the string that has been written from `start` in its place.
+    fn unquote_from(&mut self, start: usize) {
+        if let [b'"', escaped @ .., b'"'] = &self.out[start..] {
+            let text = unescape_bytes(escaped);
+            self.out.truncate(start);
+            self.put(&text);
+        }
     }
 
     #[inline(always)]
@@ -202,8 +212,17 @@ impl<'a> ser::Serializer for &'a mut Writer {
         self.serialize_str(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Result<(), Error> {
-        value.serialize(self)
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Result<(), Error> {
+        match name {
+            NOT_FOR_JAVA => self.serialize_unit(),
+            OBJECT_KEY => {
+                let start = self.out.len();
+                value.serialize(&mut *self)?;
+                self.unquote_from(start);
+                Ok(())
+            }
+            _ => value.serialize(self),
+        }
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(

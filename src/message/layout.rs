@@ -1,9 +1,10 @@
 //! What stored records and batch items share: each starts with its size, and has parts with lengths in front.
 
 use alloc::borrow::Cow;
-use alloc::string::String;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
+
+use crate::text::lossy;
 
 /// Reads the records or items in some bytes, one at a time.
 ///
@@ -87,7 +88,7 @@ impl<'a> Parts<'a> {
         let len =
             if wide { i16::from_be_bytes(self.array()?) } else { i8::from_be_bytes(self.array()?).into() };
         let bytes = self.bytes(len.into(), expected)?;
-        Ok(simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+        Ok(lossy(bytes))
     }
 
     #[inline(always)]

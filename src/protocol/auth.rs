@@ -239,7 +239,7 @@ bodies! {
 
 enums! {
     /// Whether a user may sign in.
-    UserStatus {
+    UserStatus [text] {
         /// Yes.
         Enabled = "enable",
         /// No.
@@ -248,7 +248,7 @@ enums! {
 
     /// Whether policies apply to a user.
     #[doc(alias = "UserType")]
-    UserKind {
+    UserKind [text] {
         /// No: the user may do anything.
         Administrator = "Super",
         /// Yes.
@@ -256,7 +256,7 @@ enums! {
     }
 
     /// When the rules of a [`Policy`] count.
-    PolicyType {
+    PolicyType [text] {
         /// First.
         Own = "Custom",
         /// Only if no other rule matches.
@@ -264,7 +264,7 @@ enums! {
     }
 
     /// What a [`PolicyEntry`] says of the actions that it covers.
-    Decision {
+    Decision [text] {
         /// They are allowed.
         Allowed = "Allow",
         /// They are refused.

@@ -11,12 +11,12 @@ use super::ReadError;
 use crate::frame::{EncodeError, Frame};
 use crate::json;
 use crate::message::{Batch, Records};
-use crate::text::Text;
+use crate::text::{Text, lossy};
 
 /// A type that a frame's body can be read as and written from.
 ///
-/// `()` is no body, [`Bytes`] is any, [`Text`] is UTF-8, and a [`JsonBody`] is JSON. `Option` of that may
-/// also be empty.
+/// `()` is no body, [`Bytes`] is any, [`Text`] is text, and a [`JsonBody`] is JSON. `Option` of that may
+/// also be empty. As in Java, text that is not UTF-8 is read with U+FFFD in it.
 pub trait Body: Sized {
     /// Reads the body of a frame.
     ///
@@ -87,14 +87,10 @@ byte_bodies!(Bytes, Records, Batch);
 
 impl Body for Text {
     fn read(frame: &Frame) -> Result<Self, ReadError> {
-        utf8(frame).map(Self::from)
+        Ok(lossy(frame.body()).into())
     }
 
     fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {
         Ok(self.as_bytes().into())
     }
-}
-
-pub(super) fn utf8(frame: &Frame) -> Result<&str, ReadError> {
-    simdutf8::basic::from_utf8(frame.body()).map_err(|_| ReadError::Malformed { expected: "UTF-8" })
 }

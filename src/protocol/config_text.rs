@@ -4,10 +4,9 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::fmt;
 
-use super::body::utf8;
 use super::{Body, ReadError};
 use crate::frame::{EncodeError, Frame};
-use crate::text::{Text, excerpt};
+use crate::text::{Text, excerpt, lossy};
 
 /// Settings as lines of `key=value`, kept as their wire text. Equality is that of the text.
 ///
@@ -90,7 +89,7 @@ impl fmt::Debug for ConfigText {
 
 impl Body for ConfigText {
     fn read(frame: &Frame) -> Result<Self, ReadError> {
-        utf8(frame).map(Self::from_wire)
+        Ok(Self::from_wire(lossy(frame.body())))
     }
 
     fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {

@@ -370,8 +370,17 @@ impl de::Visitor<'_> for IdOrAddress {
         self.visit_i64(id)
     }
 
+    fn visit_f64<E: de::Error>(self, id: f64) -> Result<ReplicaName, E> {
+        // Up to here a double holds every integer.
+        if id.abs() >= (1_i64 << 53) as f64 {
+            return Err(E::invalid_value(de::Unexpected::Float(id), &self));
+        }
+        self.visit_i64(id as i64)
+    }
+
     /// A number may come in quotes.
     fn visit_str<E: de::Error>(self, text: &str) -> Result<ReplicaName, E> {
-        text.parse().map_or_else(|_| Ok(ReplicaName::Address(text.into())), |id| self.visit_i64(id))
+        crate::json::scalar::integer(text)
+            .map_or_else(|| Ok(ReplicaName::Address(text.into())), |id| self.visit_i64(id))
     }
 }

@@ -142,7 +142,7 @@ dispatch! {
         GetSyncStates, NotifyRoleChanged, UpdateControllerConfig, GetControllerConfig, CleanBrokerData,
         GetNextBrokerId, ClaimBrokerId;
     groups: PutGroup, GetAllGroups, DeleteGroup, PutGroups, GetGroupsOfTopic, GetTopicsOfGroup, GetGroup,
-        SetGroupAccess;
+        SetGroupAccess, DeleteGroups;
     kv: PutKv, GetKv, DeleteKv, ListKv;
     lite: PopLite, ChangeLiteSubscriptions, NotifyLiteUnsubscribed, GetBrokerLiteInfo, GetParentTopicInfo,
         GetLiteTopicInfo, GetLiteClientInfo, GetLiteGroupInfo, TriggerLiteDispatch;
@@ -161,7 +161,7 @@ dispatch! {
     send: SendMessageV1, SendMessage, SendBatch, SendReplyMessageV1, SendReplyMessage, PushReplyMessage, RecallMessage;
     stats: GetRuntimeInfo, GetConsumeStats, GetConsumeTimeSpans, GetCounter, GetAllConsumeStats;
     topics: PutTopic, PutTopics, GetAllTopics, GetTopicStats, DeleteTopic, GetBrokerSystemTopics, GetTopic,
-        PutStaticTopic;
+        PutStaticTopic, DeleteTopics;
     transaction: EndTransaction, CheckTransaction, ResumeTransactionCheck;
 }
 

@@ -34,6 +34,8 @@ requests! {
         (GetAllGroupsHeader<'a>, ()) -> (GetAllGroupsReplyHeader, GroupConfigs), read_only;
     /// Deletes a group.
     DeleteGroup = DELETE_SUBSCRIPTIONGROUP: (DeleteGroupHeader<'a>, ()) -> ((), ());
+    /// Like [`DeleteGroup`], for several. From 5.5.1.
+    DeleteGroups = DELETE_SUBSCRIPTION_GROUP_LIST: ((), DeleteGroupsBody) -> ((), ());
     /// Allows or forbids a group to read a topic, and says how that now stands.
     SetGroupAccess = UPDATE_AND_GET_GROUP_FORBIDDEN: (SetGroupAccessHeader<'a>, ()) -> ((), GroupAccess);
     /// Asks which groups subscribe to a topic or have offsets in it.
@@ -195,6 +197,16 @@ bodies! {
     PutGroupsBody {
         /// The settings of each group.
         groups: Vec<GroupConfig> = "groupConfigList";
+    }
+
+    /// The body of [`DeleteGroups`].
+    #[doc(alias = "DeleteSubscriptionGroupListRequestBody")]
+    #[derive(Eq)]
+    DeleteGroupsBody, new(groups: Vec<Text>) {
+        /// Whether their offsets go too.
+        clean_offsets: bool = "cleanOffset";
+        /// Their names.
+        groups: Vec<Text> = "groupNameList";
     }
 
     /// All groups on a broker, or a page of them.

@@ -204,6 +204,9 @@ bodies! {
         data_version: Option<DataVersion> = "dataVersion";
         /// By `topic@group`, and then by queue id.
         offsets: BTreeMap<Text, BTreeMap<i32, i64>> = "offsetTable";
+        /// How far each group has pulled, by the same keys. Only the class of 5.5.1 has it, and 5.5.0 refuses a body
+        /// in which it is not empty. So it is read from Java, and never written for Java.
+        pull_offsets: BTreeMap<Text, BTreeMap<i32, i64>> = "pullOffsetTable" written(NotForJava);
     }
 
     /// Where a group is to go on.
@@ -211,7 +214,7 @@ bodies! {
     #[derive(Eq)]
     QueueOffsets {
         /// The new offset in each queue.
-        offsets: BTreeMap<MessageQueue, i64> = "offsetTable";
+        offsets: BTreeMap<MessageQueue, i64> = "offsetTable" written(ByQueue);
     }
 
     /// [`QueueOffsets`] in standard JSON, for consumers in C++.
@@ -277,7 +280,7 @@ impl Field<'_> for Boundary {
 
     /// As in Java, any text but `upper` is the lower one, and case does not count.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(if value.text()?.eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
+        Some(if value.text().eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

@@ -38,9 +38,9 @@ impl Field<'_> for Secret {
     type Owned = Self;
     const EXPECTED: &'static str = "text";
 
-    /// Takes what is not UTF-8 as Java does, since refusing it would quote it in the error.
+    /// Refuses nothing, since the error would quote it.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(Self::new(value.lossy()))
+        Some(Self::new(value.text()))
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

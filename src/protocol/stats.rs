@@ -112,7 +112,7 @@ bodies! {
         /// The rate at which it reads.
         consumed_per_second: f64 = "consumeTps";
         /// Its progress in each queue.
-        queues: BTreeMap<MessageQueue, QueueProgress> = "offsetTable";
+        queues: BTreeMap<MessageQueue, QueueProgress> = "offsetTable" written(ByQueue);
     }
 
     /// How far a group has read in one queue.

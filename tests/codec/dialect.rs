@@ -126,7 +126,9 @@ fn depth_is_limited_in_lists_values_and_keys() {
 
 #[test]
 fn broken_text_is_refused() {
-    for text in ["", " ", "{} x", "[1 2]", r#"{"a"}"#, r#"{"a":}"#, r#""\q""#, r#""a"#, "nul", "-", "[1}"] {
+    for text in
+        ["", " ", "{} x", "[1 x]", "[1:2]", r#"{"a"}"#, r#"{"a":}"#, r#""\q""#, r#""a"#, "nul", "-", "[1}"]
+    {
         assert!(from_slice::<Value>(text.as_bytes()).is_err(), "{text}");
         assert!(from_slice::<IgnoredAny>(text.as_bytes()).is_err(), "{text}");
     }
@@ -145,8 +147,8 @@ fn an_error_names_the_cause_the_member_and_the_byte() {
 }
 
 #[test]
-fn a_fraction_or_a_word_for_an_integer_is_named_as_such() {
-    for value in ["6.5", "six"] {
+fn a_word_or_too_large_a_number_for_an_integer_is_named_as_such() {
+    for value in ["six", "6x", "1e10", "3000000000.0", "1e99999999999", r#""5L""#, "-", "{}", "[5,6]"] {
         let text = format!(r#"{{"queueDatas":[{{"perm":{value}}}]}}"#);
         assert_fails_with(from_slice::<TopicRouteData>(text.as_bytes()), &["integer", "perm"]);
     }

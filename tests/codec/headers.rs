@@ -93,14 +93,6 @@ fn an_error_names_the_field() {
 }
 
 #[test]
-fn only_the_untyped_view_takes_broken_utf8() {
-    let fields: [(_, &[u8]); 3] = [("msgId", b"a\xff"), ("queueId", b"0"), ("queueOffset", b"0")];
-    let frame = Frame::parse(framed(1, &binary_header(0, &fields), b"")).unwrap();
-    assert_eq!(frame.field("msgId").unwrap(), "a\u{fffd}");
-    assert_fails_with(frame.header::<SendReplyHeader>(), &["msgId", "UTF-8"]);
-}
-
-#[test]
 fn the_long_send_header_converts_to_the_short_one() {
     assert_eq!(SendHeader::from(SendHeaderV1::new("G", "T", 3)), SendHeader::new("G", "T", 3));
 }

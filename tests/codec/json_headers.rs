@@ -117,7 +117,7 @@ fn broken_headers_are_refused() {
     for header in [
         r#"{"code":1}x"#,
         r#"{"code":2147483648}"#,
-        r#"{"code":1"flag":0}"#,
+        r#"{"code":1;"flag":0}"#,
         r#"{"code":1,"extFields":[]}"#,
         r#"{"code":1,"extFields":{"a"}}"#,
         r#"{"code":1,"extFields":{"a":"\x"}}"#,

@@ -33,11 +33,9 @@ fn a_setting_is_exactly_one_line() {
 }
 
 #[test]
-fn text_must_be_utf8() {
+fn text_is_utf8() {
     assert_eq!(read::<Text>("读者".as_bytes()).unwrap(), "读者");
     assert_eq!(read::<Secret>(b"{ }").unwrap().expose(), "{ }");
-    assert_fails_with(read::<Text>(b"\xFF"), &["UTF-8"]);
-    assert_fails_with(read::<ConfigText>(b"a=\xFF"), &["UTF-8"]);
 }
 
 #[test]

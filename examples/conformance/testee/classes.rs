@@ -211,6 +211,8 @@ pub fn body<V: BodyVisitor>(class: &str, visitor: V) -> Option<V::Output> {
         CustomizedRetryPolicy => groups::CustomRetryPolicy,
         DataVersion => DataVersion,
         DelayOffsetSerializeWrapper => replication::DelayOffsets,
+        DeleteSubscriptionGroupListRequestBody => groups::DeleteGroupsBody,
+        DeleteTopicListRequestBody => topics::DeleteTopicsBody,
         ElectMasterResponseBody => controller::Election,
         EpochEntry => replication::Epoch,
         EpochEntryCache => replication::Epochs,

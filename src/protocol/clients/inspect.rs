@@ -66,9 +66,9 @@ bodies! {
     #[derive(Eq)]
     ConsumerStatus {
         /// From a broker: the offsets of each client.
-        by_client: BTreeMap<Text, BTreeMap<MessageQueue, i64>> = "consumerTable";
+        by_client: BTreeMap<Text, BTreeMap<MessageQueue, i64>> = "consumerTable" written(ByQueue);
         /// From a consumer: its own.
-        offsets: BTreeMap<MessageQueue, i64> = "messageQueueTable";
+        offsets: BTreeMap<MessageQueue, i64> = "messageQueueTable" written(ByQueue);
     }
 
     /// The state of one consumer.
@@ -76,9 +76,9 @@ bodies! {
         /// The stacks of its threads, if they were asked for.
         stacks: Option<Text> = "jstack";
         /// The queues that it pops.
-        popped_queues: BTreeMap<MessageQueue, PoppedQueueInfo> = "mqPopTable";
+        popped_queues: BTreeMap<MessageQueue, PoppedQueueInfo> = "mqPopTable" written(ByQueue);
         /// The queues that it pulls.
-        pulled_queues: BTreeMap<MessageQueue, PulledQueueInfo> = "mqTable";
+        pulled_queues: BTreeMap<MessageQueue, PulledQueueInfo> = "mqTable" written(ByQueue);
         /// Its settings.
         properties: BTreeMap<Text, Text> = "properties";
         /// Its speed, by topic.

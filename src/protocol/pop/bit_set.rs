@@ -1,11 +1,20 @@
 use alloc::vec::Vec;
 use core::fmt;
 
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::text::FromText;
+
+/// Java needs no padding, and does not look at the spare bits.
+const AS_JAVA_READS: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
 
 /// A set of small numbers, which takes a bit for each up to the largest. In JSON it is base64, lowest bit first.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -59,7 +68,7 @@ impl Serialize for BitSet {
 
 impl<'de> Deserialize<'de> for BitSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let decoded = deserializer.deserialize_str(FromText(|text: &str| BASE64_STANDARD.decode(text)))?;
+        let decoded = deserializer.deserialize_str(FromText(|text: &str| AS_JAVA_READS.decode(text)))?;
         let mut bytes = decoded.map_err(|_| D::Error::custom("a set of bits is not base64"))?;
         while bytes.pop_if(|byte| *byte == 0).is_some() {}
         Ok(Self { bytes })

@@ -204,6 +204,10 @@ headers! {
         expression_type: Option<Str<'a>> = "expType";
         /// The filter, such as `a || b`.
         expression: Option<Str<'a>> = "exp";
+        /// Whether the consumer reads lite topics. From 5.5.1; absent means no.
+        lite_consumer: Option<bool> = "isLiteConsumer";
+        /// The client's id. From 5.5.1.
+        client_id: Option<Str<'a>> = "clientId";
     }
 
     /// How the wait has ended.

@@ -16,7 +16,10 @@
 
 mod register;
 
-pub use register::{RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader, RegisterBrokerReplyHeader};
+pub use register::{
+    MAX_COMPRESSED_MEMORY, RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader,
+    RegisterBrokerReplyHeader,
+};
 
 use super::prelude::*;
 use super::routes::TopicRouteData;

@@ -8,13 +8,19 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::code::Version;
 use crate::compress::{Compression, MAX_INFLATED_LEN};
 use crate::frame::{EncodeError, Frame};
-use crate::json;
+use crate::json::{self, Budget, read_on_budget};
 use crate::message::checksum;
 use crate::protocol::kv::KvTable;
 use crate::protocol::prelude::*;
 use crate::protocol::routes::TopicQueueMappingInfo;
-use crate::protocol::topics::{TopicConfig, TopicConfigs, TopicFilterType};
+use crate::protocol::topics::{TopicConfig, TopicConfigs, TopicFilterType, TopicTable};
 use crate::protocol::{Body, ReadError};
+use crate::text::lossy;
+
+/// How many bytes of memory the values of a compressed registration may take, counted as
+/// [`json::MAX_MEMORY_PER_BYTE`] says. That is over a million topics, or 160,000 that have an attribute each: more than a
+/// frame holds in the plain form.
+pub const MAX_COMPRESSED_MEMORY: usize = 128 << 20;
 
 requests! {
     /// Tells a name server of a broker and its topics. The reply's body has the settings of ordered topics.
@@ -136,17 +142,22 @@ impl RegisterBrokerBody {
     ///
     /// # Errors
     ///
-    /// If it does not inflate within [`MAX_INFLATED_LEN`], or a section is short or bad.
+    /// If it does not inflate within [`MAX_INFLATED_LEN`], needs more than [`MAX_COMPRESSED_MEMORY`], or has a
+    /// section that is short or bad.
     pub fn from_compressed(bytes: &[u8], sender: Version) -> Result<Self, ReadError> {
         let inflated = Compression::Zlib.decompress(bytes, MAX_INFLATED_LEN)?;
-        let (rest, mut body) = (&mut &inflated[..], Self::default());
-        body.configs.data_version = json::from_slice(take_block(rest)?)?;
-        body.configs.topics =
-            (0..take_count(rest)?).map(|_| read_topic(take_block(rest)?)).collect::<Result<_, _>>()?;
-        body.filter_servers = json::from_slice::<Option<_>>(take_block(rest)?)?.unwrap_or_default();
+        let rest = &mut &inflated[..];
+        let budget = &mut Budget::fixed(MAX_COMPRESSED_MEMORY);
+        let mut body = Self::default();
+        body.configs.data_version = read_on_budget(take_block(rest)?, budget)?;
+        body.configs.topics = take_blocks(rest, TopicTable::ENTRY_SIZE, budget)?
+            .map(|line| read_topic(line, budget))
+            .collect::<Result<_, _>>()?;
+        body.filter_servers = read_on_budget::<Option<_>>(take_block(rest)?, budget)?.unwrap_or_default();
         if sender >= Version::V5_0_0 {
-            for _ in 0..take_count(rest)? {
-                let mapping: TopicQueueMappingInfo = json::from_slice(take_block(rest)?)?;
+            // The nodes of the map may stay half empty.
+            for block in take_blocks(rest, 2 * size_of::<(Text, TopicQueueMappingInfo)>(), budget)? {
+                let mapping: TopicQueueMappingInfo = read_on_budget(block, budget)?;
                 body.configs.mappings.insert(mapping.topic.clone(), mapping);
             }
         }
@@ -193,8 +204,9 @@ impl RegisterBrokerBody {
 }
 
 /// `name read write perm filterType`, and from 5.0.0 a space and the attributes.
-fn read_topic(line: &[u8]) -> Result<TopicConfig, ReadError> {
-    let mut words = core::str::from_utf8(line).unwrap_or_default().splitn(6, ' ');
+fn read_topic(line: &[u8], budget: &mut Budget) -> Result<TopicConfig, ReadError> {
+    let line = lossy(line);
+    let mut words = line.splitn(6, ' ');
     let mut read_five = || {
         Some(TopicConfig {
             name: words.next()?.into(),
@@ -208,7 +220,7 @@ fn read_topic(line: &[u8]) -> Result<TopicConfig, ReadError> {
     let mut config = read_five()
         .ok_or(ReadError::Malformed { expected: "a topic as `name read write perm filterType`" })?;
     if let Some(attributes) = words.next().filter(|text| !text.is_empty()) {
-        config.attributes = json::from_slice::<Option<_>>(attributes.as_bytes())?.unwrap_or_default();
+        config.attributes = read_on_budget::<Option<_>>(attributes.as_bytes(), budget)?.unwrap_or_default();
     }
     Ok(config)
 }
@@ -225,6 +237,22 @@ fn take_count(rest: &mut &[u8]) -> Result<usize, ReadError> {
 fn take_block<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], ReadError> {
     let len = take_count(rest)?;
     rest.split_off(..len).ok_or(SHORT)
+}
+
+/// Takes a count and so many blocks. Before any is read, it checks that all are there and that the budget has
+/// `entry_size` for each.
+fn take_blocks<'a>(
+    rest: &mut &'a [u8],
+    entry_size: usize,
+    budget: &mut Budget,
+) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>, ReadError> {
+    let count = take_count(rest)?;
+    let mut blocks = *rest;
+    for _ in 0..count {
+        take_block(rest)?;
+    }
+    budget.spend(count.saturating_mul(entry_size), 0)?;
+    Ok((0..count).map_while(move |_| take_block(&mut blocks).ok()))
 }
 
 fn put_count(count: usize, out: &mut Vec<u8>) {

@@ -1,6 +1,9 @@
 /// Declares Java's enums for bodies: `Variant = "NAME",`. Each also gets the variant `Unknown`.
+///
+/// List them in the order of Java's ordinals. `[text]` after the name marks one that Java's body keeps as a string,
+/// so that it has no ordinals or other spellings.
 macro_rules! enums {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$meaning:meta])* $variant:ident = $text:literal,)* })*) => {$(
+    ($($(#[$doc:meta])* $name:ident $([$kind:ident])? { $($(#[$meaning:meta])* $variant:ident = $text:literal,)* })*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
@@ -42,15 +45,46 @@ macro_rules! enums {
 
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Some(self.name()).filter(|name| !name.is_empty()).serialize(serializer)
+                match self.name() {
+                    "" => serializer.serialize_newtype_struct($crate::json::hints::NOT_FOR_JAVA, ""),
+                    name => serializer.serialize_str(name),
+                }
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_str($crate::text::FromText(Self::from_name))
+        $crate::protocol::table::enums!(@read $name [$($kind)?] $($text)*);
+    )*};
+
+    (@read $name:ident [] $($text:literal)*) => {
+        impl $crate::json::JavaEnum for $name {
+            const NAMES: &'static [&'static str] = &[$($text),*];
+
+            #[inline]
+            fn from_ordinal(ordinal: usize) -> Option<Self> {
+                Self::NAMED.get(ordinal).cloned()
+            }
+
+            #[inline]
+            fn unknown(name: &str) -> Self {
+                Self::Unknown(name.into())
             }
         }
-    )*};
+
+        /// Takes a name in any case, and Java's ordinal.
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $crate::json::JavaEnum::read(deserializer)
+            }
+        }
+    };
+
+    (@read $name:ident [text] $($text:literal)*) => {
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let name = Option::<$crate::Text>::deserialize(deserializer)?;
+                Ok(Self::from_name(&name.unwrap_or_default()))
+            }
+        }
+    };
 }
 pub(crate) use enums;

@@ -76,11 +76,11 @@ impl<'a, T: Field<'a>> Field<'a> for Option<T> {
 
 impl<'a> Field<'a> for Cow<'a, str> {
     type Owned = Cow<'static, str>;
-    const EXPECTED: &'static str = "UTF-8";
+    const EXPECTED: &'static str = "text";
 
     #[inline(always)]
     fn read(value: Value<'a>) -> Option<Self> {
-        value.text()
+        Some(value.text())
     }
 
     #[inline(always)]
@@ -145,11 +145,11 @@ macro_rules! text_fields {
     ($($type:ident),*) => {$(
         impl<'a> $crate::protocol::table::Field<'a> for $type<'a> {
             type Owned = $type<'static>;
-            const EXPECTED: &'static str = "UTF-8";
+            const EXPECTED: &'static str = "text";
 
             #[inline(always)]
             fn read(value: $crate::frame::Value<'a>) -> Option<Self> {
-                value.text().map(Self::from_wire)
+                Some(Self::from_wire(value.text()))
             }
 
             #[inline(always)]

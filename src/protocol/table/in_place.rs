@@ -3,10 +3,22 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::fmt;
+use core::mem::MaybeUninit;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::members::Hot;
+
+/// Stands for a value that has been read in place. It holds nothing but has the value's size, by which the dialect
+/// [counts](crate::json::MAX_MEMORY_PER_BYTE) an entry of a list or a map.
+pub(crate) struct Placed<T>(MaybeUninit<T>);
+
+impl<T> Placed<T> {
+    #[inline(always)]
+    pub fn new((): ()) -> Self {
+        Self(MaybeUninit::uninit())
+    }
+}
 
 pub(crate) struct InPlace<'a, T>(pub &'a mut T);
 
@@ -47,13 +59,13 @@ impl<'de, T: Hot> Visitor<'de> for Items<'_, T> {
 struct Push<'a, T>(&'a mut Vec<T>);
 
 impl<'de, T: Hot> DeserializeSeed<'de> for Push<'_, T> {
-    type Value = ();
+    type Value = Placed<T>;
 
     #[inline(always)]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Placed<T>, D::Error> {
         let at = self.0.len();
         self.0.resize_with(at + 1, T::default);
-        self.0[at].fill(deserializer)
+        self.0[at].fill(deserializer).map(Placed::new)
     }
 }
 
@@ -84,8 +96,19 @@ impl<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de> + Default> Visitor<'de>
             self.0.clear();
         }
         while let Some(key) = map.next_key()? {
-            map.next_value_seed(InPlace(self.0.entry(key).or_default()))?;
+            map.next_value_seed(Entry(self.0.entry(key).or_default()))?;
         }
         Ok(())
+    }
+}
+
+struct Entry<'a, V>(&'a mut V);
+
+impl<'de, V: Deserialize<'de>> DeserializeSeed<'de> for Entry<'_, V> {
+    type Value = Placed<V>;
+
+    #[inline(always)]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Placed<V>, D::Error> {
+        V::deserialize_in_place(deserializer, self.0).map(Placed::new)
     }
 }

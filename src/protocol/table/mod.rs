@@ -10,6 +10,7 @@
 mod body;
 mod enums;
 mod field;
+pub(super) mod forms;
 mod header;
 pub(super) mod in_place;
 pub(super) mod members;

@@ -7,10 +7,11 @@ use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::frame::{FieldWriter, Value};
+use crate::json::JavaEnum;
 use crate::protocol::prelude::*;
 use crate::protocol::table::Field;
+use crate::protocol::table::in_place::Placed;
 use crate::protocol::table::members::Hot;
-use crate::text::FromText;
 
 bodies! {
     /// A topic's settings on one broker.
@@ -50,10 +51,7 @@ impl TopicFilterType {
     /// The name on the wire.
     #[inline]
     pub fn name(self) -> &'static str {
-        match self {
-            Self::SingleTag => "SINGLE_TAG",
-            Self::MultiTag => "MULTI_TAG",
-        }
+        Self::NAMES[self as usize]
     }
 
     /// The type of this name, if there is one.
@@ -63,12 +61,26 @@ impl TopicFilterType {
     }
 }
 
+impl JavaEnum for TopicFilterType {
+    const NAMES: &'static [&'static str] = &["SINGLE_TAG", "MULTI_TAG"];
+
+    #[inline]
+    fn from_ordinal(ordinal: usize) -> Option<Self> {
+        [Self::SingleTag, Self::MultiTag].get(ordinal).copied()
+    }
+
+    #[inline]
+    fn unknown(_: &str) -> Self {
+        Self::default()
+    }
+}
+
 impl<'a> Field<'a> for TopicFilterType {
     type Owned = Self;
     const EXPECTED: &'static str = "SINGLE_TAG or MULTI_TAG";
 
     fn read(value: Value<'a>) -> Option<Self> {
-        Self::from_name(&value.text()?)
+        Self::from_name(&value.text())
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {
@@ -90,7 +102,7 @@ impl Serialize for TopicFilterType {
 impl<'de> Deserialize<'de> for TopicFilterType {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(FromText(|name: &str| Self::from_name(name).unwrap_or_default()))
+        JavaEnum::read(deserializer)
     }
 }
 
@@ -128,6 +140,9 @@ fn position(slot: u64) -> usize {
 }
 
 impl TopicTable {
+    /// The memory that a topic takes, without its attributes and a long name.
+    pub(crate) const ENTRY_SIZE: usize = size_of::<Entry>() + size_of::<u64>();
+
     /// How many topics there are.
     pub fn len(&self) -> usize {
         self.entries.len()
@@ -258,11 +273,11 @@ impl<'de> Visitor<'de> for Entries {
 struct ConfigInto<'a>(&'a mut TopicConfig);
 
 impl<'de> DeserializeSeed<'de> for ConfigInto<'_> {
-    type Value = ();
+    type Value = Placed<TopicConfig>;
 
     #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        self.0.fill(deserializer)
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        self.0.fill(deserializer).map(Placed::new)
     }
 }
 

@@ -39,6 +39,8 @@ requests! {
     GetBrokerSystemTopics = GET_SYSTEM_TOPIC_LIST_FROM_BROKER: ((), ()) -> ((), TopicList), read_only;
     /// Deletes a topic from a broker, with its queues and offsets. Name servers need a request of their own.
     DeleteTopic = DELETE_TOPIC_IN_BROKER: (DeleteTopicHeader<'a>, ()) -> ((), ());
+    /// Like [`DeleteTopic`], for several. From 5.5.1.
+    DeleteTopics = DELETE_TOPIC_IN_BROKER_LIST: ((), DeleteTopicsBody) -> ((), ());
 }
 
 headers! {
@@ -113,6 +115,14 @@ bodies! {
     PutTopicsBody {
         /// The settings of each topic.
         topics: Vec<TopicConfig> = "topicConfigList";
+    }
+
+    /// The body of [`DeleteTopics`].
+    #[doc(alias = "DeleteTopicListRequestBody")]
+    #[derive(Eq)]
+    DeleteTopicsBody, new(topics: Vec<Text>) {
+        /// Their names.
+        topics: Vec<Text> = "topicList";
     }
 
     /// All topics on a broker, or some of them.
@@ -220,7 +230,7 @@ bodies! {
     #[doc(alias = "TopicStatsTable")]
     TopicStats {
         /// The extent of each queue.
-        queues: BTreeMap<MessageQueue, QueueExtent> = "offsetTable";
+        queues: BTreeMap<MessageQueue, QueueExtent> = "offsetTable" written(ByQueue);
         /// The rate at which messages arrive.
         stored_per_second: f64 = "topicPutTps";
     }

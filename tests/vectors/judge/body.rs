@@ -85,6 +85,10 @@ fn compare_classes(members: &Map<String, Value>, wants: &Entries, gots: &Entries
         if member["derived"] == true || want.is_none() && (got.is_none() || member["clock"] == true) {
             continue;
         }
+        // Only 5.5.1 keeps this member, and 5.5.0 refuses it.
+        if got.is_none() && name == "pullOffsetTable" {
+            continue;
+        }
         let kind = member["type"].as_str().expect("every member has a type");
         let default = dialect::parse(&member["default"].to_string())?;
         let (want, got) = (want.unwrap_or(&default), got.unwrap_or(&default));
