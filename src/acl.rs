@@ -26,11 +26,14 @@ use core::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serializer};
 use sha1::Sha1;
 
 use crate::code::Version;
 use crate::frame::{EncodeError, Encoding, Frame};
 use crate::protocol::query::UNIQUE_KEY_QUERY;
+use crate::serial::Setting;
 use crate::text::{Text, java_order};
 
 const ACCESS_KEY: &str = "AccessKey";
@@ -38,8 +41,10 @@ const TOKEN: &str = "SecurityToken";
 const SIGNATURE: &str = "Signature";
 
 /// Who a client is, and the secret that proves it. `Debug` shows only the access key.
+///
+/// serde can read them and not write them. Equality is not constant-time, so do not check a secret with it.
 #[doc(alias = "SessionCredentials", alias = "AclClientRPCHook", alias = "AclUtils")]
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
     access_key: Text,
     secret_key: Text,
@@ -88,6 +93,43 @@ impl Credentials {
 impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Credentials").field("access_key", &self.access_key).finish_non_exhaustive()
+    }
+}
+
+/// From an object with `access_key`, `secret_key` and perhaps `security_token`.
+impl<'de> Deserialize<'de> for Credentials {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        const KEYS: &[&str] = &["access_key", "secret_key", "security_token"];
+        let mut access_key = None;
+        let mut secret_key = None;
+        let mut token = None;
+        for (key, value) in Vec::<(Text, Text)>::read(deserializer)? {
+            match key.as_str() {
+                "access_key" => access_key = Some(value),
+                "secret_key" => secret_key = Some(value),
+                "security_token" => token = Some(value),
+                _ => return Err(D::Error::unknown_field(&key, KEYS)),
+            }
+        }
+        Ok(Self {
+            access_key: access_key.ok_or_else(|| D::Error::missing_field("access_key"))?,
+            secret_key: secret_key.ok_or_else(|| D::Error::missing_field("secret_key"))?,
+            token,
+        })
+    }
+}
+
+impl Setting for Credentials {
+    fn is_secret(&self) -> bool {
+        true
+    }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_none()
+    }
+
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::deserialize(deserializer)
     }
 }
 

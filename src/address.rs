@@ -20,6 +20,11 @@ use core::net::{Ipv6Addr, SocketAddr, SocketAddrV6};
 use core::ops::Deref;
 use core::str::FromStr;
 
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::serial::{plain_settings, serde_fields, serde_text};
 use crate::text::{Text, excerpt};
 
 /// A host and a port. The host is a name, an IPv4 address or an IPv6 address; resolving names is the driver's job.
@@ -68,6 +73,9 @@ impl Address {
         Self { host: host.into(), port }
     }
 }
+
+serde_text!(Address);
+plain_settings!(Address, AddressList);
 
 /// The index that no interface has.
 const NO_ZONE: &str = "0";
@@ -224,6 +232,38 @@ impl fmt::Display for AddressList {
     }
 }
 
+/// As a list of addresses.
+impl Serialize for AddressList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self)
+    }
+}
+
+/// From a list of addresses, or from the text with `;` between them.
+impl<'de> Deserialize<'de> for AddressList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ListOrText)
+    }
+}
+
+struct ListOrText;
+
+impl<'de> Visitor<'de> for ListOrText {
+    type Value = AddressList;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of addresses, or text with ';' between them")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<AddressList, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<AddressList, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(AddressList::from_iter)
+    }
+}
+
 /// The difference of two [`AddressList`]s.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -235,6 +275,8 @@ pub struct ListChange {
     /// In both, in the old list's order.
     pub unchanged: Vec<Address>,
 }
+
+serde_fields!(ListChange from Self::default() => added, removed, unchanged);
 
 impl ListChange {
     /// Whether any address came or went.

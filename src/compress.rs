@@ -16,6 +16,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
+use crate::serial::{plain_settings, serde_names};
 use crate::text::Text;
 
 /// The limit on inflating where the caller gives none: 16 times Java's largest message.
@@ -34,6 +35,9 @@ pub enum Compression {
     /// Zstandard, written at its fastest level.
     Zstd,
 }
+
+serde_names!(Compression { Zlib = "zlib", Lz4 = "lz4", Zstd = "zstd" });
+plain_settings!(Compression);
 
 impl Compression {
     /// Whether the codec's feature is on.

@@ -132,6 +132,28 @@
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |
 //! | `tokio-codec` | the module `tokio_codec`, for `Framed` |
 //!
+//! # serde
+//!
+//! Bodies, headers, messages, ids, codes, addresses, counters and settings go through serde_json, and come back equal.
+//! A JSON body keeps Java's names, and a queue that is a key becomes a string of JSON. All else has its Rust names.
+//! Only [`json`] writes what Java reads.
+//!
+//! Settings load from a file. What it leaves out keeps its default, an unknown key is an error, and `null` turns off
+//! what is optional (but not in [`json`], where null is absent). A period has a unit: `ns`, `us`, `ms`,
+//! `s`, `m`, `h` or `d`. The `credentials` and the `extra_fields` are read, but never written or shown.
+//!
+//! ```
+//! use rocketmq_wire::client::Config;
+//!
+//! let config: Config = serde_json::from_str(r#"{
+//!     "name_servers": ["ns-1:9876", "ns-2:9876"],
+//!     "send": { "timeout": "1.5s", "compression": null },
+//!     "transport": { "format": { "encoding": "binary" }, "extra_fields": { "token": "hunter2" } }
+//! }"#)?;
+//! assert!(!serde_json::to_string(&config)?.contains("hunter2"));
+//! # Ok::<(), serde_json::Error>(())
+//! ```
+//!
 //! # Layers
 //!
 //! Each module uses only those before it.
@@ -189,6 +211,7 @@ pub mod namesrv;
 mod number;
 pub mod protocol;
 pub mod route;
+mod serial;
 mod text;
 #[cfg(feature = "tokio-codec")]
 pub mod tokio_codec;

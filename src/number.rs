@@ -7,6 +7,8 @@ macro_rules! flags {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub i32);
 
+        $crate::serial::serde_integers!($type);
+
         impl $type {
             $($(#[$meaning])* pub const $name: Self = Self($bits);)*
 
@@ -48,6 +50,8 @@ macro_rules! named {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub $inner);
+
+        $crate::serial::serde_integers!($type);
 
         impl $type {
             $($(#[$meaning])* pub const $name: Self = Self($value);)*

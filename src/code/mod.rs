@@ -16,6 +16,8 @@ macro_rules! codes {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub i32);
 
+        $crate::serial::serde_integers!($type);
+
         impl $type {
             $(
                 #[doc = concat!("Code ", $number, ".")]
@@ -57,10 +59,15 @@ pub use language::Language;
 pub use request::RequestCode;
 pub use response::ResponseCode;
 
+use crate::serial::{plain_settings, serde_integers};
+
 /// A RocketMQ release, as the number that every frame carries. Servers choose formats by it.
 #[doc(alias = "MQVersion")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(pub i32);
+
+serde_integers!(Version);
+plain_settings!(Version, Language);
 
 impl Version {
     /// The first whose registrations have a wrapper around the topic table.

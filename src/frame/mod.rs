@@ -38,6 +38,8 @@ pub use header::{FieldWriter, Header, HeaderError};
 pub(crate) use value::{Place, Value, Values};
 pub use view::Frame;
 
+use crate::serial::{plain_settings, serde_integers, serde_names};
+
 /// The size of the largest frame that RocketMQ takes by default, its four length bytes included.
 pub const MAX_FRAME_LEN: usize = 16 << 20;
 
@@ -57,9 +59,14 @@ pub enum Encoding {
     Binary = 1,
 }
 
+serde_names!(Encoding { Json = "json", Binary = "binary" });
+plain_settings!(Encoding);
+
 /// The flag bits of a frame. Unknown ones are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flags(pub i32);
+
+serde_integers!(Flags);
 
 impl Flags {
     /// A request that wants a reply.

@@ -17,10 +17,14 @@ impl ConfigError {
 
 /// Declares settings: private fields, a setter for each, and their defaults. With `name(Type)` the setter takes
 /// whatever converts into that type.
+///
+/// They also get `Debug`, `PartialEq` and serde, so each type must be a [`Setting`](crate::serial::Setting).
 macro_rules! settings {
     ($(#[$doc:meta])* $name:ident { $($(#[doc $($text:tt)*])* $(#[cfg($cfg:meta)])? $field:ident $(($via:ty))?: $type:ty = $default:expr,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Debug)]
+        ///
+        /// These settings [load from a file](crate#serde), under the names of their setters.
+        #[derive(Clone, PartialEq)]
         #[must_use]
         pub struct $name {
             $($(#[cfg($cfg)])? pub(crate) $field: $type,)*
@@ -44,7 +48,67 @@ macro_rules! settings {
                 }
             )*
         }
+
+        $crate::machine::settings!(@forms $name $($(#[cfg($cfg)])? $field)*);
     };
+
+    (@forms $name:ident $($(#[$cfg:meta])? $field:ident)*) => {
+        /// Shows no secret.
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                let mut out = f.debug_struct(stringify!($name));
+                $($(#[$cfg])? out.field(stringify!($field), &$crate::serial::Shown(&self.$field));)*
+                out.finish()
+            }
+        }
+
+        /// Leaves out the secrets.
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let secrets = [$($(#[$cfg])? $crate::serial::Setting::is_secret(&self.$field)),*];
+                let len = secrets.into_iter().filter(|is_secret| !is_secret).count();
+                let mut out = serializer.serialize_struct(stringify!($name), len)?;
+                $($(#[$cfg])? $crate::serial::write_setting(&mut out, stringify!($field), &self.$field)?;)*
+                serde::ser::SerializeStruct::end(out)
+            }
+        }
+
+        /// A setting that is left out has its default, and an unknown one is an error.
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut settings = Self::default();
+                $crate::serial::Setting::update(&mut settings, deserializer)?;
+                Ok(settings)
+            }
+        }
+
+        impl $crate::serial::Fields for $name {
+            const NAME: &'static str = stringify!($name);
+            const FIELDS: &'static [&'static str] = &[$($(#[$cfg])? stringify!($field)),*];
+
+            fn read_field<'de, A: serde::de::MapAccess<'de>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
+                match name {
+                    $($(#[$cfg])? stringify!($field) => map.next_value_seed($crate::serial::Update(&mut self.$field)),)*
+                    _ => Ok(()),
+                }
+            }
+        }
+
+        impl $crate::serial::Setting for $name {
+            fn write<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serde::Serialize::serialize(self, serializer)
+            }
+
+            fn read<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                serde::Deserialize::deserialize(deserializer)
+            }
+
+            fn update<'de, D: serde::Deserializer<'de>>(&mut self, deserializer: D) -> Result<(), D::Error> {
+                serde::de::DeserializeSeed::deserialize($crate::serial::Fill(self), deserializer)
+            }
+        }
+    };
+
     (@taken $type:ty) => { $type };
     (@taken $type:ty, $via:ty) => { impl Into<$via> };
 }

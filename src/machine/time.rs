@@ -2,6 +2,8 @@ use core::fmt;
 use core::ops::{Add, AddAssign, Sub};
 use core::time::Duration;
 
+use crate::serial::serde_integers;
+
 /// A moment on the caller's monotonic clock, counted from an origin that the caller picks.
 ///
 /// Arithmetic saturates, 584 years after the origin, and a deadline that lies there never comes.
@@ -67,6 +69,8 @@ impl fmt::Debug for Time {
 /// Wall-clock time as it goes on the wire: milliseconds since 1970. It never sets a deadline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UnixMillis(pub i64);
+
+serde_integers!(UnixMillis);
 
 #[cfg(feature = "std")]
 impl From<std::time::SystemTime> for UnixMillis {

@@ -4,12 +4,14 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
+use core::fmt;
 
 use super::layout::{Expected, Parts, put_record, sequence, short_len};
 use super::{Messages, Properties, RecordError, TooLong};
+use crate::serial::{Base64, serde_fields};
 
 /// A message as a producer makes it. Its topic and queue are given when it is sent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Message<'a> {
     /// A number that is the application's own.
@@ -18,6 +20,19 @@ pub struct Message<'a> {
     pub properties: Properties<'a>,
     /// The content.
     pub body: Cow<'a, [u8]>,
+}
+
+serde_fields!(Message<'a> from Self::default() => flag, properties, body as Base64);
+
+/// Shows only the length of the body.
+impl fmt::Debug for Message<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Message")
+            .field("flag", &self.flag)
+            .field("properties", &self.properties)
+            .field("body_len", &self.body.len())
+            .finish()
+    }
 }
 
 sequence! {

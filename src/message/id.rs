@@ -8,6 +8,7 @@ use core::ops::Deref;
 use core::str::FromStr;
 
 use crate::machine::UnixMillis;
+use crate::serial::serde_text;
 use crate::text::{Text, excerpt};
 
 /// Where a message is stored: the id that a broker gives it.
@@ -56,6 +57,8 @@ impl FromStr for OffsetId {
         parse().ok_or_else(|| OffsetIdError { text: excerpt(text) })
     }
 }
+
+serde_text!(OffsetId);
 
 /// Text that is no [`OffsetId`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,6 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
+use core::fmt;
 use core::marker::PhantomData;
 
 use crate::text::lossy;
@@ -9,7 +10,7 @@ use crate::text::lossy;
 /// Reads the records or items in some bytes, one at a time.
 ///
 /// A bad one gives an error, and the next follows. Only a bad size ends the reading, since it hides where that is.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Messages<'a, T> {
     rest: &'a [u8],
     offset: usize,
@@ -47,6 +48,15 @@ impl<'a, T> Messages<'a, T> {
         };
         (self.rest, self.offset) = (rest, offset + size);
         Some(read(Parts(&record[4..])).map_err(|expected| RecordError { offset, expected, is_last: false }))
+    }
+}
+
+impl<T> fmt::Debug for Messages<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Messages")
+            .field("offset", &self.offset)
+            .field("unread_len", &self.rest.len())
+            .finish()
     }
 }
 
@@ -206,9 +216,23 @@ macro_rules! sequence {
             }
         }
 
+        /// Shows only the length of the bytes.
         impl core::fmt::Debug for $name {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                f.debug_list().entries(self).finish()
+                f.debug_struct(stringify!($name)).field("len", &self.0.len()).finish()
+            }
+        }
+
+        /// As its bytes, in base64.
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Base64(&self.0).serialize(serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Base64::deserialize(deserializer).map(|Base64(bytes)| Self(bytes))
             }
         }
     };

@@ -2,6 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
+use core::fmt;
 use core::net::{Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
 use super::id::HostBytes;
@@ -9,6 +10,7 @@ use super::layout::{Expected, Parts, put_record, sequence, short_len};
 use super::{Messages, OffsetId, Properties, RecordError, SysFlags, TooLong, checksum};
 use crate::compress::{CompressError, MAX_INFLATED_LEN};
 use crate::machine::UnixMillis;
+use crate::serial::{Base64, serde_fields};
 
 const MAGIC: i32 = 0xDAA3_20A7_u32 as i32;
 /// The layout with two bytes for the topic's length. 4.9.7 and 5.0.0 cannot read it.
@@ -16,7 +18,7 @@ const MAGIC_LONG_TOPIC: i32 = 0xDAA3_20AB_u32 as i32;
 
 /// A record of a broker's commit log, as pulls, pops and queries return it.
 #[doc(alias = "MessageExt", alias = "MessageDecoder")]
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StoredMessage<'a> {
     /// The topic.
@@ -49,6 +51,34 @@ pub struct StoredMessage<'a> {
     pub body: Cow<'a, [u8]>,
     /// The [`checksum`] of the body as stored.
     pub body_checksum: i32,
+}
+
+serde_fields!(StoredMessage<'a> from Self::new("") =>
+    topic, queue_id, queue_offset, commit_log_offset, flag, sys_flags, born_at, born_host, stored_at, store_host,
+    reconsume_times, prepared_offset, properties, body as Base64, body_checksum,
+);
+
+/// Shows only the length of the body.
+impl fmt::Debug for StoredMessage<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoredMessage")
+            .field("topic", &self.topic)
+            .field("queue_id", &self.queue_id)
+            .field("queue_offset", &self.queue_offset)
+            .field("commit_log_offset", &self.commit_log_offset)
+            .field("flag", &self.flag)
+            .field("sys_flags", &self.sys_flags)
+            .field("born_at", &self.born_at)
+            .field("born_host", &self.born_host)
+            .field("stored_at", &self.stored_at)
+            .field("store_host", &self.store_host)
+            .field("reconsume_times", &self.reconsume_times)
+            .field("prepared_offset", &self.prepared_offset)
+            .field("properties", &self.properties)
+            .field("body_len", &self.body.len())
+            .field("body_checksum", &self.body_checksum)
+            .finish()
+    }
 }
 
 sequence! {

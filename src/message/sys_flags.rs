@@ -1,5 +1,6 @@
 use crate::compress::{CompressError, Compression};
 use crate::number::flags;
+use crate::serial::serde_names;
 
 flags! {
     /// What RocketMQ itself notes about a message.
@@ -34,6 +35,8 @@ pub enum Transaction {
     /// It is dropped.
     RolledBack = 12,
 }
+
+serde_names!(Transaction { Prepared = "prepared", Committed = "committed", RolledBack = "rolled_back" });
 
 impl SysFlags {
     /// The state of the message's transaction, if it is in one.

@@ -4,6 +4,8 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::{Body, ReadError};
 use crate::frame::{EncodeError, Frame};
 use crate::text::{Text, excerpt, lossy};
@@ -84,6 +86,19 @@ impl fmt::Debug for ConfigText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("ConfigText ")?;
         f.debug_set().entries(self.iter().map(|(key, _)| key)).finish()
+    }
+}
+
+/// As its wire text, with any secrets in it.
+impl Serialize for ConfigText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for ConfigText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self)
     }
 }
 

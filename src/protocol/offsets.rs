@@ -15,6 +15,7 @@
 use super::prelude::*;
 use super::table::Field;
 use crate::frame::{FieldWriter, Value};
+use crate::serial::serde_names;
 
 requests! {
     /// Asks for a group's offset in a queue. Without one, the answer is 0 for a young queue and else
@@ -273,6 +274,8 @@ pub enum Boundary {
     /// The last that was stored at the time or earlier.
     Upper,
 }
+
+serde_names!(Boundary { Lower = "LOWER", Upper = "UPPER" });
 
 impl Field<'_> for Boundary {
     type Owned = Self;

@@ -16,6 +16,7 @@
 use super::prelude::*;
 use super::{Body, ReadError};
 use crate::frame::{EncodeError, Frame};
+use crate::serial::serde_fields;
 
 requests! {
     /// Asks how far delayed messages have been delivered.
@@ -204,6 +205,10 @@ pub struct TimerCheckpoint {
     /// The version of this state. Older brokers send none.
     pub data_version: Option<DataVersion>,
 }
+
+serde_fields!(TimerCheckpoint from Self::default() =>
+    read_until, flushed_offset, queue_offset, master_queue_offset, data_version,
+);
 
 impl Body for TimerCheckpoint {
     fn read(frame: &Frame) -> Result<Self, ReadError> {

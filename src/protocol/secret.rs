@@ -10,7 +10,8 @@ use super::{Body, ReadError};
 use crate::frame::{EncodeError, FieldWriter, Frame, Value};
 use crate::text::Text;
 
-/// A password or a secret key, or a body that holds some. `Debug` does not show it.
+/// A password or a secret key, or a body that holds some. `Debug` does not show it; serde writes it, as Java
+/// needs it.
 ///
 /// Equality is not constant-time, so do not check a password with it.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 use super::PopTextError;
 use super::Retry;
 use crate::protocol::table::wire_texts;
+use crate::serial::serde_fields;
 
 /// A queue that a pop has read from, on the broker that answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,8 @@ pub struct PoppedQueue {
     /// Its id.
     pub queue_id: i32,
 }
+
+serde_fields!(PoppedQueue from Self::default() => retry, queue_id);
 
 wire_texts! {
     /// Where a pop has started in each queue: `0 1 40;1 0 7`.

@@ -140,7 +140,7 @@ impl Field<'_> for bool {
     }
 }
 
-/// Makes wrappers of wire text usable in headers.
+/// Makes wrappers of wire text usable in headers. For serde they are that text.
 macro_rules! text_fields {
     ($($type:ident),*) => {$(
         impl<'a> $crate::protocol::table::Field<'a> for $type<'a> {
@@ -159,6 +159,19 @@ macro_rules! text_fields {
 
             fn into_owned(self) -> Self::Owned {
                 $type::into_owned(self)
+            }
+        }
+
+        /// As its wire text.
+        impl serde::Serialize for $type<'_> {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type<'_> {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                alloc::string::String::deserialize(deserializer).map(Self::from_wire)
             }
         }
     )*};

@@ -35,6 +35,8 @@ macro_rules! headers {
             $crate::protocol::table::headers!(@into_owned $name [$($life)?] [$($parent)?] $($field)*);
         }
 
+        $crate::protocol::table::headers!(@serde $name [$($life)?] [$($parent)?] $($field)*);
+
         impl<'a> $crate::frame::Header<'a> for $name $(<$life>)? {
             #[inline]
             fn keys() -> impl Iterator<Item = &'static str> {
@@ -100,6 +102,13 @@ macro_rules! headers {
             $($crate::protocol::table::Field::write(&self.$field, $key, out);)*
             $(<$parent<$a> as $crate::frame::Header<$a>>::write(&self.rpc, out);)?
         }
+    };
+
+    (@serde $name:ident [$($life:lifetime)?] [] $($field:ident)*) => {
+        $crate::serial::serde_fields!($name $(<$life>)? from Self::default() => $($field),*);
+    };
+    (@serde $name:ident $life:tt [$parent:ident] $($field:ident)*) => {
+        $crate::protocol::table::headers!(@serde $name $life [] $($field)* rpc);
     };
 
     (@into_owned $name:ident [] [] $($field:ident)*) => {};

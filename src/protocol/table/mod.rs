@@ -46,7 +46,7 @@ macro_rules! constructor {
 }
 pub(super) use constructor;
 
-/// Makes newtypes over integers usable in headers and bodies.
+/// Makes newtypes over integers usable in headers.
 macro_rules! wire_integers {
     ($($type:ty: $inner:ty),* $(,)?) => {$(
         impl<'a> $crate::protocol::table::Field<'a> for $type {
@@ -65,20 +65,6 @@ macro_rules! wire_integers {
 
             fn into_owned(self) -> Self {
                 self
-            }
-        }
-
-        impl serde::Serialize for $type {
-            #[inline]
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                self.0.serialize(serializer)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            #[inline(always)]
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                <$inner>::deserialize(deserializer).map(Self)
             }
         }
     )*};
