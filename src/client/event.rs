@@ -106,14 +106,14 @@ pub enum RequestError {
     Failed(#[from] ReadError),
 }
 
-/// Counts since a [`Client`](super::Client) was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Requests, timeouts, bytes and connections, the client's own included.
-    pub transport: transport::Stats,
-    /// Sends and their retries.
-    pub sends: send::Stats,
-    /// How often a lookup has moved on to another name server.
-    pub failovers: u64,
+crate::serial::stats! {
+    /// Counts since a [`Client`](super::Client) was made.
+    Stats {
+        /// Requests, timeouts, bytes and connections, the client's own included.
+        transport: transport::Stats,
+        /// Sends and their retries.
+        sends: send::Stats,
+        /// How often a lookup has moved on to another name server.
+        failovers: u64,
+    }
 }

@@ -185,28 +185,28 @@ impl Refused {
     }
 }
 
-/// Counts since a [`Pool`](super::Pool) was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Requests accepted, oneway ones included.
-    pub requests: u64,
-    /// Requests that ended with a reply.
-    pub replies: u64,
-    /// Requests that ended at their deadline.
-    pub timeouts: u64,
-    /// Requests that failed in another way.
-    pub failures: u64,
-    /// Requests from peers.
-    pub inbound: u64,
-    /// Replies that no request was waiting for, mostly late ones.
-    pub stray_replies: u64,
-    /// Facts about connections that had ended already.
-    pub stale_inputs: u64,
-    /// Connections begun or accepted.
-    pub connections: u64,
-    /// Bytes taken from the driver.
-    pub bytes_read: u64,
-    /// Bytes that the driver has written.
-    pub bytes_written: u64,
+crate::serial::stats! {
+    /// Counts since a [`Pool`](super::Pool) was made.
+    Stats {
+        /// Requests accepted, oneway ones included.
+        requests: u64,
+        /// Requests that ended with a reply.
+        replies: u64,
+        /// Requests that ended at their deadline.
+        timeouts: u64,
+        /// Requests that failed in another way.
+        failures: u64,
+        /// Requests from peers.
+        inbound: u64,
+        /// Replies that no request was waiting for, mostly late ones.
+        stray_replies: u64,
+        /// Facts about connections that had ended already.
+        stale_inputs: u64,
+        /// Connections begun or accepted.
+        connections: u64,
+        /// Bytes taken from the driver.
+        bytes_read: u64,
+        /// Bytes that the driver has written.
+        bytes_written: u64,
+    }
 }

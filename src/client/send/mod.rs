@@ -194,18 +194,18 @@ pub struct Ended {
     pub outcome: Result<Receipt, SendError>,
 }
 
-/// Counts since a [`Sender`] was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Sends accepted. A batch is one.
-    pub accepted: u64,
-    /// Sends that have succeeded.
-    pub sent: u64,
-    /// Sends that have failed.
-    pub failed: u64,
-    /// Tries after a send's first.
-    pub retries: u64,
+crate::serial::stats! {
+    /// Counts since a [`Sender`] was made.
+    Stats {
+        /// Sends accepted. A batch is one.
+        accepted: u64,
+        /// Sends that have succeeded.
+        sent: u64,
+        /// Sends that have failed.
+        failed: u64,
+        /// Tries after a send's first.
+        retries: u64,
+    }
 }
 
 impl Sender {
