@@ -8,14 +8,19 @@ mod allocations;
 use bytes::BytesMut;
 use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Decoder, Encoding, Envelope, Format, Frame, MAX_FRAME_LEN};
+use rocketmq_wire::json::{self, MAX_MEMORY_AHEAD};
 use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
 use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
 use rocketmq_wire::namesrv::{self, NameServer};
+use rocketmq_wire::protocol::clients::{ConsumerIds, HeartbeatData};
+use rocketmq_wire::protocol::groups::GroupConfigs;
+use rocketmq_wire::protocol::offsets::ConsumerOffsets;
 use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, RegisterBrokerHeader};
-use rocketmq_wire::protocol::routes::GetRouteHeader;
-use rocketmq_wire::protocol::topics::TopicConfig;
+use rocketmq_wire::protocol::routes::{ClusterInfo, GetRouteHeader, TopicRouteData};
+use rocketmq_wire::protocol::topics::{TopicConfig, TopicConfigs};
 use rocketmq_wire::protocol::{BrokerId, Call};
 use rocketmq_wire::transport::{self, Pool};
+use serde::de::DeserializeOwned;
 
 const NOW: Time = Time::ZERO;
 
@@ -181,4 +186,121 @@ fn a_name_that_every_queue_would_compare_is_refused_past_1024_bytes() {
         [plain(1024), plain(1025), scoped, owned].map(queues),
         [Ok(9), refused(), refused(), refused()]
     );
+}
+
+/// Entries with commas between them, up to a length. `#` in `entry` stands for its number.
+fn repeated(around: &str, entry: &str, len: usize) -> String {
+    let mut entries = String::new();
+    for number in 0.. {
+        if entries.len() + around.len() + 2 * entry.len() + 20 > len {
+            break;
+        }
+        entries += &entry.replace('#', &number.to_string());
+        entries.push(',');
+    }
+    around.replace('…', entries.trim_end_matches(','))
+}
+
+#[track_caller]
+fn assert_refused_early<T: DeserializeOwned>(around: &str, entry: &str) {
+    let text = repeated(around, entry, 3 << 20);
+    let (read, bytes) = measure(|| json::from_slice::<T>(text.as_bytes()).map(drop));
+    let message = read.unwrap_err().to_string();
+    assert!(
+        message.contains("more memory than the limit of 33554432 bytes and 16 for each byte"),
+        "{message}"
+    );
+    // This adds up every size that a growing list has had.
+    assert!(bytes <= 4 * MAX_MEMORY_AHEAD, "{bytes}");
+}
+
+#[test]
+fn tiny_entries_of_large_values_are_refused_early() {
+    assert_refused_early::<TopicRouteData>(r#"{"brokerDatas":[…]}"#, "{}");
+    assert_refused_early::<TopicRouteData>(r#"{"brokerDatas":[…]}"#, r#"{"brokerAddrs":{0:""}}"#);
+    assert_refused_early::<HeartbeatData>(r#"{"consumerDataSet":[…]}"#, "{}");
+    assert_refused_early::<TopicConfigs>(r#"{"topicConfigTable":{…}}"#, r#""":{}"#);
+    assert_refused_early::<GroupConfigs>(r#"{"subscriptionGroupTable":{…}}"#, r##""#":{}"##);
+    assert_refused_early::<ClusterInfo>(r#"{"clusterAddrTable":{…}}"#, r##""#":[""]"##);
+    assert_refused_early::<ConsumerIds>(r#"{"consumerIdList":[…]}"#, "1");
+    assert_refused_early::<serde_json::Value>("[…]", "[0]");
+}
+
+#[test]
+fn a_reference_is_no_way_around_that() {
+    let first = repeated("[…]", "{}", 10_000);
+    let around = format!(r#"[{{"brokerDatas":{first}}},…]"#);
+    assert_refused_early::<Vec<TopicRouteData>>(&around, r#"{"$ref":"$[0]"}"#);
+}
+
+/// A table that needs no more than its own text allows can have any length, such as the 256 MiB of merged pages.
+#[test]
+fn the_densest_real_tables_pay_their_way() {
+    #[track_caller]
+    fn assert_pays<T: DeserializeOwned>(around: &str, entry: &str) {
+        let text = repeated(around, entry, 1 << 20);
+        let read = json::from_slice_within::<T>(text.as_bytes(), text.len() * json::MAX_MEMORY_PER_BYTE);
+        assert_eq!(read.map(drop), Ok(()));
+    }
+    let topic =
+        r##""t#":{"attributes":{"a":"b"},"order":false,"perm":6,"readQueueNums":1,"topicName":"t#"}"##;
+    assert_pays::<TopicConfigs>(r#"{"topicConfigTable":{…}}"#, topic);
+    assert_pays::<ConsumerOffsets>(r#"{"offsetTable":{…}}"#, r##""t#@g":{0:0}"##);
+    assert_pays::<ConsumerOffsets>(r#"{"offsetTable":{…}}"#, r##""t#@g":{0:0,1:0,2:0,3:0,4:0,5:0,6:0,7:0}"##);
+    assert_pays::<GroupConfigs>(
+        r#"{"subscriptionGroupTable":{…}}"#,
+        r##""g#":{"groupName":"g#","retryQueueNums":1}"##,
+    );
+    assert_pays::<ConsumerIds>(r#"{"consumerIdList":[…]}"#, r##""c#""##);
+}
+
+#[test]
+fn a_registration_of_16_mib_is_read_in_both_forms() {
+    let topic = r##""t#":{"attributes":{"message.type":"FIFO"},"order":false,"perm":6,"readQueueNums":8,"##
+        .to_owned()
+        + r##""topicFilterType":"SINGLE_TAG","topicName":"t#","topicSysFlag":0,"writeQueueNums":8}"##;
+    let text = repeated(r#"{"topicConfigSerializeWrapper":{"topicConfigTable":{…}}}"#, &topic, MAX_FRAME_LEN);
+    let body: RegisterBrokerBody = json::from_slice(text.as_bytes()).unwrap();
+    assert_eq!(body.configs.topics.len(), text.matches("topicName").count());
+    #[cfg(feature = "zlib")]
+    {
+        let version = rocketmq_wire::code::Version::V5_5_0;
+        let read = RegisterBrokerBody::from_compressed(&body.to_compressed(version).unwrap(), version);
+        assert!(read.unwrap() == body);
+    }
+}
+
+#[test]
+#[cfg(feature = "zlib")]
+fn a_compressed_registration_is_refused_past_128_mib_of_values() {
+    use std::io::Write;
+
+    use rocketmq_wire::code::Version;
+    use rocketmq_wire::protocol::registration::MAX_COMPRESSED_MEMORY;
+
+    let block = |text: &str| [&(text.len() as u32).to_be_bytes(), text.as_bytes()].concat();
+    let blocks =
+        |count: usize, text: &str| [&(count as u32).to_be_bytes()[..], &block(text).repeat(count)].concat();
+    let filter_servers = format!("[{}1]", "1,".repeat(2_200_000));
+    for (topics, filter_servers, mappings) in [
+        (blocks(200_000, r#"t 1 1 6 MULTI_TAG {"a":"b"}"#), "[]", blocks(0, "")),
+        (blocks(1_500_000, ""), "[]", blocks(0, "")),
+        (blocks(0, ""), &filter_servers, blocks(0, "")),
+        (blocks(0, ""), "[]", blocks(500_000, "{}")),
+    ] {
+        let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        zlib.write_all(&[block("{}"), topics, block(filter_servers), mappings].concat()).unwrap();
+        let body = zlib.finish().unwrap();
+        let (read, bytes) = measure(|| RegisterBrokerBody::from_compressed(&body, Version::V5_5_0).map(drop));
+        let message = read.unwrap_err().to_string();
+        assert!(message.contains("more memory than the limit of 134217728 bytes"), "{message}");
+        // This adds up every size that a growing list has had.
+        assert!(bytes <= 2 * MAX_COMPRESSED_MEMORY + (32 << 20), "{bytes}");
+    }
+}
+
+#[test]
+fn a_long_list_of_numbers_is_read_as_text_in_one_pass() {
+    let text = format!("[{}12345]", "12345,".repeat(1_000_000));
+    assert_eq!(json::from_slice::<Vec<rocketmq_wire::Text>>(text.as_bytes()).unwrap().len(), 1_000_001);
 }

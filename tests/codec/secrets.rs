@@ -1,8 +1,9 @@
-//! Secrets show neither in `Debug` nor in errors.
+//! Secrets and the bodies of messages show neither in `Debug` nor in errors.
 
 use std::fmt::Debug;
 
 use rocketmq_wire::frame::{Format, Frame};
+use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
 use rocketmq_wire::protocol::auth::{CreateUser, PutAccount, PutAccountHeader};
 use rocketmq_wire::protocol::{AnyRequest, Call, ConfigText, Received, Secret};
 
@@ -43,6 +44,26 @@ fn in_bodies_good_or_bad() {
         let user = Received::<CreateUser>::read(&frame).unwrap().body();
         assert_hidden((&frame, &user, user.as_ref().map_err(ToString::to_string)));
     }
+}
+
+#[test]
+fn in_the_body_of_a_message() {
+    let message = Message::new(SECRET.as_bytes());
+    let batch = Batch::new([&message]).unwrap();
+    let mut stored = StoredMessage::new("orders");
+    stored.sys_flags = SysFlags::NEED_UNWRAP | SysFlags::INNER_BATCH;
+    stored.set_stored_body(batch.as_ref());
+    let records = Records::new([&stored]).unwrap();
+    assert_hidden((
+        &message,
+        &batch,
+        batch.iter(),
+        &stored,
+        &records,
+        records.iter(),
+        stored.clone().into_messages(),
+    ));
+    assert!(format!("{message:?}").contains("body_len: 7"));
 }
 
 #[test]

@@ -43,6 +43,11 @@ fn java_and_the_crate_agree_on_generated_input() {
         if let Some(java) = both.run("messages.encode", generator.records()) {
             both.run("messages.decode", json!({ "data": java["data"], "checkCrc": true }));
         }
+        if let Some(batch) = both.run("batch.encode", generator.batch())
+            && let Some(java) = both.run("messages.encode", generator.inner_batch(&batch["data"]))
+        {
+            both.run("messages.unwrap", json!({ "data": java["data"] }));
+        }
         both.run("header.roundtrip", generator.header());
         both.run("body.roundtrip", generator.body());
         both.run("route.queues", generator.route());

@@ -33,12 +33,18 @@ impl Generator {
     }
 
     pub fn header(&mut self) -> Value {
-        let (class, mut fields) = (self.class_in("headers"), Map::new());
+        let class = self.class_in("headers");
+        json!({ "class": class, "fields": self.fields(class, is_current) })
+    }
+
+    /// Fields of a header, from among those that `is_wanted` lets through.
+    pub fn fields(&mut self, class: &str, is_wanted: fn(&Value) -> bool) -> Map<String, Value> {
+        let mut fields = Map::new();
         for (key, field) in schema()["headers"][class]["fields"].as_object().unwrap() {
             let kind = field["type"].as_str().unwrap();
             let is_read = kind != "List" && (class != "SendMessageRequestHeaderV2" || key.len() == 1);
             if is_read
-                && is_current(field)
+                && is_wanted(field)
                 && (field["notNull"] == true || key == "invokeTime" || self.0.bool())
             {
                 // Both sides refuse other values of these.
@@ -46,41 +52,60 @@ impl Generator {
                     "commitOrRollback" => self.pick(&[8, 12]).to_string(),
                     "topicFilterType" => self.pick(&["SINGLE_TAG", "MULTI_TAG"]).to_string(),
                     "maxCount" => self.0.i32(1..).to_string(),
-                    _ => self.value(kind, 0),
+                    _ => self.value(kind, 0, is_wanted),
                 };
                 fields.insert(key.clone(), serde_json::from_str::<String>(&value).unwrap_or(value).into());
             }
         }
-        json!({ "class": class, "fields": fields })
+        fields
     }
 
     pub fn body(&mut self) -> Value {
         let class = self.class_in("bodies");
-        json!({ "class": class, "text": self.value(class, 0) })
+        json!({ "class": class, "text": self.value(class, 0, is_current) })
     }
 
     pub fn records(&mut self) -> Value {
-        let messages = self.some(3, |it| {
-            let (born_v6, stored_v6) = (it.0.bool(), it.0.bool());
-            let sys_flag = it.0.i32(0..8) << 1 | i32::from(born_v6) << 4 | i32::from(stored_v6) << 5;
-            json!({
-                "topic": it.text(),
-                "queueId": it.number(32),
-                "flag": it.number(32),
-                "queueOffset": it.number(64),
-                "commitLogOffset": it.number(64),
-                "sysFlag": sys_flag,
-                "bornTimestamp": it.number(64),
-                "bornHost": it.host(born_v6),
-                "storeTimestamp": it.number(64),
-                "storeHost": it.host(stored_v6),
-                "reconsumeTimes": it.number(32),
-                "preparedTransactionOffset": it.number(64),
-                "properties": Vec::from_iter((0..it.0.u8(..5)).map(|n| [format!("{}{n}", it.text()), it.text()])),
-                "body": it.bytes(),
-            })
-        });
-        json!({ "messages": messages })
+        json!({ "messages": self.some(3, Self::record) })
+    }
+
+    pub fn batch(&mut self) -> Value {
+        let item = |it: &mut Self| json!({ "flag": it.number(32), "properties": it.properties(), "body": it.bytes() });
+        json!({ "messages": Vec::from_iter((0..self.0.u8(1..5)).map(|_| item(self))) })
+    }
+
+    /// A record that holds a batch, perhaps compressed, between two that do not.
+    pub fn inner_batch(&mut self, batch: &Value) -> Value {
+        let mut record = self.record();
+        record["sysFlag"] = (record["sysFlag"].as_i64().unwrap() | self.pick(&[0xC0, 0x3C1])).into();
+        record["body"] = batch.clone();
+        json!({ "messages": [self.record(), record, self.record()] })
+    }
+
+    fn record(&mut self) -> Value {
+        let born_v6 = self.0.bool();
+        let stored_v6 = self.0.bool();
+        let sys_flag = self.0.i32(0..8) << 1 | i32::from(born_v6) << 4 | i32::from(stored_v6) << 5;
+        json!({
+            "topic": self.text(),
+            "queueId": self.number(32),
+            "flag": self.number(32),
+            "queueOffset": self.number(64),
+            "commitLogOffset": self.number(64),
+            "sysFlag": sys_flag,
+            "bornTimestamp": self.number(64),
+            "bornHost": self.host(born_v6),
+            "storeTimestamp": self.number(64),
+            "storeHost": self.host(stored_v6),
+            "reconsumeTimes": self.number(32),
+            "preparedTransactionOffset": self.number(64),
+            "properties": self.properties(),
+            "body": self.bytes(),
+        })
+    }
+
+    fn properties(&mut self) -> Vec<[String; 2]> {
+        (0..self.0.u8(..5)).map(|n| [format!("{}{n}", self.text()), self.text()]).collect()
     }
 
     pub fn route(&mut self) -> Value {
@@ -103,8 +128,8 @@ impl Generator {
         json!({ "topic": "T", "route": route.to_string() })
     }
 
-    /// The JSON text of a value of a type of the schema.
-    fn value(&mut self, kind: &str, depth: usize) -> String {
+    /// The JSON text of a value of a type of the schema, with the members that `is_wanted` lets through.
+    pub fn value(&mut self, kind: &str, depth: usize, is_wanted: fn(&Value) -> bool) -> String {
         let most = 3usize.saturating_sub(depth / 2);
         match (kind, kind.strip_suffix('>').and_then(|kind| kind.split_once('<'))) {
             ("String", _) => json!(self.text()).to_string(),
@@ -116,26 +141,29 @@ impl Generator {
             ("BitSet", _) => json!(self.pick(&["AQ==", "/4A="])).to_string(),
             (_, Some(("Map", both))) => {
                 let (key, value) = both.split_once(',').unwrap();
-                let keys = BTreeSet::from_iter(self.some(most, |it| as_key(&it.value(key, depth + 1))));
-                let entries = keys.iter().map(|key| format!("{key}:{}", self.value(value, depth + 1)));
+                let keys =
+                    BTreeSet::from_iter(self.some(most, |it| as_key(&it.value(key, depth + 1, is_wanted))));
+                let entries =
+                    keys.iter().map(|key| format!("{key}:{}", self.value(value, depth + 1, is_wanted)));
                 format!("{{{}}}", Vec::from_iter(entries).join(","))
             }
             (_, Some((_, item))) => {
-                let items = BTreeSet::from_iter(self.some(most, |it| it.value(item, depth + 1)));
+                let items = BTreeSet::from_iter(self.some(most, |it| it.value(item, depth + 1, is_wanted)));
                 format!("[{}]", Vec::from_iter(items).join(","))
             }
             _ => match schema()["enums"][kind].as_array() {
                 Some(names) => self.pick(names).to_string(),
-                None => self.object(kind, depth),
+                None => self.object(kind, depth, is_wanted),
             },
         }
     }
 
-    fn object(&mut self, class: &str, depth: usize) -> String {
+    fn object(&mut self, class: &str, depth: usize, is_wanted: fn(&Value) -> bool) -> String {
         let members = schema()["bodies"][class]["members"].as_object().unwrap_or_else(|| panic!("{class}?"));
-        let members = members.iter().filter(|(_, member)| is_current(member) && member["derived"] != true);
-        let members = members
-            .map(|(name, it)| format!("\"{name}\":{}", self.value(it["type"].as_str().unwrap(), depth + 1)));
+        let members = members.iter().filter(|(_, member)| is_wanted(member) && member["derived"] != true);
+        let members = members.map(|(name, it)| {
+            format!("\"{name}\":{}", self.value(it["type"].as_str().unwrap(), depth + 1, is_wanted))
+        });
         format!("{{{}}}", Vec::from_iter(members).join(","))
     }
 

@@ -1,12 +1,15 @@
 //! The conformance vectors of `spec/vectors`. `spec/conformance.md` has the ops and the rules.
 
 mod differential;
+mod forms;
 mod generate;
 mod judge;
 mod oracle;
 mod schema;
+mod serde_json_trips;
 #[path = "../../examples/conformance/testee/mod.rs"]
 mod testee;
+mod tolerance;
 
 #[test]
 fn frames() {

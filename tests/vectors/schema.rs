@@ -52,7 +52,7 @@ fn is_current(item: &Value) -> bool {
     item["releases"].as_array().is_none_or(|releases| releases.contains(&json!("5.5.0")))
 }
 
-fn classes(table: &str) -> impl Iterator<Item = (&'static str, &'static Value)> {
+pub fn classes(table: &str) -> impl Iterator<Item = (&'static str, &'static Value)> {
     let all = object(&schema()[table]).iter().map(|(name, class)| (name.as_str(), class));
     all.filter(|(name, class)| is_current(class) || !DROPPED.contains(name))
 }

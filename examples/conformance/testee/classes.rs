@@ -1,20 +1,27 @@
 //! The Rust type for each Java class.
 
+use std::fmt::Debug;
+
 use rocketmq_wire::frame::Header;
 use rocketmq_wire::protocol::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// What every header and body has.
+pub trait Typed: Serialize + DeserializeOwned + Default + PartialEq + Debug {}
+
+impl<T: Serialize + DeserializeOwned + Default + PartialEq + Debug> Typed for T {}
+
 pub trait HeaderVisitor<'a> {
     type Output;
 
-    fn visit<H: Header<'a>>(self) -> Self::Output;
+    fn visit<H: Header<'a> + Typed>(self) -> Self::Output;
 }
 
 pub trait BodyVisitor {
     type Output;
 
-    fn visit<B: Serialize + DeserializeOwned>(self) -> Self::Output;
+    fn visit<B: Typed>(self) -> Self::Output;
 }
 
 macro_rules! choose {

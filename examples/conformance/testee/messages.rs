@@ -34,6 +34,27 @@ pub fn decode(input: &Value) -> Result {
     Ok(json!({ "messages": messages }))
 }
 
+pub fn unwrap(input: &Value) -> Result {
+    let data = bytes(input, "data")?;
+    let mut messages = Vec::new();
+    for record in StoredMessage::read_all(&data) {
+        for message in record?.into_messages() {
+            let m = message?;
+            messages.push(json!({
+                "topic": m.topic,
+                "queueId": m.queue_id,
+                "flag": m.flag,
+                "queueOffset": m.queue_offset,
+                "commitLogOffset": m.commit_log_offset,
+                "storeTimestamp": m.stored_at.0,
+                "properties": m.properties.to_map(),
+                "body": hex::encode(m.plain_body()?),
+            }));
+        }
+    }
+    Ok(json!({ "messages": messages }))
+}
+
 pub fn encode(input: &Value) -> Result {
     let convert = |given: &Value| -> Result<StoredMessage<'static>> {
         let mut m = StoredMessage::new(get::<String>(given, "topic")?);

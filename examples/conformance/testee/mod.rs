@@ -25,6 +25,7 @@ pub fn answer(op: &str, input: &Value) -> std::result::Result<Value, String> {
         "register.decode" => register::decode(input),
         "register.encode" => register::encode(input),
         "messages.decode" => messages::decode(input),
+        "messages.unwrap" => messages::unwrap(input),
         "messages.encode" => messages::encode(input),
         "batch.decode" => messages::decode_batch(input),
         "batch.encode" => messages::encode_batch(input),

@@ -20,8 +20,11 @@ pub fn header(input: &Value) -> Result {
 }
 
 pub fn body(input: &Value) -> Result {
-    let text: &str = get(input, "text")?;
-    let written = classes::body(get(input, "class")?, Rewrite(text)).ok_or("unknown class")??;
+    let data = match get::<Option<&str>>(input, "text")? {
+        Some(text) => text.into(),
+        None => bytes(input, "data")?,
+    };
+    let written = classes::body(get(input, "class")?, Rewrite(&data[..])).ok_or("unknown class")??;
     Ok(json!({ "text": String::from_utf8(written)? }))
 }
 
@@ -46,11 +49,11 @@ impl<'a> HeaderVisitor<'a> for Rewrite<&'a Frame> {
     }
 }
 
-impl BodyVisitor for Rewrite<&str> {
+impl BodyVisitor for Rewrite<&[u8]> {
     type Output = Result<Vec<u8>>;
 
     fn visit<B: Serialize + DeserializeOwned>(self) -> Self::Output {
-        Ok(to_vec(&from_slice::<B>(self.0.as_bytes())?)?)
+        Ok(to_vec(&from_slice::<B>(self.0)?)?)
     }
 }
 
