@@ -74,7 +74,7 @@ impl Oracle {
         let request = format!("{}\n", json!({ "op": vector["op"], "in": vector["in"] }));
         self.process.stdin.as_mut().unwrap().write_all(request.as_bytes()).expect("the oracle is running");
         let line = self.answers.recv_timeout(self.patience);
-        let line = line.unwrap_or_else(|error| panic!("no answer to {}: {error}", vector["name"]));
+        let line = line.unwrap_or_else(|error| panic!("no answer to {request}: {error}"));
         self.patience = Duration::from_secs(30);
         let answer: Value = serde_json::from_str(&line).expect("the oracle writes JSON");
         match (answer.get("out"), answer.get("error")) {
