@@ -9,17 +9,18 @@ use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use drivers::blocking::Driver;
-use drivers::{Output, Result, seconds};
+use drivers::{Output, Result, log, seconds};
 use rocketmq_wire::Text;
 use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::routes::{self, NoRoute, Route};
 use rocketmq_wire::client::{Action, Client, Config, Event};
-use rocketmq_wire::discovery::AddressServerConfig;
+use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
 use rocketmq_wire::machine::Time;
 
 /// Prints the queues of topics, as a name server knows them.
@@ -54,17 +55,18 @@ fn main() -> ExitCode {
     if std::env::args_os().len() == 1 {
         return drivers::exit("route", run_embedded());
     }
-    let arguments = Arguments::parse();
-    let config = config(&arguments)
-        .unwrap_or_else(|error| Arguments::command().error(ErrorKind::InvalidValue, error).exit());
+    let arguments = drivers::arguments();
+    let config = config(&arguments).unwrap_or_else(|error| {
+        drivers::exit_with_usage(&Arguments::command().error(ErrorKind::InvalidValue, error))
+    });
     drivers::exit("route", run(&arguments, config))
 }
 
 fn run_embedded() -> Result<bool> {
     let list = embedded::start()?.to_string();
-    eprintln!(
-        "route: no arguments, so using an embedded cluster: a broker and the name servers {list} (see --help)"
-    );
+    log::line(format_args!(
+        "no arguments, so using an embedded cluster: a broker and the name servers {list} (see --help)"
+    ));
     let arguments = Arguments::parse_from(
         ["route", "--namesrv", &list].into_iter().chain(embedded::TOPICS.map(|(name, _)| name)),
     );
@@ -108,11 +110,14 @@ fn run(arguments: &Arguments, config: Config) -> Result<bool> {
         return Ok(screen.failures.is_empty());
     }
     // One topic may have changed while the first result of another was awaited.
-    latest.iter().try_for_each(|(topic, result)| screen.show_if_news(topic, result))?;
-    loop {
+    for (topic, result) in &latest {
+        screen.show_if_news(topic, result)?;
+    }
+    while !screen.is_closed {
         let (topic, result) = next_result(&mut driver)?;
         screen.show_if_news(&topic, &result)?;
     }
+    Ok(screen.failures.is_empty())
 }
 
 type Found = std::result::Result<Arc<Route>, NoRoute>;
@@ -121,20 +126,8 @@ type Found = std::result::Result<Arc<Route>, NoRoute>;
 fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
     loop {
         match driver.next()? {
-            Output::Action(Action::Fetch(fetch)) => {
-                let remote = driver.remote();
-                std::thread::spawn(move || {
-                    let answer = drivers::http::get(&fetch);
-                    remote(Box::new(move |driver| {
-                        let answer = answer
-                            .as_ref()
-                            .map(|(status, body)| (*status, &body[..]))
-                            .map_err(|cause| &cause[..]);
-                        driver.machine.handle_fetched(driver.now(), fetch.id, answer);
-                    }));
-                });
-            }
-            Output::Event(Event::NameServers(Err(error))) => eprintln!("route: {error}"),
+            Output::Action(Action::Fetch(fetch)) => start_fetch(driver, fetch),
+            Output::Event(Event::NameServers(Err(error))) => log::line(error),
             Output::Event(Event::Route(event)) => match event {
                 routes::Event::Changed { topic, route, .. }
                 | routes::Event::Confirmed { topic, route, .. } => return Ok((topic, Ok(route))),
@@ -146,10 +139,31 @@ fn next_result(driver: &mut Driver<Client>) -> Result<(Text, Found)> {
     }
 }
 
+/// A fetch blocks, so it gets a thread.
+fn start_fetch(driver: &mut Driver<Client>, fetch: Fetch) {
+    let id = fetch.id;
+    let remote = driver.remote();
+    let spawned = thread::Builder::new().spawn(move || {
+        let answer = drivers::http::get(&fetch);
+        remote(Box::new(move |driver| {
+            let answer = match &answer {
+                Ok((status, body)) => Ok((*status, &body[..])),
+                Err(cause) => Err(cause.as_str()),
+            };
+            driver.machine.handle_fetched(driver.now(), id, answer);
+        }));
+    });
+    if let Err(error) = spawned {
+        driver.machine.handle_fetched(driver.now(), id, Err(&format!("no thread to fetch it: {error}")));
+    }
+}
+
 /// What the user has been told of each topic.
 #[derive(Default)]
 struct Screen {
     as_json: bool,
+    /// Whether the reader of the output has gone.
+    is_closed: bool,
     routes: BTreeMap<Text, Arc<Route>>,
     failures: BTreeMap<Text, Discriminant<NoRoute>>,
 }
@@ -158,11 +172,16 @@ impl Screen {
     fn show(&mut self, topic: &str, result: &Found) -> Result {
         match result {
             Ok(route) => {
-                print::route(topic, route, self.as_json)?;
+                // Keeps the order where both streams go to one terminal.
+                log::flush();
+                match print::route(topic, route, self.as_json) {
+                    Err(error) if drivers::is_closed_pipe(&error) => self.is_closed = true,
+                    printed => printed?,
+                }
                 self.routes.insert(topic.into(), route.clone());
             }
             Err(error) => {
-                eprintln!("route: {topic}: {error}");
+                log::line(format_args!("{topic}: {error}"));
                 self.failures.insert(topic.into(), discriminant(error));
                 // The route that was printed stays true while no name server answers.
                 if *error == NoRoute::NoSuchTopic {

@@ -27,11 +27,12 @@
 
 mod event;
 pub mod heartbeats;
+mod probes;
 pub mod routes;
 pub mod send;
 mod wiring;
 
-use alloc::collections::VecDeque;
+use alloc::collections::{BTreeMap, VecDeque};
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -39,19 +40,20 @@ use core::time::Duration;
 
 pub use event::{Action, Event, Inbound, RequestError, Stats};
 use heartbeats::Heartbeats;
+use probes::Probes;
 use routes::{Brokers, Route, RouteCache};
 use send::{NotSent, Outgoing, SendId, Sender};
 use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::discovery::{AddressServer, AddressServerConfig, FetchId, NameServers};
-use crate::frame::Frame;
+use crate::frame::{Flags, Frame};
 use crate::lookup::{self, Lookup};
 use crate::machine::{
     ById, ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
 };
 use crate::protocol::clients::ConsumerData;
-use crate::protocol::{BrokerId, Call, Request};
+use crate::protocol::{BrokerId, Call, Request, Untyped};
 use crate::text::Text;
 use crate::transport::{self, Refused, RequestId, Ticket};
 
@@ -99,6 +101,15 @@ pub enum Target<'a> {
     Address(&'a Address),
 }
 
+impl<'a> Target<'a> {
+    fn broker_name(self) -> Option<&'a str> {
+        match self {
+            Self::Master(name) | Self::Reader(name) | Self::Member(name, _) => Some(name),
+            Self::NameServer | Self::Address(_) => None,
+        }
+    }
+}
+
 /// A RocketMQ client that needs only sockets and a clock.
 #[doc(alias = "MQClientAPIImpl", alias = "MQClientInstance", alias = "DefaultMQProducer")]
 #[derive(Debug)]
@@ -112,6 +123,9 @@ pub struct Client {
     routes: RouteCache,
     heartbeats: Heartbeats,
     sender: Sender,
+    probes: Probes,
+    /// The requests of tries whose brokers have gone silent, by their sends. They are given up when the send ends.
+    silent_tries: BTreeMap<SendId, Vec<RequestId>>,
     /// Whose each open request is.
     purposes: ById<RequestId, Purpose>,
     events: VecDeque<Event>,
@@ -140,6 +154,8 @@ impl Client {
             lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, random.u64(..))?,
             routes: RouteCache::new(config.routes, now, random.u64(..))?,
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
+            probes: Probes::new(config.send.try_timeout),
+            silent_tries: BTreeMap::new(),
             sender: Sender::new(config.send, now, random.u64(..))?,
             purposes: ById::default(),
             events: VecDeque::new(),
@@ -158,11 +174,35 @@ impl Client {
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
         let now = self.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
-        self.heartbeats.add_producer(&self.producer_group);
+        if !self.heartbeats.data().producers.iter().any(|producer| producer.group == self.producer_group) {
+            self.heartbeats.add_producer(&self.producer_group);
+            // A new connection gets a heartbeat anyway.
+            for (_, _, address) in self.routes.brokers().iter() {
+                if self.lookup.pool().connection_to(address).is_some() {
+                    self.heartbeats.tell(now, address);
+                }
+            }
+        }
         Ok(id)
     }
 
+    /// Joins a group of producers, and tells the masters of the watched topics at once. They then ask this client
+    /// about the group's open transactions, though it may never send. A send joins its group by itself.
+    ///
+    /// # Errors
+    ///
+    /// After a shutdown.
+    #[doc(alias = "registerProducer")]
+    pub fn add_producer(&mut self, now: Time, group: &str) -> Result<(), Refused> {
+        let now = self.begin(now)?;
+        self.heartbeats.announce_producer(now, group);
+        Ok(())
+    }
+
     /// Sends any request, signed if there are credentials. The outcome is an [`Event::Ended`].
+    ///
+    /// One for a broker by name carries that name, which a proxy routes by. If it fails, a route that names the broker
+    /// is looked up again, so that a later request finds a new master.
     ///
     /// # Errors
     ///
@@ -193,10 +233,11 @@ impl Client {
         let ticket = if to == Target::NameServer {
             self.lookup.request_within(now, call, timeout)?
         } else {
-            let address = self.resolve(to)?;
-            self.lookup.pool_mut().request(now, &address, call, timeout)?
+            Ticket::new(
+                call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::REQUEST, timeout))?,
+            )
         };
-        self.purposes.insert(ticket.id(), Purpose::Caller);
+        self.purposes.insert(ticket.id(), Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(ticket)
     }
 
@@ -211,15 +252,16 @@ impl Client {
         to: Target<'_>,
         call: Call<'_, R>,
     ) -> Result<RequestId, Refused> {
-        let (now, address) = (self.begin(now)?, self.resolve(to)?);
-        let id = self.lookup.pool_mut().oneway(now, &address, call, self.timeout)?;
-        self.purposes.insert(id, Purpose::Caller);
+        self.begin(now)?;
+        let id =
+            call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::ONEWAY, self.timeout))?;
+        self.purposes.insert(id, Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(id)
     }
 
     /// Ends one of the caller's requests as cancelled, unless it has ended.
     pub fn cancel(&mut self, now: Time, id: RequestId) {
-        if matches!(self.purposes.get(&id), Some(Purpose::Caller)) {
+        if matches!(self.purposes.get(&id), Some(Purpose::Caller(_))) {
             self.lookup.cancel(now, id);
         }
     }
@@ -337,16 +379,38 @@ impl Client {
         if self.phase == Phase::Running { Ok(self.now()) } else { Err(Refused::ShutDown) }
     }
 
+    fn call(
+        &mut self,
+        to: Target<'_>,
+        call: &Untyped<'_>,
+        flags: Flags,
+        timeout: Duration,
+    ) -> Result<RequestId, Refused> {
+        let now = self.now();
+        let address = self.resolve(to);
+        if let (Err(_), Some(name)) = (&address, to.broker_name()) {
+            self.routes.doubt(now, name);
+        }
+        self.lookup.pool_mut().call(now, (&address?).into(), call, flags, timeout)
+    }
+
     fn resolve(&mut self, target: Target<'_>) -> Result<Address, Refused> {
         let brokers = self.routes.brokers();
-        let (name, address) = match target {
+        let (name, id) = match target {
             Target::Address(address) => return Ok(address.clone()),
             Target::NameServer => return self.lookup.choose().ok_or(Refused::NoNameServer),
-            Target::Master(name) => (name, brokers.master(name)),
-            Target::Reader(name) => (name, brokers.reader(name)),
-            Target::Member(name, id) => (name, brokers.member(name, id)),
+            Target::Master(name) => (name, Some(BrokerId::MASTER)),
+            Target::Member(name, id) => (name, Some(id)),
+            Target::Reader(name) => (name, None),
         };
-        address.cloned().ok_or_else(|| Refused::UnknownBroker { name: name.into() })
+        let address = match id {
+            Some(id) => brokers.member(name, id),
+            None => brokers.reader(name),
+        };
+        address.cloned().ok_or_else(|| match brokers.bad_address(name, id) {
+            Some(error) => Refused::BadAddress { name: name.into(), error: error.clone() },
+            None => Refused::UnknownBroker { name: name.into() },
+        })
     }
 }
 
