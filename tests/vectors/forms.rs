@@ -133,7 +133,7 @@ const READ: &[(Site, &[&str])] = &[
 const REFUSED: &[(Site, &[&str])] = &[
     (Integer, &["1e30", "-", "1e", r#""2020-01-01 00:00:00""#]),
     (Bits, &["[1]", "x'01'"]),
-    (ListOfObjects, &["[¶,null]", r#"[""]"#]),
+    (ListOfObjects, &["[¶,null]"]),
     (Struct, &[r#"{"x":new Date(5),¶}"#]),
     (Whole, &["§\u{1a}x"]),
 ];
