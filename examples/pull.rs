@@ -14,7 +14,7 @@ use rocketmq_wire::client::routes::{self, Route};
 use rocketmq_wire::client::{Client, Config, Event, Target};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::machine::Time;
-use rocketmq_wire::message::StoredMessage;
+use rocketmq_wire::message::{RecordError, StoredMessage};
 use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader};
 use rocketmq_wire::protocol::{Call, MessageQueue};
 
@@ -99,8 +99,8 @@ impl Reader {
             };
             let reply = ticket.reply(&frame)?;
             let shift = reply.header.offset_delta.unwrap_or(0);
-            for message in &reply.body()? {
-                match message.map_err(Box::from).and_then(|message| describe(&message, shift)) {
+            for message in reply.body()?.iter().flat_map(messages_of) {
+                match message.and_then(|message| describe(&message, shift)) {
                     Ok(line) => {
                         writeln!(self.out, "{}\t{}\t{line}", broker.escape_debug(), queue.queue_id)?;
                         self.received += 1;
@@ -123,6 +123,14 @@ impl Reader {
     fn warn(&mut self, queue: &MessageQueue, error: &dyn std::error::Error) {
         log::line(format_args!("queue {} of {}: {error}", queue.queue_id, queue.broker_name));
         self.is_complete = false;
+    }
+}
+
+/// A record is one message, unless the broker has stored a batch whole.
+fn messages_of(record: std::result::Result<StoredMessage, RecordError>) -> Vec<Result<StoredMessage>> {
+    match record {
+        Ok(record) => record.into_messages().map(|message| Ok(message?)).collect(),
+        Err(error) => vec![Err(error.into())],
     }
 }
 

@@ -7,7 +7,7 @@ use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::compress::{CompressError, Compression};
 use rocketmq_wire::frame::{FieldWriter, Frame, Header, HeaderError};
 use rocketmq_wire::json as dialect;
-use rocketmq_wire::message::{Batch, Properties, Records, StoredMessage, SysFlags};
+use rocketmq_wire::message::{Batch, Properties, RecordError, Records, StoredMessage, SysFlags};
 use rocketmq_wire::protocol::registration::RegisterBrokerBody;
 use rocketmq_wire::protocol::replication::TimerCheckpoint;
 use rocketmq_wire::protocol::{self, Body, ConfigText, ReadError, Request, Secret, Visitor};
@@ -192,9 +192,8 @@ fn content(frame: &Frame, body: Option<TypeId>, fields: &Object) -> Result<(&'st
     let has_records = || StoredMessage::read_all(bytes).next().is_some_and(|first| first.is_ok());
     if is(TypeId::of::<Records>()) || body.is_none() && has_records() {
         let shown_len = MAX_BODY_LEN.min(MAX_BODIES_LEN / StoredMessage::read_all(bytes).count());
-        let records =
-            StoredMessage::read_all(bytes).map(|record| or_error(record.map(|it| stored(&it, shown_len))));
-        return Ok(("messages", list_within_limit(records)));
+        let messages = StoredMessage::read_all(bytes).flat_map(|record| messages_of(record, shown_len));
+        return Ok(("messages", list_within_limit(messages)));
     }
     let value = if is(TypeId::of::<Secret>()) {
         MASK.into()
@@ -224,13 +223,14 @@ fn check_size(size: usize, limit: usize) -> Result {
 }
 
 fn check_weight(json: &[u8]) -> Result {
-    let Weight(weight) = dialect::from_slice(json).map_err(ReadError::from)?;
+    // Weighing builds nothing, so the dialect's own limit on memory has no part in it.
+    let Weight(weight) = dialect::from_slice_within(json, usize::MAX).map_err(ReadError::from)?;
     check_size(weight, MAX_WEIGHT)
 }
 
 fn json_within_limit(json: &[u8]) -> Result<Value> {
     check_weight(json)?;
-    Ok(dialect::from_slice(json).map_err(ReadError::from)?)
+    Ok(dialect::from_slice_within(json, usize::MAX).map_err(ReadError::from)?)
 }
 
 /// Either form of a registration, shown as the plain one.
@@ -273,6 +273,16 @@ fn list_within_limit(messages: impl Iterator<Item = Value>) -> Value {
         list.push(message);
     }
     list.into()
+}
+
+/// A record is one message, unless the broker has stored a batch whole.
+fn messages_of(
+    record: std::result::Result<StoredMessage, RecordError>,
+    shown_len: usize,
+) -> impl Iterator<Item = Value> {
+    let error = record.as_ref().err().map(|error| json!({"error": error.to_string()}));
+    let messages = record.into_iter().flat_map(|record| record.into_messages_within(MAX_INFLATED_LEN));
+    messages.map(move |message| or_error(message.map(|it| stored(&it, shown_len)))).chain(error)
 }
 
 fn stored(message: &StoredMessage, shown_len: usize) -> Value {

@@ -3,7 +3,7 @@
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::compress::Compression;
 use rocketmq_wire::frame::Frame;
-use rocketmq_wire::message::{Records, StoredMessage};
+use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
 use rocketmq_wire::protocol::Received;
 use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullReplyHeader};
 
@@ -67,6 +67,19 @@ received 3
 ";
     assert_eq!(pull(&list, "orders"), (0, lines.into(), String::new()));
     assert_eq!(pull(&list.replace("127.0.0.1", "localhost"), "orders").1, lines);
+}
+
+#[test]
+fn prints_each_message_of_an_inner_batch() {
+    let list = cluster(1, |pull, _, _| {
+        let mut tagged = Message::new(b"two");
+        tagged.properties.set_tags("paid").unwrap();
+        let mut record = message(0, Batch::new([&Message::new(b"one"), &tagged]).unwrap().as_ref());
+        record.sys_flags = SysFlags(0xC0);
+        found(pull, 3, &[record, message(2, b"three")])
+    });
+    let lines = "broker-a\t0\t0\t-\tone\nbroker-a\t0\t1\tpaid\ttwo\nbroker-a\t0\t2\t-\tthree\nreceived 3\n";
+    assert_eq!(pull(&list, "orders"), (0, lines.into(), String::new()));
 }
 
 #[test]

@@ -34,6 +34,23 @@ fn fields_have_their_rust_names_and_types_and_a_batch_its_messages() {
 }
 
 #[test]
+fn an_inner_batch_shows_its_messages() {
+    use rocketmq_wire::message::{Records, StoredMessage, SysFlags};
+
+    let mut second = Message::new(b"two");
+    second.properties.set_unique_id("ID").unwrap();
+    let batch = Batch::new([&Message::new(b"one"), &second]).unwrap();
+    let mut record = StoredMessage::new("orders");
+    record.queue_offset = 40;
+    record.sys_flags = SysFlags(0xC0);
+    record.set_stored_body(batch.as_ref());
+    let (found, _) = frames(&request(9999, 1, &[], Records::new([&record]).unwrap().as_ref()));
+    let [first, second] = &found[0]["messages"].as_array().unwrap()[..] else { panic!("{found:?}") };
+    assert_eq!([&first["body"], &second["body"], &second["properties"]["UNIQ_KEY"]], ["one", "two", "ID"]);
+    assert_eq!([&first["queue_offset"], &second["queue_offset"]], [40, 41]);
+}
+
+#[test]
 fn a_frame_that_cannot_be_typed_is_shown_with_the_cause() {
     let (found, _) = frames(
         &[request(105, 1, &[("x", "y")], b""), request(34, 2, &[], b"{"), request(9999, 3, &[], b"[1]")]
