@@ -123,7 +123,7 @@ fn walk_members(head: &[u8], mut visit: impl FnMut(&str, Span)) -> Result<usize,
     let mut first = true;
     while scanner.next_item(b'}', mem::take(&mut first))? {
         let name = read_name(&mut scanner)?.text(head);
-        visit(&name, scanner.bare_value(1)?);
+        visit(&name, scanner.bare_value(0)?);
     }
     Ok(scanner.at - 1)
 }
@@ -170,7 +170,8 @@ fn read_any_text(scanner: &mut Scanner<'_>) -> Result<Option<Span>, Fault> {
     if scanner.eat_null() {
         return Ok(None);
     }
-    let span = scanner.bare_value(0)?;
+    // A field lies two levels down. `walk_members` relies on that to pass all that is read here.
+    let span = scanner.bare_value(2)?;
     Ok(Some(Span { escaped: !is_own_text(&scanner.input[span.range()]), ..span }))
 }
 

@@ -66,3 +66,10 @@ fn a_full_header_has_no_room_for_more_digits() {
 fn the_space_before_an_opaque_stays() {
     assert_eq!(forward(&json_frame(r#"{"opaque": 1}"#), 2), json_frame(r#"{"opaque": 2}"#));
 }
+
+#[test]
+fn the_deepest_field_that_is_read_is_forwarded() {
+    let header = |depth| format!(r#"{{"extFields":{{"a":{}{}}}}}"#, "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(forward(&json_frame(&header(62)), 9).opaque(), 9);
+    assert_fails_with(Frame::parse(framed(0, header(63).as_bytes(), b"")), &["nest"]);
+}
