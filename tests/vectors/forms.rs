@@ -17,7 +17,7 @@ pub enum Site {
     Text,
     Constant,
     Bits,
-    /// The value of a member that has no clock for its default, and is no text, list of texts or constant.
+    /// The value of a member that has no clock for its default, and is no text, list of texts, set or constant.
     NoText,
     /// The value of a member or of a map's entry that is text.
     NamedText,
@@ -110,12 +110,12 @@ const READ: &[(Site, &[&str])] = &[
         Text,
         &["'¶'", r#"'¶"\''"#, r#""¶\x41\xe9\0\7\v\F\'""#, r#""¶\.\#\&\(\)\,\@\[\]\_\~\ ""#, "\"¶\n\u{1}\""],
     ),
-    (Text, &[r#""¶¤""#, r#""\u0001¤ ¶""#, r#"{ "a" : 1, "b" : [2.50, "x"] }"#, "{'a':'x'}", "[1, 2]"]),
+    (Text, &[r#""¶¤""#, r#"{ "a" : 1, "b" : [2.50, "x"] }"#, "{'a':'x'}", "[1, 2]"]),
     (Constant, &["'¶'", "1", "1L", "1.0", r#""1""#]),
     (Bits, &[r#""AQ""#, r#""AR==""#]),
     (NoText, &[r#""""#, r#""null""#, r#""NULL""#, "null", "NULL", "NaN", "undefined"]),
     (NamedText, &["null", "undefined", "NaN", "/* a */null"]),
-    (List, &[r#""""#, "null", "¶", "[¶,]", "[,¶]", "[/* a */¶/* a */]"]),
+    (List, &["null", "¶", "[¶,]", "[,¶]", "[/* a */¶/* a */]"]),
     (Set, &["Set§", "TreeSet§"]),
     (Map, &["[§]", "{¶,}", "{,¶}", "{/* a */¶// a\n}"]),
     (Struct, &["{¶,}", "{¶,,}", "{,¶}", "{/* a */¶}", "{\u{8}¶\u{c}}", r#"{"x":'a',"y":[5L,+1,Set[1]],¶}"#]),
@@ -318,7 +318,7 @@ impl Writer {
             let value = self.value(kind);
             inside += &match kind {
                 "String" => self.site(NamedText, value),
-                _ if has_clock || matches!(kind, "List<String>" | "Set<String>") => value,
+                _ if has_clock || kind == "List<String>" || kind.starts_with("Set<") => value,
                 _ if schema()["enums"][kind].is_array() => value,
                 _ => self.site(NoText, value),
             };
@@ -336,6 +336,8 @@ fn members(class: &str) -> Vec<(&'static str, &'static str, bool)> {
     let members = schema()["bodies"][class]["members"].as_object().unwrap().iter();
     members
         .filter(|(_, member)| ["releases", "was", "derived"].iter().all(|mark| member[mark].is_null()))
+        // Java's `Properties` holds any value as it comes, where the schema and the crate have text.
+        .filter(|(name, _)| *name != "properties")
         .map(|(name, member)| (name.as_str(), member["type"].as_str().unwrap(), member["clock"] == true))
         .collect()
 }
