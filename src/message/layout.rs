@@ -1,14 +1,16 @@
 //! What stored records and batch items share: each starts with its size, and has parts with lengths in front.
 
 use alloc::borrow::Cow;
-use alloc::string::String;
 use alloc::vec::Vec;
+use core::fmt;
 use core::marker::PhantomData;
+
+use crate::text::lossy;
 
 /// Reads the records or items in some bytes, one at a time.
 ///
 /// A bad one gives an error, and the next follows. Only a bad size ends the reading, since it hides where that is.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Messages<'a, T> {
     rest: &'a [u8],
     offset: usize,
@@ -19,6 +21,15 @@ impl<'a, T> Messages<'a, T> {
     #[inline]
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, offset: 0, item: PhantomData }
+    }
+
+    /// Goes on from a place that an earlier reading of the same bytes has reached.
+    pub(super) fn from_offset(bytes: &'a [u8], offset: usize) -> Self {
+        Self { rest: &bytes[offset..], offset, item: PhantomData }
+    }
+
+    pub(super) fn unread_len(&self) -> usize {
+        self.rest.len()
     }
 
     /// Gives the next record, after its size, to `read`.
@@ -37,6 +48,15 @@ impl<'a, T> Messages<'a, T> {
         };
         (self.rest, self.offset) = (rest, offset + size);
         Some(read(Parts(&record[4..])).map_err(|expected| RecordError { offset, expected, is_last: false }))
+    }
+}
+
+impl<T> fmt::Debug for Messages<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Messages")
+            .field("offset", &self.offset)
+            .field("unread_len", &self.rest.len())
+            .finish()
     }
 }
 
@@ -78,7 +98,7 @@ impl<'a> Parts<'a> {
         let len =
             if wide { i16::from_be_bytes(self.array()?) } else { i8::from_be_bytes(self.array()?).into() };
         let bytes = self.bytes(len.into(), expected)?;
-        Ok(simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+        Ok(lossy(bytes))
     }
 
     #[inline(always)]
@@ -196,9 +216,23 @@ macro_rules! sequence {
             }
         }
 
+        /// Shows only the length of the bytes.
         impl core::fmt::Debug for $name {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                f.debug_list().entries(self).finish()
+                f.debug_struct(stringify!($name)).field("len", &self.0.len()).finish()
+            }
+        }
+
+        /// As its bytes, in base64.
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Base64(&self.0).serialize(serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Base64::deserialize(deserializer).map(|Base64(bytes)| Self(bytes))
             }
         }
     };

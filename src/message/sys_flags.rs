@@ -1,5 +1,6 @@
 use crate::compress::{CompressError, Compression};
 use crate::number::flags;
+use crate::serial::serde_names;
 
 flags! {
     /// What RocketMQ itself notes about a message.
@@ -15,7 +16,7 @@ flags! {
         BORN_HOST_V6 = 0x10,
         /// The store host of a stored record is IPv6.
         STORE_HOST_V6 = 0x20,
-        /// The body is a batch that the consumer must take apart.
+        /// The body is a batch that the consumer must [take apart](super::StoredMessage::into_messages).
         NEED_UNWRAP = 0x40,
         /// The body is a batch that the broker has stored as one record.
         INNER_BATCH = 0x80,
@@ -34,6 +35,8 @@ pub enum Transaction {
     /// It is dropped.
     RolledBack = 12,
 }
+
+serde_names!(Transaction { Prepared = "prepared", Committed = "committed", RolledBack = "rolled_back" });
 
 impl SysFlags {
     /// The state of the message's transaction, if it is in one.

@@ -4,10 +4,11 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::fmt;
 
-use super::body::utf8;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::{Body, ReadError};
 use crate::frame::{EncodeError, Frame};
-use crate::text::{Text, excerpt};
+use crate::text::{Text, excerpt, lossy};
 
 /// Settings as lines of `key=value`, kept as their wire text. Equality is that of the text.
 ///
@@ -88,9 +89,22 @@ impl fmt::Debug for ConfigText {
     }
 }
 
+/// As its wire text, with any secrets in it.
+impl Serialize for ConfigText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for ConfigText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self)
+    }
+}
+
 impl Body for ConfigText {
     fn read(frame: &Frame) -> Result<Self, ReadError> {
-        utf8(frame).map(Self::from_wire)
+        Ok(Self::from_wire(lossy(frame.body())))
     }
 
     fn to_bytes(&self) -> Result<Cow<'_, [u8]>, EncodeError> {

@@ -26,13 +26,16 @@ requests! {
     PutGroup = UPDATE_AND_CREATE_SUBSCRIPTIONGROUP: ((), GroupConfig) -> ((), ());
     /// Like [`PutGroup`], for several.
     PutGroups = UPDATE_AND_CREATE_SUBSCRIPTIONGROUP_LIST: ((), PutGroupsBody) -> ((), ());
-    /// Asks for a group's settings.
-    GetGroup = GET_SUBSCRIPTIONGROUP_CONFIG: (GetGroupHeader<'a>, ()) -> ((), GroupConfig), read_only;
+    /// Asks for a group's settings. Asking for an unknown group creates it, unless the broker's
+    /// `autoCreateSubscriptionGroup` is off.
+    GetGroup = GET_SUBSCRIPTIONGROUP_CONFIG: (GetGroupHeader<'a>, ()) -> ((), GroupConfig);
     /// Asks for the settings of all groups, whole or a page at a time. Slaves copy them so.
     GetAllGroups = GET_ALL_SUBSCRIPTIONGROUP_CONFIG:
         (GetAllGroupsHeader<'a>, ()) -> (GetAllGroupsReplyHeader, GroupConfigs), read_only;
     /// Deletes a group.
     DeleteGroup = DELETE_SUBSCRIPTIONGROUP: (DeleteGroupHeader<'a>, ()) -> ((), ());
+    /// Like [`DeleteGroup`], for several. From 5.5.1.
+    DeleteGroups = DELETE_SUBSCRIPTION_GROUP_LIST: ((), DeleteGroupsBody) -> ((), ());
     /// Allows or forbids a group to read a topic, and says how that now stands.
     SetGroupAccess = UPDATE_AND_GET_GROUP_FORBIDDEN: (SetGroupAccessHeader<'a>, ()) -> ((), GroupAccess);
     /// Asks which groups subscribe to a topic or have offsets in it.
@@ -194,6 +197,16 @@ bodies! {
     PutGroupsBody {
         /// The settings of each group.
         groups: Vec<GroupConfig> = "groupConfigList";
+    }
+
+    /// The body of [`DeleteGroups`].
+    #[doc(alias = "DeleteSubscriptionGroupListRequestBody")]
+    #[derive(Eq)]
+    DeleteGroupsBody, new(groups: Vec<Text>) {
+        /// Whether their offsets go too.
+        clean_offsets: bool = "cleanOffset";
+        /// Their names.
+        groups: Vec<Text> = "groupNameList";
     }
 
     /// All groups on a broker, or a page of them.

@@ -15,6 +15,7 @@
 use super::prelude::*;
 use super::table::Field;
 use crate::frame::{FieldWriter, Value};
+use crate::serial::serde_names;
 
 requests! {
     /// Asks for a group's offset in a queue. Without one, the answer is 0 for a young queue and else
@@ -165,7 +166,8 @@ headers! {
         offset: Option<i64> = "offset";
         /// The time to go to. -1 means the end.
         time: UnixMillis = "timestamp" or(UnixMillis(0));
-        /// Whether offsets may move forward too.
+        /// Whether offsets may move forward too. A 5.x broker ignores it and always lets them, unless its
+        /// `useServerSideResetOffset` is off.
         force: bool = "isForce" or(false);
     }
 
@@ -203,6 +205,9 @@ bodies! {
         data_version: Option<DataVersion> = "dataVersion";
         /// By `topic@group`, and then by queue id.
         offsets: BTreeMap<Text, BTreeMap<i32, i64>> = "offsetTable";
+        /// How far each group has pulled, by the same keys. Only the class of 5.5.1 has it, and 5.5.0 refuses a body
+        /// in which it is not empty. So it is read from Java, and never written for Java.
+        pull_offsets: BTreeMap<Text, BTreeMap<i32, i64>> = "pullOffsetTable" written(NotForJava);
     }
 
     /// Where a group is to go on.
@@ -210,7 +215,7 @@ bodies! {
     #[derive(Eq)]
     QueueOffsets {
         /// The new offset in each queue.
-        offsets: BTreeMap<MessageQueue, i64> = "offsetTable";
+        offsets: BTreeMap<MessageQueue, i64> = "offsetTable" written(ByQueue);
     }
 
     /// [`QueueOffsets`] in standard JSON, for consumers in C++.
@@ -270,13 +275,15 @@ pub enum Boundary {
     Upper,
 }
 
+serde_names!(Boundary { Lower = "LOWER", Upper = "UPPER" });
+
 impl Field<'_> for Boundary {
     type Owned = Self;
     const EXPECTED: &'static str = "a boundary";
 
     /// As in Java, any text but `upper` is the lower one, and case does not count.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(if value.text()?.eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
+        Some(if value.text().eq_ignore_ascii_case("upper") { Self::Upper } else { Self::Lower })
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

@@ -10,7 +10,8 @@ use super::{Body, ReadError};
 use crate::frame::{EncodeError, FieldWriter, Frame, Value};
 use crate::text::Text;
 
-/// A password or a secret key, or a body that holds some. `Debug` does not show it.
+/// A password or a secret key, or a body that holds some. `Debug` does not show it; serde writes it, as Java
+/// needs it.
 ///
 /// Equality is not constant-time, so do not check a password with it.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -38,9 +39,9 @@ impl Field<'_> for Secret {
     type Owned = Self;
     const EXPECTED: &'static str = "text";
 
-    /// Takes what is not UTF-8 as Java does, since refusing it would quote it in the error.
+    /// Refuses nothing, since the error would quote it.
     fn read(value: Value<'_>) -> Option<Self> {
-        Some(Self::new(value.lossy()))
+        Some(Self::new(value.text()))
     }
 
     fn write(&self, key: &str, out: &mut impl FieldWriter) {

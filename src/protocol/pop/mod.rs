@@ -44,20 +44,24 @@ requests! {
     Pop = POP_MESSAGE: (PopHeader<'a>, ()) -> (PopReplyHeader<'a>, Records)
         accepts(POLLING_FULL, POLLING_TIMEOUT, PULL_NOT_FOUND);
     /// Shows the messages that a pop would bring, without borrowing them.
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
     Peek = PEEK_MESSAGE: (PeekHeader<'a>, ()) -> (PopReplyHeader<'a>, Records)
-        accepts(PULL_NOT_FOUND), read_only;
+        accepts(PULL_NOT_FOUND);
     /// Says that a borrowed message is consumed.
     Ack = ACK_MESSAGE: (AckHeader<'a>, ()) -> ((), ());
     /// Like [`Ack`], for many messages.
     AckBatch = BATCH_ACK_MESSAGE: ((), AckBatchBody) -> ((), ());
-    /// Keeps a borrowed message for longer, or gives it back sooner.
+    /// Keeps a borrowed message for longer, or gives it back sooner. It then needs a
+    /// [new handle](ChangeInvisibleTimeReplyHeader::handle).
     ChangeInvisibleTime = CHANGE_MESSAGE_INVISIBLETIME:
         (ChangeInvisibleTimeHeader<'a>, ()) -> (ChangeInvisibleTimeReplyHeader, ());
     /// Waits until there is something to pop, without popping it.
-    AwaitMessages = NOTIFICATION: (AwaitMessagesHeader<'a>, ()) -> (AwaitMessagesReplyHeader, ()), read_only;
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
+    AwaitMessages = NOTIFICATION: (AwaitMessagesHeader<'a>, ()) -> (AwaitMessagesReplyHeader, ());
     /// Asks how many pops are waiting.
+    /// Like [`GetGroup`](super::groups::GetGroup), it creates an unknown group.
     GetPollingInfo = POLLING_INFO:
-        (GetPollingInfoHeader<'a>, ()) -> (GetPollingInfoReplyHeader, ()), read_only;
+        (GetPollingInfoHeader<'a>, ()) -> (GetPollingInfoReplyHeader, ());
     /// Makes a broker move its record of borrowed messages from RocksDB back to its revive topic.
     RollBackPop = POP_ROLLBACK: ((), ()) -> ((), ());
 }
@@ -167,7 +171,7 @@ headers! {
         suspend: bool = "suspend" or(false);
     }
 
-    /// The parts of the message's new [`PopHandle`].
+    /// The answer to [`ChangeInvisibleTime`]. [`handle`](Self::handle) makes the message's new handle from it.
     #[doc(alias = "ChangeInvisibleTimeResponseHeader")]
     ChangeInvisibleTimeReplyHeader {
         /// When the new period began.
@@ -200,6 +204,10 @@ headers! {
         expression_type: Option<Str<'a>> = "expType";
         /// The filter, such as `a || b`.
         expression: Option<Str<'a>> = "exp";
+        /// Whether the consumer reads lite topics. From 5.5.1; absent means no.
+        lite_consumer: Option<bool> = "isLiteConsumer";
+        /// The client's id. From 5.5.1.
+        client_id: Option<Str<'a>> = "clientId";
     }
 
     /// How the wait has ended.

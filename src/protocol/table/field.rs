@@ -76,11 +76,11 @@ impl<'a, T: Field<'a>> Field<'a> for Option<T> {
 
 impl<'a> Field<'a> for Cow<'a, str> {
     type Owned = Cow<'static, str>;
-    const EXPECTED: &'static str = "UTF-8";
+    const EXPECTED: &'static str = "text";
 
     #[inline(always)]
     fn read(value: Value<'a>) -> Option<Self> {
-        value.text()
+        Some(value.text())
     }
 
     #[inline(always)]
@@ -140,16 +140,16 @@ impl Field<'_> for bool {
     }
 }
 
-/// Makes wrappers of wire text usable in headers.
+/// Makes wrappers of wire text usable in headers. For serde they are that text.
 macro_rules! text_fields {
     ($($type:ident),*) => {$(
         impl<'a> $crate::protocol::table::Field<'a> for $type<'a> {
             type Owned = $type<'static>;
-            const EXPECTED: &'static str = "UTF-8";
+            const EXPECTED: &'static str = "text";
 
             #[inline(always)]
             fn read(value: $crate::frame::Value<'a>) -> Option<Self> {
-                value.text().map(Self::from_wire)
+                Some(Self::from_wire(value.text()))
             }
 
             #[inline(always)]
@@ -159,6 +159,19 @@ macro_rules! text_fields {
 
             fn into_owned(self) -> Self::Owned {
                 $type::into_owned(self)
+            }
+        }
+
+        /// As its wire text.
+        impl serde::Serialize for $type<'_> {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type<'_> {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                alloc::string::String::deserialize(deserializer).map(Self::from_wire)
             }
         }
     )*};
