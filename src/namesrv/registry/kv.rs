@@ -35,7 +35,10 @@ impl KvStore {
         if text.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
-        let mut members: BTreeMap<Text, Namespaces> = json::from_slice(text)?;
+        // The dialect would replace bad bytes, and the next save would make that final.
+        core::str::from_utf8(text).map_err(json::Error::new)?;
+        // Many small namespaces are denser than any body may be.
+        let mut members: BTreeMap<Text, Namespaces> = json::from_slice_within(text, usize::MAX)?;
         let namespaces = members.remove(MEMBER).unwrap_or_default();
         match members.keys().next() {
             Some(other) => {
