@@ -13,7 +13,7 @@ use crate::protocol::clients::{Heartbeat, UnregisterClient};
 use crate::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
 use crate::protocol::routes::{GetRoute, GetRouteHeader};
 use crate::protocol::send::{SendBatch, SendHeader, SendMessage};
-use crate::protocol::{self, Call, ReadError, Received, Reply, Request, Rpc};
+use crate::protocol::{self, BrokerId, Call, ReadError, Received, Reply, Request, Rpc};
 use crate::text::Text;
 use crate::transport::{self, Failure, FailureKind, Refused, RequestId};
 
@@ -185,7 +185,14 @@ impl Client {
                 self.lookup.cancel(now, earlier);
             }
         }
-        let to = self.resolve(Target::Master(&attempt.broker))?;
+        // A later answer for another topic may have come from a name server that lacks this master.
+        let to = self.resolve(Target::Master(&attempt.broker)).or_else(|refused| {
+            let group = self
+                .routes
+                .route(&attempt.header().topic)
+                .and_then(|route| route.data().broker(&attempt.broker));
+            group.and_then(|group| group.address(BrokerId::MASTER).ok()?).ok_or(refused)
+        })?;
         let id = match attempt.is_batch() {
             true => self.submit_try::<SendBatch>(&to, &attempt)?,
             false => self.submit_try::<SendMessage>(&to, &attempt)?,

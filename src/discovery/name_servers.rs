@@ -131,11 +131,12 @@ impl NameServers {
         }
     }
 
-    /// Gives up the choice without blaming it. The next is the healthiest server from this place in the list on.
-    pub(crate) fn choose_from(&mut self, place: usize) {
-        if let Some(cursor) = place.checked_rem(self.list.len()) {
-            self.chosen = None;
-            self.cursor = cursor;
+    /// Chooses the server whose turn this is, among those that are not known to be down.
+    pub(crate) fn take_turn(&mut self, turn: usize) {
+        let is_up =
+            |server: &&Address| self.health.get(server).is_some_and(|health| health.link != Link::Down);
+        if let Some(place) = turn.checked_rem(self.list.iter().filter(is_up).count()) {
+            self.chosen = self.list.iter().filter(is_up).nth(place).cloned();
         }
     }
 

@@ -185,7 +185,7 @@ impl Lookup {
 
     /// Has the next request go to the server whose turn this is, since the chosen one may know less than the others.
     pub(crate) fn take_turn(&mut self, turn: usize) {
-        self.servers.choose_from(turn);
+        self.servers.take_turn(turn);
     }
 
     pub(crate) fn timeout(&self) -> Duration {

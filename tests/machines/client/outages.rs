@@ -177,6 +177,16 @@ fn a_name_server_that_knows_only_the_slave_or_the_old_master_is_not_the_only_one
 }
 
 #[test]
+fn a_route_of_another_topic_that_lacks_the_master_fails_no_send() {
+    let mut rig = cluster(&["b1"]);
+    rig.script("ns", name_server(&[("orders", route(&["b1"], 1)), ("other", moved(1))]));
+    rig.watch("orders");
+    rig.watch("other");
+    let id = rig.send_as(|it| it.oneway());
+    assert_eq!((rig.receipt(id).tries, rig.asked(SEND)), (1, vec![(0, "b1")]));
+}
+
+#[test]
 fn a_zero_timeout_does_not_blame_the_route() {
     let mut rig = cluster(&["b1"]);
     rig.send();
