@@ -136,11 +136,13 @@
 //!
 //! Bodies, headers, messages, ids, codes, addresses, counters and settings go through serde_json, and come back equal.
 //! A JSON body keeps Java's names, and a queue that is a key becomes a string of JSON. All else has its Rust names.
-//! Only [`json`] writes what Java reads.
+//! Only [`json`] writes what Java reads. A body with numbers as keys cannot be read inside an untagged or flattened type,
+//! where serde turns them into text.
 //!
-//! Settings load from a file. What it leaves out keeps its default, an unknown key is an error, and `null` turns off
-//! what is optional (but not in [`json`], where null is absent). A period has a unit: `ns`, `us`, `ms`,
-//! `s`, `m`, `h` or `d`. The `credentials` and the `extra_fields` are read, but never written or shown.
+//! Settings load from a file. What it leaves out keeps its default, an unknown key is an error, and `null` gives
+//! `None` to a setting that is an `Option` (but not in [`json`], where null is absent). A period has a unit: `ns`, `us`, `ms`,
+//! `s`, `m`, `h` or `d`. The `credentials` and the `extra_fields` are read, but never written or shown. A `url`
+//! is, so keep passwords out of it.
 //!
 //! ```
 //! use rocketmq_wire::client::Config;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::drivers::files::{about, sync_folder_of};
-use crate::drivers::log;
+use crate::drivers::{log, wall_clock};
 use crate::records::{self, HEAD_LEN, Head, Rest};
 
 pub struct Log {
@@ -19,6 +19,8 @@ pub struct Log {
     newest: Option<Segment>,
     /// The files that go on past `range`, newest first, and the length that each is to keep.
     to_cut: Vec<(PathBuf, u64)>,
+    /// The last sound messages in what is to be cut. They may have been acknowledged, so the master must have them.
+    survivors: Option<Range<u64>>,
 }
 
 struct Segment {
@@ -31,9 +33,10 @@ struct Segment {
 }
 
 impl Log {
-    /// The log ends after the last sound record. What follows stays on disk until [`cut`](Self::cut).
+    /// Damage stays on disk until [`cut`](Self::cut).
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let mut log = Self { folder: folder.into(), range: 0..0, newest: None, to_cut: Vec::new() };
+        let mut log =
+            Self { folder: folder.into(), range: 0..0, newest: None, to_cut: Vec::new(), survivors: None };
         let starts = log.starts().map_err(|error| about(folder, error))?;
         let Some(&first) = starts.first() else { return Ok(log) };
         let mut end = first;
@@ -50,13 +53,17 @@ impl Log {
             let segment = Segment::open(&path, start)?;
             let intact = records::check(&segment.file).map_err(|error| about(&path, error))?;
             log.range = first..start + intact.len;
-            if intact.rest == Rest::NoRecord && log.range.is_empty() {
+            if intact.rest != Rest::Nothing && log.survivors.is_none() {
+                log.survivors = records::survivors(&segment.file, start, intact.len)
+                    .map_err(|error| about(&path, error))?;
+            }
+            if intact.rest == Rest::NoRecord && log.range.is_empty() && log.survivors.is_none() {
                 return Err(about(
                     &path,
                     format!("no record at {first}: this is no copy of a log; move it away"),
                 ));
             }
-            if matches!(intact.rest, Rest::Damaged | Rest::NoRecord) {
+            if matches!(intact.rest, Rest::Damaged | Rest::NoRecord) || log.survivors.is_some() {
                 log::line(format_args!("log: damaged at {}; it is fetched again from there", log.range.end));
             }
             if intact.rest != Rest::Nothing {
@@ -75,28 +82,36 @@ impl Log {
         Ok(log)
     }
 
+    /// The offsets that the master must continue. Until the [`cut`](Self::cut) there may be damage within them.
     pub fn range(&self) -> Range<u64> {
-        self.range.clone()
+        self.range.start..self.survivors.as_ref().unwrap_or(&self.range).end
     }
 
-    /// The last bytes of the log: so many, or all that there are.
+    /// The last bytes of [`range`](Self::range): so many, or all that are sound.
     pub fn tail(&self, len: usize) -> io::Result<Vec<u8>> {
-        let from = self.range.end.saturating_sub(len as u64).max(self.range.start);
+        let sound = self.survivors.as_ref().unwrap_or(&self.range);
+        let from = sound.end.saturating_sub(len as u64).max(sound.start);
         let starts = self.starts()?;
         let first = starts.iter().rposition(|&start| start <= from).unwrap_or(0);
         let mut tail = Vec::new();
         for &start in &starts[first..] {
             let mut file = File::open(self.path(start))?;
             file.seek(SeekFrom::Start(from.saturating_sub(start)))?;
-            file.take(self.range.end - from - tail.len() as u64).read_to_end(&mut tail)?;
+            file.take(sound.end - from - tail.len() as u64).read_to_end(&mut tail)?;
         }
         Ok(tail)
     }
 
-    /// Removes what follows the last sound record. Do so only when the master can send it again.
-    pub fn cut(&mut self) -> io::Result<()> {
+    /// Removes the first damage and all that follows, and says whether that has moved the end of the log. Do so only
+    /// when the master has proved to continue it.
+    pub fn cut(&mut self) -> io::Result<bool> {
+        let had_survivors = self.survivors.take().is_some();
         for (path, len) in self.to_cut.drain(..) {
             let cut = || {
+                // The master may still be lost before it has sent them again.
+                if had_survivors {
+                    keep_aside(&path, &self.folder.with_file_name("damaged"))?;
+                }
                 if len == 0 {
                     fs::remove_file(&path)?;
                     return sync_folder_of(&path);
@@ -107,11 +122,12 @@ impl Log {
             };
             cut().map_err(|error| about(&path, error))?;
         }
-        Ok(())
+        Ok(had_survivors)
     }
 
     /// Adds bytes that lie within one of the master's files. They last through a crash after [`sync`](Self::sync).
     pub fn append(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        debug_assert!(self.survivors.is_none());
         self.cut()?;
         if self.range.is_empty() {
             self.range = offset..offset;
@@ -170,6 +186,17 @@ impl Log {
         starts.sort_unstable();
         Ok(starts)
     }
+}
+
+/// Copies a file into a folder, under a name that no earlier copy has.
+fn keep_aside(path: &Path, folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let copy = folder.join(path.file_name().unwrap_or_default()).with_extension(wall_clock().0.to_string());
+    fs::copy(path, &copy)?;
+    File::options().write(true).open(&copy)?.sync_data()?;
+    sync_folder_of(&copy)?;
+    log::line(format_args!("log: the damaged file is kept as {}", copy.display()));
+    Ok(())
 }
 
 impl Segment {

@@ -93,7 +93,14 @@ fn follow(driver: &mut Driver<Broker>, mut log: Log, dir: &Path) -> Result<bool>
         let now = driver.now();
         let broker = &mut driver.machine;
         if broker.is_copying() {
-            log.cut()?;
+            if log.cut()? {
+                broker.resume_copying(now, log.range());
+                broker.set_log_tail(now, &log.tail(OVERLAP).map_err(|error| files::about(dir, error))?);
+                // That was for the old end.
+                if matches!(output, Some(Output::Action(Action::Append(_)))) {
+                    continue;
+                }
+            }
             status.show("log", "copying");
         }
         match output {

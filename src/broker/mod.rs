@@ -222,7 +222,8 @@ impl Broker {
     }
 
     /// As a slave: gives the log's last bytes, as many as the [`overlap`](follower::Config::overlap), to be compared with
-    /// the master's. Call it after [`new`](Self::new), and after a master has been made a slave. Without them a master
+    /// the master's. Call it after [`new`](Self::new), after a master has been made a slave, and after
+    /// [`resume_copying`](Self::resume_copying). Without them a master
     /// whose log is too short is found out, but not one that has lost its log and has written as much again.
     pub fn set_log_tail(&mut self, now: Time, bytes: &[u8]) {
         let now = self.advance(now);

@@ -6,9 +6,10 @@
 //! 2. The follower compares the end of its log with the master's.
 //! 3. While it copies, tables are fetched. A log that is empty needs no proof, so then they are fetched at once.
 //!
-//! A master that restarts loses both connections, but this side may notice only one. So a table that comes over a
-//! connection younger than the proof is dropped, and the proof starts again.
+//! A master that restarts loses both connections, but this side may notice only one. So when the connection for tables
+//! is made anew, they are paused until the master is heard again on the connection that has the proof.
 
+use alloc::string::ToString;
 use core::ops::Range;
 use core::time::Duration;
 
@@ -20,12 +21,21 @@ use crate::frame::Frame;
 use crate::ha::follower::{self, Append, Follower};
 use crate::machine::{ConfigError, Machine, Step, Time, earliest};
 use crate::protocol::stats::GetRuntimeInfo;
-use crate::protocol::{Call, Reply};
+use crate::protocol::{Call, Received, Reply, Request};
 use crate::transport::{Pool, Refused, RequestId};
 
 const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);
 /// A Java broker opens its HA port a little before its main one.
 const BOUNDS_RETRY_WAIT: Duration = Duration::from_secs(1);
+
+/// For how long bytes may still arrive from a master that has died.
+const IN_FLIGHT: Duration = Duration::from_secs(1);
+
+/// A field that marks a slave's question about bounds. A [`Broker`](super::Broker) answers that by itself, and leaves
+/// other requests for its figures to its caller. Java's ignores the field.
+const BOUNDS_ONLY: &str = "logBoundsOnly";
+const START_KEY: &str = "commitLogMinOffset";
+const END_KEY: &str = "commitLogMaxOffset";
 
 #[derive(Debug)]
 pub(super) struct Slave {
@@ -35,8 +45,8 @@ pub(super) struct Slave {
     bounds: Bounds,
     /// How many connections the follower has made, which tells a stale answer about bounds.
     links: u64,
-    /// Whether a connection to the master's main port has opened since the comparison began.
-    is_proof_stale: bool,
+    /// When a connection to the master's main port last opened, if that was after the comparison began.
+    reconnected_at: Option<Time>,
     /// Whether any has opened since this master was named.
     has_connected: bool,
 }
@@ -72,7 +82,8 @@ impl Question {
             Self::Bounds { master, timeout, .. } => {
                 // The old connection may be half open, and the follower goes on if no answer comes.
                 pool.drain(now, master);
-                Ok(pool.request(now, master, Call::<GetRuntimeInfo>::new(&()), *timeout)?.id())
+                let call = Call::<GetRuntimeInfo>::new(&()).extra_fields(&[(BOUNDS_ONLY, "true")]);
+                Ok(pool.request(now, master, call, *timeout)?.id())
             }
         }
     }
@@ -92,7 +103,7 @@ impl Slave {
             bounds_timeout,
             bounds: Bounds::Due(now),
             links: 0,
-            is_proof_stale: false,
+            reconnected_at: None,
             has_connected: false,
         })
     }
@@ -105,7 +116,9 @@ impl Slave {
         }
         if is_new {
             // The old master's proof must not vouch for the new one's tables, even if they share an HA address.
-            self.is_proof_stale = self.follower.has_reported();
+            if self.follower.has_reported() {
+                self.follower.reconnect(now);
+            }
             self.has_connected = false;
             self.pace_tables(now);
             self.sync.set_master(now, Some(master.clone()));
@@ -118,22 +131,21 @@ impl Slave {
     }
 
     /// A connection of the pool has opened.
-    pub fn handle_connected(&mut self, peer: &Address) {
+    pub fn handle_connected(&mut self, now: Time, peer: &Address) {
         if self.sync.master() != Some(peer) {
             return;
         }
         // An empty slave makes its first two connections side by side, and either may open first.
         let is_first_of_empty = self.follower.is_empty() && !self.has_connected;
-        self.is_proof_stale |= self.follower.has_reported() && !is_first_of_empty;
+        if self.follower.has_reported() && !is_first_of_empty {
+            self.reconnected_at = Some(now);
+        }
         self.has_connected = true;
     }
 
     pub fn handle_outcome(&mut self, now: Time, question: &Question, outcome: Result<Frame, RequestError>) {
         match question {
             Question::Table(fetch) => {
-                if self.is_proof_stale && outcome.is_ok() && self.follower.is_copying() {
-                    self.follower.reconnect(now);
-                }
                 // A pause drops the fetches that are open, and with them this outcome.
                 self.pace_tables(now);
                 self.sync.handle_outcome(now, fetch, outcome);
@@ -157,7 +169,7 @@ impl Slave {
                 if event == follower::Event::Connected {
                     self.links += 1;
                     self.bounds = Bounds::Due(now);
-                    self.is_proof_stale = false;
+                    self.reconnected_at = None;
                 }
                 return Step::Note(Event::Follower(event));
             }
@@ -194,7 +206,9 @@ impl Slave {
     }
 
     fn pace_tables(&mut self, now: Time) {
-        if self.follower.is_empty() || self.follower.is_copying() {
+        let is_same_process =
+            self.reconnected_at.is_none_or(|at| self.follower.is_heard_after(at + IN_FLIGHT));
+        if self.follower.is_empty() || (self.follower.is_copying() && is_same_process) {
             self.sync.resume(now);
         } else {
             self.sync.pause();
@@ -207,5 +221,16 @@ fn read_bounds(reply: &Frame) -> Option<Range<u64>> {
     let figures = Reply::<GetRuntimeInfo>::read(reply).ok()?.body().ok()?.table;
     // The start of a log that has no file is -1.
     let offset = |key: &str| figures.get(key)?.parse::<i64>().ok().map(|offset| offset.max(0) as u64);
-    Some(offset("commitLogMinOffset")?..offset("commitLogMaxOffset")?)
+    Some(offset(START_KEY)?..offset(END_KEY)?)
+}
+
+/// The master's side: the reply, if this is a slave's question about bounds.
+pub(super) fn answer_bounds(request: &Frame, log: &Range<u64>) -> Option<Frame> {
+    if request.request_code() != Some(GetRuntimeInfo::CODE) || request.field(BOUNDS_ONLY).is_none() {
+        return None;
+    }
+    let mut figures = <GetRuntimeInfo as Request>::ReplyBody::default();
+    figures.table.insert(START_KEY.into(), log.start.to_string().into());
+    figures.table.insert(END_KEY.into(), log.end.to_string().into());
+    Received::<GetRuntimeInfo>::read(request).ok()?.answer(&(), &figures).ok()
 }

@@ -159,7 +159,8 @@ impl Broker {
             }
             (Transport::Request { conn, frame }, _) => {
                 let is_ours = self.serve_metadata && !frame.flags().is_oneway();
-                match is_ours.then(|| self.metadata.answer(self.registrar.topics(), &frame)).flatten() {
+                let table = is_ours.then(|| self.metadata.answer(self.registrar.topics(), &frame)).flatten();
+                match table.or_else(|| slave::answer_bounds(&frame, &self.log)) {
                     Some(reply) => self.lookup.pool_mut().reply_or_fail(now, conn, &reply),
                     None => self.events.push_back(Event::Request { conn, frame }),
                 }
@@ -168,7 +169,7 @@ impl Broker {
                 match &event {
                     Transport::Connected { peer, .. } => {
                         self.registrar.handle_connected(now, peer);
-                        self.slave.handle_connected(peer);
+                        self.slave.handle_connected(now, peer);
                     }
                     Transport::Closed { peer, .. } if self.pool().connection_to(peer).is_none() => {
                         self.named_masters.remove(peer);

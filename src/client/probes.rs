@@ -1,10 +1,11 @@
 //! Telling a slow broker from a frozen one.
 //!
-//! A try that has had no reply for half the `try_timeout` has its broker probed with a cheap request. Any reply from
-//! that broker, to the probe or to a try, shows life, and the try is looked at again half a `try_timeout` later. If
-//! none has come by then, the try is reported as silent, once.
+//! An open try is looked at four times in each `try_timeout`, and each time its broker is probed with a cheap request.
+//! A try that finds no sign of life four times in a row is reported as silent, once. Counting the looks, and not the
+//! time, keeps a pause of this process from passing for a broker's silence.
 
 use alloc::collections::{BTreeMap, VecDeque};
+use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::send::{Attempt, TryId};
@@ -12,6 +13,8 @@ use crate::address::Address;
 use crate::machine::{ById, Time};
 use crate::text::Text;
 use crate::transport::RequestId;
+
+const CHECKS_IN_A_TIMEOUT: u8 = 4;
 
 /// A master by its name and address. Behind a proxy all have one address, and in a failover one name has two.
 pub(super) type Master = (Text, Address);
@@ -31,26 +34,33 @@ pub(super) struct Probes {
 struct Watched {
     attempt: Attempt,
     to: Address,
-    /// When the probe went out that must have been answered by the next check.
-    probed_at: Option<Time>,
+    /// When it was last looked at. What its broker did before the first look may be older than the try.
+    checked_at: Option<Time>,
+    /// How many looks in a row have found no life.
+    misses: u8,
 }
 
 #[derive(Debug)]
 struct Suspect {
     probed_at: Time,
+    /// When it last answered a probe or a try.
     heard_at: Option<Time>,
 }
 
 pub(super) enum Finding {
     /// Ask this master about the queue of this try, and report a reply to [`Probes::heard_from`].
     Probe(Address, Attempt),
-    Silent(RequestId, TryId),
+    Silent {
+        request: RequestId,
+        id: TryId,
+        to: Address,
+    },
 }
 
 impl Probes {
     pub fn new(try_timeout: Duration) -> Self {
         Self {
-            interval: (try_timeout / 2).max(Duration::from_nanos(1)),
+            interval: (try_timeout / CHECKS_IN_A_TIMEOUT.into()).max(Duration::from_nanos(1)),
             watched: ById::default(),
             checks: VecDeque::new(),
             suspects: BTreeMap::new(),
@@ -58,7 +68,7 @@ impl Probes {
     }
 
     pub fn watch(&mut self, now: Time, id: RequestId, to: Address, attempt: Attempt) {
-        self.watched.insert(id, Watched { attempt, to, probed_at: None });
+        self.watched.insert(id, Watched { attempt, to, checked_at: None, misses: 0 });
         self.checks.push_back((now + self.interval, id));
     }
 
@@ -79,15 +89,25 @@ impl Probes {
         }
     }
 
+    pub fn tries_to(&self, address: &Address) -> Vec<(RequestId, TryId)> {
+        let tries = self.watched.iter().filter(|(_, watched)| watched.to == *address);
+        tries.map(|(request, watched)| (request, watched.attempt.try_id)).collect()
+    }
+
     pub fn next_check(&self) -> Option<Time> {
         self.checks.front().map(|&(at, _)| at)
     }
 
-    /// Makes the checks that are due, until one finds something.
-    pub fn check(&mut self, now: Time) -> Option<Finding> {
+    /// Makes the checks that are due, until one finds something. `life` tells when the connection of a request to an
+    /// address last showed that its broker lives.
+    pub fn check(
+        &mut self,
+        now: Time,
+        life: impl Fn(RequestId, &Address) -> Option<Time>,
+    ) -> Option<Finding> {
         while self.next_check()? <= now {
             let (_, id) = self.checks.pop_front()?;
-            let finding = self.check_try(now, id);
+            let finding = self.check_try(now, id, &life);
             self.drop_stale_checks();
             if finding.is_some() {
                 return finding;
@@ -96,23 +116,29 @@ impl Probes {
         None
     }
 
-    fn check_try(&mut self, now: Time, id: RequestId) -> Option<Finding> {
-        let watched = self.watched.get_mut(&id)?;
+    fn check_try(
+        &mut self,
+        now: Time,
+        request: RequestId,
+        life: impl Fn(RequestId, &Address) -> Option<Time>,
+    ) -> Option<Finding> {
+        let watched = self.watched.get_mut(&request)?;
         let master = (watched.attempt.broker.clone(), watched.to.clone());
         let suspect = self.suspects.get(&master);
         let heard_at = suspect.and_then(|suspect| suspect.heard_at);
-        if watched.probed_at > heard_at {
-            let try_id = watched.attempt.try_id;
-            self.watched.remove(&id);
-            return Some(Finding::Silent(id, try_id));
+        let alive_at = heard_at.max(life(request, &watched.to));
+        let has_lived = watched.checked_at.is_some() && alive_at >= watched.checked_at;
+        watched.checked_at = Some(now);
+        watched.misses = if has_lived { 0 } else { watched.misses + 1 };
+        if watched.misses == CHECKS_IN_A_TIMEOUT {
+            let Watched { attempt, to, .. } = self.watched.remove(&request)?;
+            return Some(Finding::Silent { request, id: attempt.try_id, to });
         }
-        self.checks.push_back((now + self.interval, id));
+        self.checks.push_back((now + self.interval, request));
         // The tries of one interval share a probe.
-        if let Some(suspect) = suspect.filter(|suspect| now < suspect.probed_at + self.interval) {
-            watched.probed_at = Some(suspect.probed_at);
+        if suspect.is_some_and(|suspect| now < suspect.probed_at + self.interval) {
             return None;
         }
-        watched.probed_at = Some(now);
         self.suspects.insert(master, Suspect { probed_at: now, heard_at });
         Some(Finding::Probe(watched.to.clone(), watched.attempt.clone()))
     }

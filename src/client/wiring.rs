@@ -26,7 +26,8 @@ pub(super) enum Purpose {
     Probe(Master),
     /// With the connection that was open when it was made.
     Heartbeat(Address, Option<ConnId>),
-    Unregister,
+    /// Its outcome changes nothing.
+    Ignored,
 }
 
 /// Whether the header is sound, for the requests that brokers make of clients.
@@ -127,18 +128,40 @@ impl Machine for Client {
 impl Client {
     fn run_timers(&mut self, now: Time) {
         self.sender.handle_timeout(now);
-        while let Some(finding) = self.probes.check(now) {
+        while let Some(finding) = self.check_probes(now) {
             match finding {
                 Finding::Probe(to, attempt) => self.probe(to, &attempt),
-                Finding::Silent(request, id) => {
-                    self.silent_tries.entry(id.send()).or_default().push(request);
-                    self.sender.handle_silence(now, id);
-                }
+                Finding::Silent { request, id, to } => self.on_silence(request, id, to),
             }
         }
         self.routes.handle_timeout(now);
         self.heartbeats.handle_timeout(now);
         self.address_server.iter_mut().for_each(|address_server| address_server.handle_timeout(now));
+    }
+
+    fn check_probes(&mut self, now: Time) -> Option<Finding> {
+        self.probes.check(now, |request, to| {
+            let (read_at, drained_at) = self.lookup.pool().progress(request)?;
+            // What a proxy sends may come from any of its brokers.
+            if self.routes.brokers().is_shared(to) { drained_at } else { drained_at.max(Some(read_at)) }
+        })
+    }
+
+    fn on_silence(&mut self, request: RequestId, id: TryId, to: Address) {
+        if self.lookup.pool().is_unsent(request) {
+            self.withdraw(request, id, Failure::new(to, FailureKind::TimedOut, false));
+        } else {
+            self.silent_tries.entry(id.send()).or_default().push(request);
+            self.sender.handle_silence(self.now(), id);
+        }
+    }
+
+    /// Ends a try that still waits for its connection. It can then be made elsewhere without a second copy.
+    fn withdraw(&mut self, request: RequestId, id: TryId, failure: Failure) {
+        self.purposes.insert(request, Purpose::Ignored);
+        self.probes.unwatch(self.now(), request, false);
+        self.lookup.cancel(self.now(), request);
+        self.on_try(id, Err(failure));
     }
 
     fn for_sender(&mut self, action: send::Action) {
@@ -162,7 +185,10 @@ impl Client {
         let now = self.now();
         if let Some(doubts) = self.sender.doubts(topic) {
             // A name server that has restarted may know only the slaves, and one that is cut off only the old master.
-            self.lookup.take_turn(doubts);
+            // So when its answer has helped no send, the others get their turns.
+            if let Some(turn) = doubts.checked_sub(1) {
+                self.lookup.take_turn(turn);
+            }
         } else if let Some(route) = self.routes.route(topic)
             && !route.publish().queues().is_empty()
         {
@@ -179,12 +205,6 @@ impl Client {
 
     fn start_try(&mut self, attempt: Attempt) -> Result<(), Refused> {
         let now = self.now();
-        // An earlier try that is still waiting for its connection would only make a second copy.
-        for &earlier in self.silent_tries.get(&attempt.id).into_iter().flatten() {
-            if self.lookup.pool().is_unsent(earlier) {
-                self.lookup.cancel(now, earlier);
-            }
-        }
         // A later answer for another topic may have come from a name server that lacks this master.
         let to = self.resolve(Target::Master(&attempt.broker)).or_else(|refused| {
             let group = self
@@ -247,7 +267,13 @@ impl Client {
         }
         let now = self.now();
         match self.lookup.request(now, Call::<GetRoute>::new(&GetRouteHeader::new(query.topic()))) {
-            Ok(ticket) => _ = self.purposes.insert(ticket.id(), Purpose::Route(query)),
+            Ok(ticket) => {
+                // A send that waits for the answer needs time to go on after it.
+                if let Some(deadline) = self.sender.first_deadline(query.topic()) {
+                    self.lookup.settle_by(ticket.id(), now + (deadline - now) / 2);
+                }
+                self.purposes.insert(ticket.id(), Purpose::Route(query));
+            }
             Err(refused) => self.routes.handle_answer(now, query, Err(refused.into())),
         }
     }
@@ -270,6 +296,12 @@ impl Client {
             }
             routes::Event::BrokerLeft { address } => {
                 self.heartbeats.remove_broker(address);
+                for (request, id) in self.probes.tries_to(address) {
+                    if self.lookup.pool().is_unsent(request) {
+                        let kind = FailureKind::Closed(transport::CloseReason::Replaced);
+                        self.withdraw(request, id, Failure::new(address.clone(), kind, false));
+                    }
+                }
                 self.lookup.pool_mut().drain(now, address);
             }
         }
@@ -297,7 +329,7 @@ impl Client {
                 if let Some(conn) = pool.connection_to(&to)
                     && let Ok(ticket) = pool.request(now, conn, call, self.timeout)
                 {
-                    self.purposes.insert(ticket.id(), Purpose::Unregister);
+                    self.purposes.insert(ticket.id(), Purpose::Ignored);
                 }
             }
         }
@@ -348,7 +380,7 @@ impl Client {
                 Some(Purpose::Heartbeat(broker, conn)) => {
                     self.on_heartbeat(broker, conn, outcome.map_err(Into::into))
                 }
-                Some(Purpose::Unregister) => {}
+                Some(Purpose::Ignored) => {}
                 _ => self.events.push_back(Event::Ended { id, outcome: outcome.map_err(Into::into) }),
             },
             lookup::Event::Transport(Transport::Written { id, outcome }) => match self.purposes.remove(&id) {

@@ -10,6 +10,9 @@ use crate::address::Address;
 use crate::frame::Frame;
 use crate::transport::{CloseReason, Failure, FailureKind, RequestId};
 
+/// After how long a busy server is asked again whether it agrees that there is no such topic.
+const BUSY_WAIT: Duration = Duration::from_millis(100);
+
 impl Lookup {
     pub(super) fn ask(&mut self, frame: Frame, read_only: bool, timeout: Duration) -> RequestId {
         let id = self.pool.new_id();
@@ -48,8 +51,8 @@ impl Lookup {
                 }
             }
         }
-        let awaits_a_list = may_go_on && self.servers.list().is_empty();
-        if question.open.is_empty() && !awaits_a_list {
+        let may_ask_later = may_go_on && (self.servers.list().is_empty() || question.awaits_busy_servers());
+        if question.open.is_empty() && !may_ask_later {
             self.give_up(id);
         } else {
             self.set_timer(id);
@@ -67,6 +70,9 @@ impl Lookup {
             let share = (at - question.asked_at) / u32::try_from(untried + 1).unwrap_or(u32::MAX);
             at = question.asked_at + share.min(self.config.patience);
         }
+        if question.awaits_busy_servers() {
+            at = at.min(self.pool.now() + BUSY_WAIT);
+        }
         self.timers.reset(&mut question.timer, at, id);
     }
 
@@ -82,7 +88,7 @@ impl Lookup {
     }
 
     pub(super) fn on_timer(&mut self, id: RequestId) {
-        let Some(question) = self.questions.get(&id) else {
+        let Some(question) = self.questions.get_mut(&id) else {
             return debug_assert!(false, "a timer has outlived its question");
         };
         let now = self.pool.now();
@@ -91,6 +97,12 @@ impl Lookup {
                 self.servers.note_unhelpful(silent);
             }
             return self.give_up(id);
+        }
+        if question.awaits_busy_servers() {
+            for server in question.busy.drain(..) {
+                question.tried.remove(&server);
+            }
+            return self.try_next(id);
         }
         let Some(&latest) = question.open.last() else { return self.try_next(id) };
         if let Some((_, silent)) = self.tries.get(&latest) {
@@ -137,13 +149,18 @@ impl Lookup {
         if answer == Answer::Final || !question.read_only {
             return self.end(id, Ok(reply));
         }
+        if answer == Answer::NotNow {
+            question.busy.push(server.clone());
+        }
         match (answer, &mut question.best) {
             (Answer::NoSuchTopic, Best::NoSuchTopic { servers, .. }) => servers.push(server),
             (_, Best::NoSuchTopic { .. }) => {}
             (Answer::NoSuchTopic, _) => {
-                // Half of the time is kept for what the caller does next, such as creating the topic.
                 let now = self.pool.now();
                 let mut wait = (question.deadline - now) / 2;
+                if let Some(settle_by) = question.settle_by {
+                    wait = wait.min(settle_by - now);
+                }
                 if self.servers.list().iter().all(|other| *other == server || self.servers.has_failed(other))
                 {
                     wait = wait.min(self.config.patience);

@@ -65,10 +65,10 @@ settings! {
 /// [some silence](Config::patience). Earlier tries stay open, and the first answer wins. So while any listed
 /// server is healthy, no lookup fails.
 ///
-/// "No such topic" is the answer only when the other servers agree, cannot be reached, or have kept silent for half of
-/// the time that was left. Those that are known to have failed get only the usual patience.
+/// "No such topic" is the answer only when the other servers agree, cannot be reached, or have been silent or busy for half
+/// of the time that was left. Those that are known to have failed get only the usual patience.
 ///
-/// Each server is asked once, or twice if its connection is cut. "Busy" or "not ready" is the outcome only if
+/// Otherwise each server is asked once, or twice if its connection is cut. "Busy" or "not ready" is the outcome only if
 /// nothing better comes.
 ///
 /// Any other request moves on only while no server can have run it.
@@ -186,6 +186,13 @@ impl Lookup {
     /// Has the next request go to the server whose turn this is, since the chosen one may know less than the others.
     pub(crate) fn take_turn(&mut self, turn: usize) {
         self.servers.take_turn(turn);
+    }
+
+    /// Has a request that has just been made wait no longer than this for servers to agree with "no such topic".
+    pub(crate) fn settle_by(&mut self, id: RequestId, at: Time) {
+        if let Some(question) = self.questions.get_mut(&id) {
+            question.settle_by = Some(at);
+        }
     }
 
     pub(crate) fn timeout(&self) -> Duration {

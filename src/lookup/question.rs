@@ -17,6 +17,9 @@ pub(super) struct Question {
     /// Only such a request may be open on several servers at once.
     pub read_only: bool,
     pub deadline: Time,
+    /// From when "no such topic" is believed without the other servers. The time after it is kept for what the caller
+    /// does next, such as creating the topic.
+    pub settle_by: Option<Time>,
     /// When to ask one more server, or to stop waiting.
     pub timer: Time,
     /// When the latest try began.
@@ -26,6 +29,8 @@ pub(super) struct Question {
     /// The tries that are open, oldest first.
     pub open: Vec<RequestId>,
     pub failures: Vec<Failure>,
+    /// The servers that have said that they are busy or not ready, and have not been asked since.
+    pub busy: Vec<Address>,
     pub best: Best,
 }
 
@@ -70,11 +75,13 @@ impl Question {
             frame,
             read_only,
             deadline,
+            settle_by: None,
             timer: now,
             asked_at: now,
             tried: BTreeSet::new(),
             open: Vec::new(),
             failures: Vec::new(),
+            busy: Vec::new(),
             best: Best::Nothing,
         }
     }
@@ -85,6 +92,11 @@ impl Question {
             Best::NoSuchTopic { wait_until, .. } => wait_until,
             Best::Nothing | Best::NotNow(_) => self.deadline,
         }
+    }
+
+    /// Whether "no such topic" waits for servers that were too busy to agree.
+    pub fn awaits_busy_servers(&self) -> bool {
+        matches!(self.best, Best::NoSuchTopic { .. }) && !self.busy.is_empty()
     }
 
     /// Whether a further try would be for a server's failure or silence.

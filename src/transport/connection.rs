@@ -30,6 +30,8 @@ pub(super) struct Connection {
     /// When it last read or wrote.
     pub last_active: Time,
     pub last_read: Time,
+    /// When the driver last wrote only a part of the backlog: the socket was full, and the peer has made room.
+    pub last_drained: Option<Time>,
     /// When the first request went out that has timed out with nothing read since. Any read clears it.
     /// It detects half-open connections, and takes no notice of requests that a server is holding.
     pub silent_since: Option<Time>,
@@ -53,6 +55,7 @@ impl Connection {
             timer,
             last_active: now,
             last_read: now,
+            last_drained: None,
             silent_since: None,
             requests: ById::default(),
             reader: if state == State::Accepted { Reader::of_accepted() } else { Reader::of_replies() },

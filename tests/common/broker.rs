@@ -76,15 +76,20 @@ impl OurMaster {
     /// As a restart on a new disk, though connections at the main port stay.
     #[allow(dead_code, reason = "not every suite needs it")]
     pub fn lose_everything(&mut self) {
-        self.with(|broker, now| {
+        self.keep_only(0);
+        self.records = 0;
+    }
+
+    /// As a restart that has lost the topic, and the log from `len` on.
+    pub fn keep_only(&mut self, len: usize) {
+        self.with(move |broker, now| {
             // A change of role drops the slaves.
             broker.set_id(now, wall_clock(), BrokerId(9));
             broker.set_id(now, wall_clock(), BrokerId::MASTER);
-            broker.set_log(now, 0..0);
+            broker.set_log(now, 0..len as u64);
             broker.remove_topic(now, wall_clock(), "Orders");
         });
-        self.log.lock().unwrap().clear();
-        self.records = 0;
+        self.log.lock().unwrap().truncate(len);
     }
 
     pub fn log(&self) -> Vec<u8> {

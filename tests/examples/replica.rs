@@ -157,7 +157,10 @@ fn a_log_that_is_ahead_of_the_masters_ends_it() {
     cluster.replica.restart();
     assert_eq!(cluster.exit_status(), Some(1));
     assert!(
-        cluster.replica.said().contains("this copy ends at 3000, but the master's log has nothing at 2000")
+        cluster
+            .replica
+            .said()
+            .contains("this copy ends at 3000, but the master's log is shorter, and ends at 2000")
     );
     assert!(cluster.has_unregistered());
     assert!(log_files(cluster.replica.dir()) == cluster.master_files(), "the copy should be left alone");
@@ -197,7 +200,9 @@ fn a_master_that_has_deleted_the_copys_end_ends_it() {
     cluster.master.with(move |broker, now| broker.set_log(now, FILE_LEN as u64..end));
     cluster.replica.restart();
     assert_eq!(cluster.exit_status(), Some(1));
-    assert!(cluster.replica.said().contains("this copy ends at 3000, but the master's log goes on at 65536"));
+    assert!(cluster.replica.said().contains(
+        "this copy ends at 3000, but the master has deleted that part of its log, which now starts at 65536"
+    ));
 }
 
 #[test]
@@ -349,4 +354,39 @@ fn a_folder_that_is_no_copy_is_refused() {
     assert!(complaint(&[(FIRST_FILE, 100), ("checkpoint", 4096)]).contains("a Java broker's store"));
     let with_a_gap = [(FIRST_FILE, 100), ("commitlog/00000000000000000200", 1)];
     assert!(complaint(&with_a_gap).contains("the file before this one ends at 100"));
+}
+
+#[test]
+fn sound_records_after_damage_are_given_up_only_to_a_master_that_has_them() {
+    // A body, a size and a magic number, each in the first record and in the second.
+    for (at, masters_records) in [(500, 0), (1, 0), (5, 0), (1500, 1), (1001, 2), (1005, 2)] {
+        let mut cluster = Cluster::start(3);
+        let topics = cluster.replica.dir().join("config/topics.json");
+        wait_until(|| topics.exists());
+        cluster.kill();
+        let mut damaged = cluster.master.log();
+        damaged[at] ^= 1;
+        fs::write(cluster.replica.dir().join(FIRST_FILE), &damaged).unwrap();
+        cluster.master.keep_only(masters_records * 1000);
+        cluster.replica.restart();
+        assert_eq!(cluster.exit_status(), Some(1));
+        assert!(fs::read(cluster.replica.dir().join(FIRST_FILE)).unwrap() == damaged);
+        assert!(fs::read_to_string(topics).unwrap().contains("Orders"));
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_before_sound_records_is_kept_aside() {
+    for at in [500, 1001] {
+        let mut cluster = Cluster::start(3);
+        cluster.kill();
+        let mut damaged = cluster.master.log();
+        damaged[at] ^= 1;
+        fs::write(cluster.replica.dir().join(FIRST_FILE), &damaged).unwrap();
+        cluster.master.store(2, 1000 - OVERHEAD);
+        cluster.replica.restart();
+        wait_until(|| log_files(cluster.replica.dir()) == cluster.master_files());
+        let kept = fs::read_dir(cluster.replica.dir().join("damaged")).unwrap().next().unwrap().unwrap();
+        assert!(fs::read(kept.path()).unwrap() == damaged);
+    }
 }

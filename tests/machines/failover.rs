@@ -84,8 +84,8 @@ fn a_server_that_knows_the_topic_overrules_one_that_does_not_and_becomes_the_cho
 #[test]
 fn no_such_topic_is_final_when_the_others_agree_or_cannot_answer() {
     let busy = Host::says(ResponseCode::SYSTEM_BUSY, 7);
-    // A silent server gets half of the 2,996 ms that are left.
-    for (other, end) in [(knows_nothing(7), 11), (busy, 11), (Host::Dead, 4), (Silent, 1502)] {
+    // A silent or busy server gets half of the 2,996 ms that are left.
+    for (other, end) in [(knows_nothing(7), 11), (busy, 1502), (Host::Dead, 4), (Silent, 1502)] {
         let mut rig = lookup(&[knows_nothing(4), other]);
         let id = rig.look();
         rig.run_to(5000);

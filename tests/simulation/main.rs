@@ -62,3 +62,12 @@ fn the_same_seed_gives_the_same_trace() {
     assert_eq!(digests[0], digests[1]);
     assert_ne!(digests[0], digests[2]);
 }
+
+/// To show that a change leaves behaviour alone, compare this output before and after it.
+#[test]
+#[ignore = "it checks only the invariants, as the first test does, and prints"]
+fn print_the_digest_of_each_seed() {
+    for seed in 0..variable("SEEDS").unwrap_or(200) {
+        println!("digest {seed} {:016x}", simulate(seed, Trace::printing(0)));
+    }
+}

@@ -69,6 +69,11 @@ impl Brokers {
         self.addresses.get(address).map(|uses| uses.masters > 0)
     }
 
+    /// Whether several brokers have this address, as behind a proxy.
+    pub(crate) fn is_shared(&self, address: &Address) -> bool {
+        self.addresses.get(address).is_some_and(|uses| uses.members > 1)
+    }
+
     /// What is wrong with the address of this member, or without an id, of any member.
     pub(crate) fn bad_address(&self, broker_name: &str, id: Option<BrokerId>) -> Option<&AddressError> {
         let members = &self.groups.get(broker_name)?.members;

@@ -36,6 +36,9 @@ use crate::route::{RouteError, has_changed};
 use crate::text::Text;
 use crate::transport::Refused;
 
+/// How soon a route is looked up again that was asked for, and has lost a master.
+const FIRST_RECHECK: Duration = Duration::from_secs(1);
+
 settings! {
     /// The settings of a [`RouteCache`].
     Config {
@@ -56,6 +59,9 @@ settings! {
 /// Keeps the routes of some topics, each on a timer of its own, and the addresses of their brokers.
 ///
 /// It asks its caller to look routes up. A failure keeps the last good route.
+///
+/// A lookup that a failure has caused is likely to catch a master in the middle of a restart. So if its route has lost
+/// a master, it is repeated after 1 s, 2 s, 4 s and so on, until one is back.
 #[doc(alias = "updateTopicRouteInfoFromNameServer")]
 #[derive(Debug)]
 pub struct RouteCache {
@@ -79,8 +85,12 @@ struct Topic {
     next_refresh: Time,
     /// Whether a caller waits for the open query, and so must hear of it even if nothing changes.
     awaited: bool,
+    /// Whether a failed request has caused the open query.
+    is_doubted: bool,
     failing: bool,
     missing_since: Option<Time>,
+    /// While a master is missing that the route had: the wait for the next lookup. It doubles up to the interval.
+    recheck: Option<Duration>,
 }
 
 /// A route to look up with [`GetRoute`]. Give it back to [`RouteCache::handle_answer`] with the outcome.
@@ -223,6 +233,9 @@ impl RouteCache {
         self.handle_timeout(now);
         let now = self.clock.now();
         if let Some(topic) = self.brokers.topic_to_ask(broker_name, now, now + self.config.outage_interval) {
+            if let Some(doubted) = self.topics.get_mut(&topic) {
+                doubted.is_doubted = true;
+            }
             self.ask(topic);
         }
     }
@@ -299,11 +312,23 @@ impl RouteCache {
     fn finish(&mut self, name: Text, result: Result<Route, NoRoute>) {
         let Some(topic) = self.topics.get_mut(&name) else { return };
         let (now, old, is_news) = (self.clock.now(), topic.route.clone(), topic.awaited || topic.failing);
+        let was_asked_for = core::mem::take(&mut topic.is_doubted) || topic.awaited;
         (topic.asking, topic.awaited, topic.failing) = (None, false, result.is_err());
         match result {
             Ok(route) => {
                 let route = Arc::new(route);
                 (topic.route, topic.missing_since) = (Some(route.clone()), None);
+                if let Some(old) = &old {
+                    if was_asked_for && route.lacks_master_of(old) {
+                        topic.recheck = Some(FIRST_RECHECK);
+                    } else if old.lacks_master_of(&route) {
+                        topic.recheck = None;
+                    }
+                }
+                if let Some(wait) = topic.recheck {
+                    let at = topic.next_refresh.min(now + wait);
+                    self.timers.reset(&mut topic.next_refresh, at, name.clone());
+                }
                 self.replace_brokers(&name, old.as_deref(), Some(&route));
                 if old.is_none_or(|old| {
                     old.is_fallback() != route.is_fallback() || has_changed(old.data(), route.data())
@@ -352,6 +377,10 @@ impl Machine for RouteCache {
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
         while let Some(name) = self.timers.pop_due(now) {
+            if let Some(topic) = self.topics.get_mut(&name) {
+                let doubled = topic.recheck.map(|wait| wait.saturating_mul(2));
+                topic.recheck = doubled.filter(|wait| *wait < self.config.interval);
+            }
             self.ask(name);
         }
     }

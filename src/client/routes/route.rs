@@ -1,7 +1,7 @@
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 
-use crate::protocol::MessageQueue;
 use crate::protocol::routes::TopicRouteData;
+use crate::protocol::{BrokerId, MessageQueue};
 use crate::route::{PublishInfo, RouteError, SubscribeInfo, static_owners};
 use crate::text::Text;
 
@@ -64,6 +64,17 @@ impl Route {
     /// Whether the queues to send to are on more than one broker.
     pub(crate) fn has_other_broker(&self) -> bool {
         self.has_other_broker
+    }
+
+    /// Whether a group has a master in the other route and none in this one.
+    pub(crate) fn lacks_master_of(&self, other: &Self) -> bool {
+        // The brokers that would create a topic are more than those that do.
+        !other.is_fallback && !other.masters().is_subset(&self.masters())
+    }
+
+    fn masters(&self) -> BTreeSet<&str> {
+        let led = self.data.brokers.iter().filter(|group| group.addresses.contains_key(&BrokerId::MASTER));
+        led.map(|group| &*group.broker_name).collect()
     }
 
     /// Whether the topic does not exist yet, and these are the brokers that would create it on its first message.

@@ -20,6 +20,9 @@ settings! {
         /// While a topic's brokers fail: how often its route is looked up, and a send that has no broker left
         /// connects again. Default: 250 ms.
         outage_interval: Duration = Duration::from_millis(250),
+        /// How long keys keep their queues after a master has left the route. Meanwhile sends for its queues wait for
+        /// it, so that a restart or a failover does not move a key. Default: 15 s, which is Java's average.
+        key_grace: Duration = Duration::from_secs(15),
         /// How many more tries a send gets that is not pinned. It is tried again after no answer, `SYSTEM_ERROR`,
         /// `SYSTEM_BUSY`, `SERVICE_NOT_AVAILABLE`, `TOPIC_NOT_EXIST`, `NO_BUYER_ID`, `NOT_IN_CURRENT_UNIT`, and a
         /// `NO_PERMISSION` that is not about the sender. Default: 2.

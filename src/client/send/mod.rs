@@ -27,6 +27,7 @@
 mod attempt;
 mod config;
 mod content;
+mod line;
 mod outcome;
 mod outgoing;
 mod pick;

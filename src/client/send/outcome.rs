@@ -113,6 +113,9 @@ pub enum Cause {
     /// The send's timeout left no time for a try.
     #[error("the send's timeout is zero, which leaves no time to try")]
     NoTime,
+    /// The time ran out while it was kept behind earlier sends to its queue.
+    #[error("timed out behind earlier sends to the same queue")]
+    HeldBack,
 }
 
 /// What a failed try means for the next.
@@ -124,21 +127,19 @@ pub(super) struct Verdict {
     pub blames_broker: bool,
     /// Whether another route could be the cure.
     pub doubts_route: bool,
-    pub outage: Option<Outage>,
-}
-
-/// A way in which a master is out of service. The try has surely stored nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outage {
-    /// The try never left this host. The master may be back any moment.
-    Unreachable,
-    /// The broker says that it takes no messages, as one does that is no longer the master.
-    Deposed,
+    /// Whether the master is out of service, and may be back any moment: the try never left this host, or the broker
+    /// says that it takes no messages. It has surely stored nothing.
+    pub is_outage: bool,
 }
 
 impl Verdict {
-    const FINAL: Self =
-        Self { retry: false, may_be_stored: false, blames_broker: false, doubts_route: false, outage: None };
+    const FINAL: Self = Self {
+        retry: false,
+        may_be_stored: false,
+        blames_broker: false,
+        doubts_route: false,
+        is_outage: false,
+    };
     const RETRY: Self = Self { retry: true, ..Self::FINAL };
     const REROUTE: Self = Self { doubts_route: true, ..Self::RETRY };
 }
@@ -153,13 +154,9 @@ impl Cause {
             Self::NoReply(Failure { sent: true, .. }) => {
                 Verdict { may_be_stored: true, blames_broker: true, ..Verdict::REROUTE }
             }
-            Self::NoReply(_) => {
-                Verdict { blames_broker: true, outage: Some(Outage::Unreachable), ..Verdict::REROUTE }
-            }
+            Self::NoReply(_) => Verdict { blames_broker: true, is_outage: true, ..Verdict::REROUTE },
             Self::Refused(Refused::Encode(_) | Refused::ShutDown) => Verdict::FINAL,
-            Self::Refused(Refused::UnknownBroker { .. }) => {
-                Verdict { outage: Some(Outage::Unreachable), ..Verdict::REROUTE }
-            }
+            Self::Refused(Refused::UnknownBroker { .. }) => Verdict { is_outage: true, ..Verdict::REROUTE },
             Self::Refused(Refused::BadAddress { .. }) => Verdict::REROUTE,
             Self::Refused(_) => Verdict::RETRY,
             Self::Failed(error) => match error.code() {
@@ -169,7 +166,7 @@ impl Cause {
                 }
                 Some(Code::SYSTEM_BUSY) => Verdict { blames_broker: true, ..Verdict::RETRY },
                 Some(Code::SERVICE_NOT_AVAILABLE) => {
-                    Verdict { blames_broker: true, outage: Some(Outage::Deposed), ..Verdict::REROUTE }
+                    Verdict { blames_broker: true, is_outage: true, ..Verdict::REROUTE }
                 }
                 Some(Code::NO_PERMISSION | Code::TOPIC_NOT_EXIST) => Verdict::REROUTE,
                 Some(Code::NO_BUYER_ID | Code::NOT_IN_CURRENT_UNIT) => Verdict::RETRY,
@@ -180,6 +177,7 @@ impl Cause {
             Self::NoRoute(_)
             | Self::TimedOut
             | Self::NoTime
+            | Self::HeldBack
             | Self::NoQueue
             | Self::Denied(_)
             | Self::Cancelled => Verdict::FINAL,

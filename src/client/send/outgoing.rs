@@ -33,6 +33,7 @@ impl<'a> Outgoing<'a> {
     /// Pins it to the queue that Java's `SelectMessageQueueByHash` picks for this key.
     ///
     /// A pinned send is not retried once a broker may have stored it, since a copy could land behind later messages.
+    /// One that meets an outage waits, and later ones for its queue wait behind it.
     #[doc(alias = "MessageQueueSelector")]
     pub fn by_key(self, key: impl Into<JavaHash>) -> Self {
         Self { key: Some(key.into()), queue: None, ..self }

@@ -2,6 +2,7 @@
 
 use core::time::Duration;
 
+use super::sending::Sending;
 use crate::client::routes::Route;
 use crate::machine::{Table, Time};
 use crate::protocol::MessageQueue;
@@ -33,12 +34,12 @@ impl Slow {
     }
 }
 
-/// The next queue in turn, passing over brokers that have been tried, and then over slow ones, while there are
-/// others. `last_try` gives the number of a broker's latest try. `turn` stays within the list, so it cannot overflow.
+/// The next queue in turn, passing over brokers that the send has tried, and then over slow ones, while there are
+/// others. `turn` stays within the list, so it cannot overflow.
 pub(super) fn next_queue<'a>(
     route: &'a Route,
     turn: &mut usize,
-    last_try: impl Fn(&Text) -> Option<usize>,
+    send: &Sending,
     slow: &Slow,
     now: Time,
 ) -> Option<&'a MessageQueue> {
@@ -47,8 +48,11 @@ pub(super) fn next_queue<'a>(
     let mut best = None;
     for index in (start..queues.len()).chain(0..start) {
         let broker = route.broker_of(&queues[index]);
+        if send.is_open_at(route, broker) {
+            continue;
+        }
         // Of brokers that have all been tried, the one that was tried longest ago.
-        let rank = (last_try(broker), slow.avoids(now, broker));
+        let rank = (send.last_try(route, broker), slow.avoids(now, broker));
         if best.is_none_or(|(best, _)| rank < best) {
             best = Some((rank, index));
         }

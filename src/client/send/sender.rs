@@ -8,8 +8,10 @@
 //! | open | nothing |
 //! | open, and the broker is silent | try an untried master as well, or wait for a route that has one |
 //! | failed, with a retry left | try again, at an untried master if there is one |
-//! | met an outage, and no master is left | wait; try a new master at once, and an unreachable one after each rest |
+//! | met an outage, and no master is left | wait; try a new master at once, and the old ones after each rest |
 //! | failed otherwise | fail, once the earlier tries have ended |
+//!
+//! A pinned send also waits for its turn in its queue's [`Line`](super::line::Line), and fails if it has missed it.
 //!
 //! The first success of any try ends the send. Every send has an open try, whose caller keeps the deadline, or is
 //! waiting and has a timer. So each ends by its deadline.
@@ -19,7 +21,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::content::Content;
-use super::outcome::{Outage, Stored, read_reply};
+use super::line::Turn;
+use super::outcome::{Stored, read_reply};
 use super::sending::{Placement, Sending, Try, TryState};
 use super::topic::{Pacing, Topic};
 use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendId, Stats, TryId, pick};
@@ -175,9 +178,10 @@ impl Sender {
         };
         self.handle_timeout(now);
         let Some(topic) = self.topics.get_mut(name) else { return };
-        if topic.route.replace(route).is_none() {
+        if topic.route.is_none() {
             topic.turn = self.random.u32(..) as usize;
         }
+        topic.set_route(self.clock.now(), route, self.config.key_grace);
         for id in Vec::from_iter(topic.waiting.iter().copied()) {
             self.advance(id, Occasion::News);
         }
@@ -276,17 +280,44 @@ impl Sender {
         self.stats
     }
 
-    /// How often the topic's route has been doubted, or `None` if it has none.
+    /// How many lookups in a row have left the topic's sends waiting, or `None` if it has no route.
     pub(crate) fn doubts(&self, topic: &str) -> Option<usize> {
         self.topics.get(topic).filter(|topic| topic.route.is_some()).map(|topic| topic.doubts)
     }
 
+    /// The deadline of the oldest send that waits for the topic's route.
+    pub(crate) fn first_deadline(&self, topic: &str) -> Option<Time> {
+        let oldest = self.topics.get(topic)?.waiting.first()?;
+        Some(self.sends.get(oldest)?.deadline)
+    }
+
     /// Makes a send's next move.
     fn advance(&mut self, id: SendId, occasion: Occasion) {
-        let Some(send) = self.sends.get(&id) else {
+        let Some(send) = self.sends.get_mut(&id) else {
             return debug_assert!(false, "a send that has ended goes on");
         };
-        match self.next_move(send, occasion) {
+        let topic = self.topics.get(&send.content.topic);
+        if let Placement::ByKey(key) = send.placement
+            && let Some(queue) = topic.and_then(|topic| topic.queue_of(self.clock.now(), key))
+        {
+            send.placement = Placement::Queue(queue.clone());
+        }
+        let route = topic.and_then(|topic| topic.route.as_deref());
+        let mut turn = Turn::Now;
+        if let Placement::Queue(queue) = &send.placement
+            && let Some(line) = topic.and_then(|topic| topic.lines.get(queue))
+        {
+            turn = line.turn(id);
+        }
+        let has_time = self.clock.now() < send.deadline;
+        let next = match (next_move(send, route, has_time, occasion, self.config.retries), turn) {
+            (Move::Try, Turn::Later) => Move::Wait,
+            (Move::Try | Move::Strand, Turn::Never) => {
+                Move::Fail(send.last_failure().cloned().unwrap_or(Cause::HeldBack))
+            }
+            (next, _) => next,
+        };
+        match next {
             Move::Nothing => self.stop_waiting(id),
             Move::Wait => self.wait(id),
             Move::Fail(cause) => self.fail(id, cause),
@@ -300,68 +331,25 @@ impl Sender {
         }
     }
 
-    fn next_move(&self, send: &Sending, occasion: Occasion) -> Move {
-        let route = self.topics.get(&send.content.topic).and_then(|topic| topic.route.as_deref());
-        let has_time = self.clock.now() < send.deadline;
-        let has_queue = |route: &Route| {
-            matches!(send.placement, Placement::Queue(_)) || !route.publish().queues().is_empty()
-        };
-
-        let Some(latest) = send.tries.last() else {
-            return match route {
-                None if has_time => Move::Wait,
-                None => Move::Fail(Cause::TimedOut),
-                Some(route) if has_time && has_queue(route) => Move::Try,
-                // A oneway send waits for one lookup, and no longer.
-                Some(_) if has_time && !(send.oneway && send.is_waiting) => Move::Wait,
-                Some(_) => Move::Fail(Cause::NoQueue),
-            };
-        };
-        let give_up = || match send.last_failure() {
-            Some(cause) if !send.has_open_try() => Move::Fail(cause.clone()),
-            _ => Move::Nothing,
-        };
-        // Without a route the topic has been dropped.
-        let Some(route) = route.filter(|_| has_time) else { return give_up() };
-        let has_retry_left = send.has_retry_left(self.config.retries);
-        match &latest.state {
-            TryState::Open => Move::Nothing,
-            TryState::Silent if !has_retry_left => Move::Nothing,
-            TryState::Silent if send.has_untried_master(route) => Move::Try,
-            TryState::Silent => Move::Wait,
-            TryState::Failed(cause) if !cause.verdict().retry => give_up(),
-            TryState::Failed(_) if has_retry_left && has_queue(route) => Move::Try,
-            TryState::Failed(_) if send.oneway => give_up(),
-            TryState::Failed(_) if has_retry_left => Move::Wait,
-            TryState::Failed(_) => match (latest.outage(), send.has_untried_master(route)) {
-                (None, _) => give_up(),
-                // The retries have run out before the masters.
-                (Some(_), true) if !send.is_stranded && core::ptr::eq(&*latest.route, route) => give_up(),
-                (Some(_), true) => Move::Try,
-                (Some(Outage::Unreachable), false) if occasion == Occasion::Rested && has_queue(route) => {
-                    Move::Try
-                }
-                (Some(_), false) => Move::Strand,
-            },
-        }
-    }
-
     /// Asks for a try. The send's topic must have a route with a queue for it.
     fn start_try(&mut self, id: SendId) {
         self.stop_waiting(id);
         let now = self.clock.now();
         let Some(send) = self.sends.get_mut(&id) else { return };
-        let Some(Topic { route: Some(route), turn, .. }) = self.topics.get_mut(&send.content.topic) else {
+        let Some(Topic { route: Some(route), turn, lines, .. }) = self.topics.get_mut(&send.content.topic)
+        else {
             return debug_assert!(false, "a try without a route");
         };
-        let queue = match send.pinned_queue(route) {
-            Some(queue) => Some(queue),
-            None => pick::next_queue(route, turn, |broker| send.last_try(route, broker), &self.slow, now),
+        let queue = if let Placement::Queue(queue) = &send.placement {
+            lines.entry(queue.clone()).or_default().set_trying(id);
+            Some(queue)
+        } else {
+            pick::next_queue(route, turn, send, &self.slow, now)
         };
         let Some(queue) = queue.cloned() else { return debug_assert!(false, "a try without a queue") };
         let broker = route.broker_of(&queue).clone();
         match send.last_try(route, &broker) {
-            Some(at) if send.is_stranded && send.tries.get(at).is_some_and(|it| it.outage().is_some()) => {
+            Some(at) if send.is_stranded && send.tries[at].met_outage() => {
                 send.tries.remove(at);
             }
             _ if send.tries.is_empty() => {}
@@ -407,6 +395,9 @@ impl Sender {
         let is_asked_for = topic.route.is_none() && !topic.waiting.is_empty();
         send.is_waiting = true;
         topic.waiting.insert(id);
+        if let Placement::Queue(queue) = &send.placement {
+            topic.lines.entry(queue.clone()).or_default().set_waiting(id);
+        }
         self.deadlines.insert(send.deadline, id);
         if !is_asked_for {
             self.look_up(&name);
@@ -430,7 +421,6 @@ impl Sender {
             return;
         }
         if topic.route.is_some() {
-            topic.doubts = topic.doubts.wrapping_add(1);
             self.rest(name);
         }
         self.outbox.act(Action::FindRoute(name.clone()));
@@ -452,6 +442,7 @@ impl Sender {
         let is_due_again = matches!(topic.lookups, Pacing::Resting { is_due_again: true, .. });
         topic.lookups = Pacing::Free;
         let waiting = Vec::from_iter(topic.waiting.iter().copied());
+        topic.doubts = if waiting.is_empty() { 0 } else { topic.doubts.saturating_add(1) };
         if is_due_again || !waiting.is_empty() {
             self.look_up(name);
         }
@@ -475,7 +466,7 @@ impl Sender {
 
     /// Ends a send with the success of the try at this position.
     fn succeed(&mut self, id: SendId, at: usize, stored: Stored) {
-        let Some(mut send) = self.remove(id) else { return };
+        let Some(mut send) = self.remove(id, true) else { return };
         let tries = send.tries.len() as u32;
         let mut queue = send.tries.swap_remove(at).queue;
         queue.queue_id = stored.queue_id.unwrap_or(queue.queue_id);
@@ -492,7 +483,7 @@ impl Sender {
     }
 
     fn fail(&mut self, id: SendId, cause: Cause) {
-        let Some(send) = self.remove(id) else { return };
+        let Some(send) = self.remove(id, false) else { return };
         let cause = match cause {
             Cause::NoReply(Failure { kind: FailureKind::Cancelled, .. }) => Cause::Cancelled,
             cause => cause,
@@ -504,13 +495,23 @@ impl Sender {
     }
 
     /// Takes a send out of every table. Whoever gets it must report its outcome.
-    fn remove(&mut self, id: SendId) -> Option<Sending> {
+    fn remove(&mut self, id: SendId, is_stored: bool) -> Option<Sending> {
         self.stop_waiting(id);
         let send = self.sends.remove(&id);
         debug_assert!(send.is_some(), "a send ends twice");
-        self.bytes -= send.as_ref()?.content.size();
+        let send = send?;
+        if let Placement::Queue(queue) = &send.placement
+            && let Some(topic) = self.topics.get_mut(&send.content.topic)
+            && let Some(line) = topic.lines.get_mut(queue)
+        {
+            line.remove(id, is_stored);
+            if line.is_empty() {
+                topic.lines.remove(queue);
+            }
+        }
+        self.bytes -= send.content.size();
         self.unpolled += 1;
-        send
+        Some(send)
     }
 }
 
@@ -539,5 +540,49 @@ impl Machine for Sender {
         while let Some(name) = self.rests.pop_due(now) {
             self.end_rest(&name);
         }
+    }
+}
+
+/// What the table at the top of this file says. A topic that has been dropped has no route.
+fn next_move(
+    send: &Sending,
+    route: Option<&Route>,
+    has_time: bool,
+    occasion: Occasion,
+    retries: u32,
+) -> Move {
+    let Some(latest) = send.tries.last() else {
+        return match route {
+            None if has_time => Move::Wait,
+            None => Move::Fail(Cause::TimedOut),
+            Some(route) if has_time && send.has_free_master(route) => Move::Try,
+            Some(_) if matches!(send.placement, Placement::Queue(_)) => Move::Fail(Cause::HeldBack),
+            // A oneway send waits for one lookup, and no longer.
+            Some(_) if has_time && !(send.oneway && send.is_waiting) => Move::Wait,
+            Some(_) => Move::Fail(Cause::NoQueue),
+        };
+    };
+    let give_up = || match send.last_failure() {
+        Some(cause) if !send.has_open_try() => Move::Fail(cause.clone()),
+        _ => Move::Nothing,
+    };
+    let Some(route) = route.filter(|_| has_time) else { return give_up() };
+    let has_retry_left = send.has_retry_left(retries);
+    match &latest.state {
+        TryState::Open => Move::Nothing,
+        TryState::Silent if !has_retry_left => Move::Nothing,
+        TryState::Silent if send.has_untried_master(route) => Move::Try,
+        TryState::Silent => Move::Wait,
+        TryState::Failed(cause) if !cause.verdict().retry => give_up(),
+        TryState::Failed(_) if has_retry_left && send.has_free_master(route) => Move::Try,
+        TryState::Failed(_) if send.oneway => give_up(),
+        TryState::Failed(_) if has_retry_left => Move::Wait,
+        TryState::Failed(_) if !latest.met_outage() => give_up(),
+        TryState::Failed(_) if send.has_untried_master(route) => {
+            let is_out_of_retries = !send.is_stranded && core::ptr::eq(&*latest.route, route);
+            if is_out_of_retries { give_up() } else { Move::Try }
+        }
+        TryState::Failed(_) if occasion == Occasion::Rested && send.has_free_master(route) => Move::Try,
+        TryState::Failed(_) => Move::Strand,
     }
 }

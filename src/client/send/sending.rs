@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 
 use super::Cause;
 use super::content::Content;
-use super::outcome::Outage;
 use crate::client::routes::Route;
 use crate::machine::Time;
 use crate::protocol::{BrokerId, MessageQueue};
@@ -35,6 +34,7 @@ pub(super) struct Sending {
 #[derive(Debug)]
 pub(super) enum Placement {
     InTurn,
+    /// Until a route has given the key a queue, which it then keeps.
     ByKey(JavaHash),
     Queue(MessageQueue),
 }
@@ -66,11 +66,8 @@ impl Try {
         matches!(self.state, TryState::Open | TryState::Silent)
     }
 
-    pub fn outage(&self) -> Option<Outage> {
-        match &self.state {
-            TryState::Failed(cause) => cause.verdict().outage,
-            TryState::Open | TryState::Silent => None,
-        }
+    pub fn met_outage(&self) -> bool {
+        matches!(&self.state, TryState::Failed(cause) if cause.verdict().is_outage)
     }
 
     /// Whether it went to the master that `route` has under this name.
@@ -97,33 +94,34 @@ impl Sending {
         !(self.is_pinned() || self.oneway && self.may_be_stored) && self.tries.len() <= retries as usize
     }
 
-    /// The position of its latest try at the master that `route` has under this name. One that is still open counts as
-    /// the latest of all, since a second try there would only make a second copy.
+    /// The position of its latest try at the master that `route` has under this name.
     pub fn last_try(&self, route: &Route, broker: &Text) -> Option<usize> {
-        let at = self.tries.iter().rposition(|earlier| earlier.went_to(route, broker))?;
-        Some(if self.tries[at].is_open() { self.tries.len() } else { at })
+        self.tries.iter().rposition(|earlier| earlier.went_to(route, broker))
     }
 
-    /// The queue that it is pinned to, if it is pinned and the route has one for it.
-    pub fn pinned_queue<'a>(&'a self, route: &'a Route) -> Option<&'a MessageQueue> {
+    /// Whether it has a try open at that master. A second one there would only make a second copy.
+    pub fn is_open_at(&self, route: &Route, broker: &Text) -> bool {
+        self.tries.iter().any(|earlier| earlier.is_open() && earlier.went_to(route, broker))
+    }
+
+    /// The queues that it may go to.
+    pub fn queues<'a>(&'a self, route: &'a Route) -> &'a [MessageQueue] {
         match &self.placement {
-            Placement::InTurn => None,
-            Placement::Queue(queue) => Some(queue),
-            Placement::ByKey(key) => {
-                let queues = route.publish().queues();
-                queues.get(key.index(queues.len())?)
-            }
+            Placement::InTurn => route.publish().queues(),
+            Placement::ByKey(_) => &[],
+            Placement::Queue(queue) => core::slice::from_ref(queue),
         }
+    }
+
+    /// Whether the route has a master for it where no try of it is open.
+    pub fn has_free_master(&self, route: &Route) -> bool {
+        let is_free = |queue| self.tries.is_empty() || !self.is_open_at(route, route.broker_of(queue));
+        self.queues(route).iter().any(is_free)
     }
 
     /// Whether the route has a master for it that it has not tried.
     pub fn has_untried_master(&self, route: &Route) -> bool {
-        let is_untried = |queue| self.last_try(route, route.broker_of(queue)).is_none();
-        if self.is_pinned() {
-            self.pinned_queue(route).is_some_and(is_untried)
-        } else {
-            route.publish().queues().iter().any(is_untried)
-        }
+        self.queues(route).iter().any(|queue| self.last_try(route, route.broker_of(queue)).is_none())
     }
 
     /// Why its latest try has failed.

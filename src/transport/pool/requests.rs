@@ -130,6 +130,12 @@ impl Pool {
         self.pending.get(&id).is_some_and(|pending| pending.sent_at.is_none())
     }
 
+    /// When the connection of an open request last read, and when its peer last made room for its backlog.
+    pub(crate) fn progress(&self, id: RequestId) -> Option<(Time, Option<Time>)> {
+        let connection = self.connections.get(&self.pending.get(&id)?.conn)?;
+        Some((connection.last_read, connection.last_drained))
+    }
+
     /// An id for a request of a machine that is built on this pool.
     pub(crate) fn new_id(&mut self) -> RequestId {
         self.last_request += 1;

@@ -93,6 +93,9 @@ impl Pool {
         let count = connection.writer.mark_written(count);
         if count > 0 {
             connection.last_active = now;
+            if connection.writer.backlog() > 0 {
+                connection.last_drained = Some(now);
+            }
         }
         self.stats.bytes_written += count;
         self.recount(conn);

@@ -120,3 +120,38 @@ fn a_master_that_never_tells_its_bounds_is_compared_with_after_ten_seconds() {
     rig.run_to(15_000);
     assert_eq!(rig.reports("ha"), [(10_005, 1), (11_000, 100)]);
 }
+
+#[test]
+fn a_new_connection_for_tables_does_not_break_a_log_that_goes_on() {
+    let mut rig = copying();
+    rig.script("m", java_master(0..100, "New", 5));
+    rig.reset(rig.conn("m"));
+    rig.run_to(14_000);
+    assert_eq!(own_topics(&rig), "Old");
+    rig.hear("ha", &chunk(100, &[]));
+    rig.run_to(14_100);
+    assert_eq!((own_topics(&rig), rig.spans("ha").len()), ("New".into(), 1));
+}
+
+#[test]
+fn our_own_master_tells_a_slave_its_bounds_and_leaves_other_questions_to_its_caller() {
+    let mut slave = restarted(Host::Silent);
+    slave.run_to(20);
+    let question = slave.frames(BOUNDS)[0].clone();
+
+    let mut master = restarted(Host::Silent);
+    master.input(|broker, now| broker.set_id(now, WALL, rocketmq_wire::protocol::BrokerId::MASTER));
+    master.input(|broker, now| broker.set_log(now, 0..60));
+    let conn = master.machine.accept(Time::ZERO, crate::rig::address("slave")).unwrap();
+    master.adopt(conn, "slave");
+    master.receive(conn, question.as_bytes());
+    let answer = master.sent.last().unwrap().frame.clone();
+    slave.receive(slave.conn("m"), answer.as_bytes());
+    assert_eq!(divergence(&slave), Divergence::Shorter);
+
+    let of_mqadmin =
+        rocketmq_wire::frame::Envelope::request(BOUNDS, Default::default()).to_frame(&(), b"").unwrap();
+    master.receive(conn, of_mqadmin.as_bytes());
+    let passed_on = master.noted(|event| matches!(event, Event::Request { .. }).then_some(()));
+    assert_eq!(passed_on.count(), 1);
+}

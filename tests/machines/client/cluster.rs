@@ -83,7 +83,7 @@ pub fn slow_to_store(after: u64) -> Host {
     Host::Varies(Rc::new(move |request| (delay(request), stored(request, OK))))
 }
 
-fn stored(request: &Frame, code: ResponseCode) -> Frame {
+pub fn stored(request: &Frame, code: ResponseCode) -> Frame {
     let mut header = SendReplyHeader::new("7F000001");
     header.queue_id = request.field("e").map_or(0, |id| id.parse().unwrap());
     header.queue_offset = 42;

@@ -21,7 +21,7 @@ fn after_losing_the_master(host: Host) -> Rig<Client> {
     let mut rig = cluster(&["b1"]);
     rig.send();
     rig.run_to(100);
-    let is_dead = matches!(host, Host::Dead);
+    let is_dead = matches!(host, Host::Dead | Host::Unreachable);
     rig.script("b1", host);
     if is_dead {
         rig.reset(rig.conn("b1"));
@@ -42,6 +42,8 @@ fn a_send_lives_through_a_failover() {
         (deposed(), plain),
         (deposed(), pinned),
         (Host::Silent, plain),
+        (Host::Unreachable, plain),
+        (Host::Unreachable, pinned),
     ];
     for (host, way) in cases {
         for interim in [route(&["b1"], 2), moved(1)] {
@@ -52,7 +54,9 @@ fn a_send_lives_through_a_failover() {
             rig.set_route(moved(0));
             rig.run_to(10_000);
             let (at, outcome) = rig.outcome(id);
-            assert!(outcome.is_ok() && at <= 1400 + 250 + 5, "{outcome:?} at {at}");
+            // The route is looked up when a try fails, which takes a second if its connect hangs.
+            let lag = if matches!(host, Host::Unreachable) { 1000 } else { 250 };
+            assert!(outcome.is_ok() && at <= 1400 + lag + 5, "{outcome:?} at {at}");
             assert_eq!(rig.asked(SEND).iter().filter(|(_, host)| *host == "s1").count(), 1);
         }
     }
@@ -72,6 +76,142 @@ fn sends_that_have_waited_go_on_in_their_order() {
     assert_eq!(sent.len(), ids.len());
     for (frame, id) in sent.iter().zip(ids) {
         assert!(frame.field("i").unwrap().contains(&*rig.receipt(id).unique_ids()[0]));
+    }
+}
+
+#[test]
+fn a_new_send_does_not_overtake_those_that_wait_for_its_queue() {
+    let mut rig = after_losing_the_master(Host::Dead);
+    let early = rig.send_as(|it| it.by_key(7));
+    rig.run_to(400);
+    rig.script("b1", broker(OK, 5));
+    let late = rig.send_as(|it| it.by_key(7));
+    let hasty = rig.send_as(|it| it.by_key(7).timeout(ms(50)));
+    let other_queue = rig.send_as(|it| it.by_key(8));
+    rig.run_to(10_000);
+    let sent = rig.frames(SEND).split_off(1);
+    assert_eq!(sent.len(), 3);
+    for (frame, id) in sent.iter().zip([other_queue, early, late]) {
+        assert!(frame.field("i").unwrap().contains(&*rig.receipt(id).unique_ids()[0]));
+    }
+    assert_eq!(rig.error(hasty).1.cause, Cause::HeldBack);
+}
+
+#[test]
+fn a_pinned_send_that_a_later_one_has_passed_is_not_tried_again() {
+    let mut rig = after_losing_the_master(Host::says(ResponseCode::SERVICE_NOT_AVAILABLE, 5));
+    let early = rig.send_as(|it| it.by_key(7));
+    rig.script("b1", slow_to_store(600));
+    let late = rig.send_as(|it| it.by_key(7));
+    rig.run_to(10_000);
+    rig.receipt(late);
+    assert_eq!(rig.error(early).1.code(), Some(ResponseCode::SERVICE_NOT_AVAILABLE));
+    assert_eq!(rig.asked(SEND).len(), 3);
+}
+
+#[test]
+fn a_key_keeps_its_queue_through_a_restart_but_not_for_ever() {
+    let key: Way = |it| it.by_key(3);
+    let mut rig = cluster(&["b1", "b2"]);
+    let first = rig.send_as(key);
+    rig.run_to(100);
+    let lose_b2 = |rig: &mut Rig<Client>| {
+        rig.script("b2", Host::Dead);
+        rig.reset(rig.conn("b2"));
+        rig.set_route(route(&["b1"], 2));
+    };
+    lose_b2(&mut rig);
+    let during = rig.send_as(key);
+    rig.run_to(1200);
+    let later = rig.send_as(key);
+    rig.script("b2", broker(OK, 5));
+    rig.set_route(route(&["b1", "b2"], 2));
+    rig.run_to(5000);
+    for id in [first, during, later] {
+        assert_eq!(rig.receipt(id).queue, queue("b2", 1));
+    }
+
+    lose_b2(&mut rig);
+    let failing = rig.send_as(key);
+    rig.run_to(5000 + 15_000);
+    let moved = rig.send_as(key);
+    rig.run_to(30_000);
+    assert_eq!((rig.error(failing).0, rig.receipt(moved).queue), (8000, queue("b1", 1)));
+}
+
+#[test]
+fn a_master_that_a_failure_has_taken_out_of_the_route_is_soon_back_in_it() {
+    let mut rig = cluster(&["b1", "b2"]);
+    rig.watch("orders");
+    rig.run_to(100);
+    rig.script("b2", Host::Dead);
+    rig.set_route(route(&["b1"], 2));
+    for _ in 0..4 {
+        rig.send();
+    }
+    rig.run_to(2000);
+    assert_eq!(rig.machine.brokers().master("b2"), None);
+    rig.set_route(route(&["b1", "b2"], 2));
+    rig.run_to(4000);
+    assert!(rig.machine.brokers().master("b2").is_some());
+    let lookups = rig.lookups().len();
+    rig.run_to(30_000);
+    assert_eq!(rig.lookups().len(), lookups);
+}
+
+#[test]
+fn one_failure_does_not_change_the_name_server() {
+    for seed in 0..10 {
+        let config = config().name_servers(list(&["ns", "ns2"]));
+        let mut rig = Rig::new(Client::new(config, Time::ZERO, seed).unwrap());
+        rig.set_route(route(&["b1"], 2));
+        rig.script("ns2", name_server(&[("orders", route(&["b1"], 2))]));
+        rig.script("b1", Host::says(ResponseCode::SYSTEM_ERROR, 5));
+        rig.send_as(|it| it.by_key(7));
+        rig.run_to(2000);
+        let asked = rig.asked(LOOKUP);
+        assert_eq!((asked.len(), asked[0].1), (2, asked[1].1));
+    }
+}
+
+#[test]
+fn a_new_master_that_is_not_ready_is_asked_again() {
+    let mut rig = after_losing_the_master(Host::Dead);
+    rig.script("s1", Host::says(ResponseCode::SERVICE_NOT_AVAILABLE, 5));
+    rig.set_route(moved(0));
+    let id = rig.send();
+    rig.run_to(1000);
+    rig.script("s1", broker(OK, 5));
+    rig.run_to(10_000);
+    assert_eq!((rig.outcome(id).0, rig.receipt(id).may_be_duplicated), (1105, false));
+}
+
+#[test]
+fn a_busy_name_server_has_not_agreed_that_there_is_no_such_topic() {
+    for seed in 0..10 {
+        let config = config().name_servers(list(&["ns", "empty"]));
+        let mut rig = Rig::new(Client::new(config, Time::ZERO, seed).unwrap());
+        rig.script("ns", Host::says(ResponseCode::SYSTEM_BUSY, 2));
+        rig.script("empty", name_server(&[]));
+        rig.script("b1", broker(OK, 5));
+        let id = rig.send();
+        rig.run_to(300);
+        rig.set_route(route(&["b1"], 2));
+        rig.run_to(5000);
+        rig.receipt(id);
+    }
+}
+
+#[test]
+fn a_frozen_name_server_leaves_a_short_send_the_time_to_create_its_topic() {
+    for seed in 0..10 {
+        let config = config().name_servers(list(&["ns", "frozen"]));
+        let mut rig = Rig::new(Client::new(config, Time::ZERO, seed).unwrap());
+        rig.script("ns", name_server(&[("TBW102", route(&["b1"], 2))]));
+        rig.script("b1", broker(OK, 5));
+        let id = rig.send_as(|it| it.timeout(ms(1000)));
+        rig.run_to(5000);
+        rig.receipt(id);
     }
 }
 

@@ -22,17 +22,17 @@ fn slow_brokers_fail_no_send_and_store_none_twice() {
             assert_eq!((rig.receipt(id).tries, rig.receipt(id).may_be_duplicated), (1, false));
         }
         assert_eq!(rig.asked(SEND).len(), 50);
-        // One for each broker and half second, in the five seconds for which sends are open.
-        assert!(rig.asked(PROBE).len() <= count * 10, "{:?}", rig.asked(PROBE));
+        // One for each broker and quarter of a second, in the five seconds for which sends are open.
+        assert!(rig.asked(PROBE).len() <= count * 20, "{:?}", rig.asked(PROBE));
     }
 }
 
 #[test]
 fn quick_brokers_are_not_probed() {
-    let mut rig = brokers(&[slow_to_store(499), slow_to_store(499)]);
+    let mut rig = brokers(&[slow_to_store(249), slow_to_store(249)]);
     let id = rig.send();
     rig.run_to(10_000);
-    assert_eq!((rig.outcome(id).0, rig.asked(PROBE)), (499, vec![]));
+    assert_eq!((rig.outcome(id).0, rig.asked(PROBE)), (249, vec![]));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_broker_that_freezes_after_a_sign_of_life_is_left_all_the_same() {
     rig.run_to(600);
     rig.script("b1", Host::Silent);
     rig.run_to(10_000);
-    assert_eq!((rig.asked(SEND), rig.outcome(id).0), (vec![(0, "b1"), (1500, "b2")], 1505));
+    assert_eq!((rig.asked(SEND), rig.outcome(id).0), (vec![(0, "b1"), (1750, "b2")], 1755));
 }
 
 #[test]
@@ -100,4 +100,42 @@ fn a_pause_of_the_client_itself_is_no_silence_of_the_broker() {
     rig.jump_to(3000);
     rig.run_to(10_000);
     assert_eq!(rig.receipt(id).tries, 1);
+}
+
+#[test]
+fn a_broker_that_is_slow_with_probes_too_keeps_its_try() {
+    let delays = |request: &rocketmq_wire::frame::Frame| {
+        (if request.request_code() == Some(SEND) { 2500 } else { 700 }, stored(request, OK))
+    };
+    let mut rig = brokers(&[Host::Varies(std::rc::Rc::new(delays)), broker(OK, 5)]);
+    let id = rig.send();
+    rig.run_to(10_000);
+    assert_eq!((rig.outcome(id).0, rig.asked(SEND)), (2500, vec![(0, "b1")]));
+}
+
+#[test]
+fn a_broker_that_is_still_reading_a_large_message_keeps_its_try() {
+    let mut rig = brokers(&[Host::Clogged, broker(OK, 5)]);
+    rig.send();
+    let conn = rig.conn("b1");
+    for at in (100..=1500).step_by(100) {
+        rig.run_to(at);
+        rig.input(|client, now| rocketmq_wire::machine::Networked::handle_written(client, now, conn, 1));
+    }
+    // It is left once it has read nothing for a whole second.
+    rig.run_to(10_000);
+    assert_eq!(rig.asked(SEND), [(0, "b1"), (2750, "b2")]);
+}
+
+#[test]
+fn no_second_copy_goes_to_a_broker_whose_try_is_open() {
+    let mut rig = brokers(&[broker(OK, 1800), Host::Silent]);
+    let id = rig.send();
+    rig.run_to(1100);
+    rig.set_route(route(&["b1"], 1));
+    rig.refresh("orders");
+    rig.script("b2", Host::Dead);
+    rig.reset(rig.conn("b2"));
+    rig.run_to(10_000);
+    assert_eq!((rig.outcome(id).0, rig.asked(SEND)), (1800, vec![(0, "b1"), (1000, "b2")]));
 }

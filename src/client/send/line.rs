@@ -1,0 +1,60 @@
+//! Keeping the pinned sends of one queue in order.
+
+use alloc::collections::BTreeSet;
+
+use super::SendId;
+
+/// The pinned sends of one queue that have not ended. Ids rise in the order in which sends were accepted.
+#[derive(Debug, Default)]
+pub(super) struct Line {
+    /// Those that need a try.
+    waiting: BTreeSet<SendId>,
+    /// Those whose try is open.
+    trying: BTreeSet<SendId>,
+    /// The latest that has succeeded.
+    stored: Option<SendId>,
+}
+
+/// Whether a send can be tried without changing the order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Turn {
+    Now,
+    /// An earlier send needs a try first, or a later one may yet be stored.
+    Later,
+    /// A later send has been stored.
+    Never,
+}
+
+impl Line {
+    pub fn turn(&self, id: SendId) -> Turn {
+        if self.stored > Some(id) {
+            Turn::Never
+        } else if self.waiting.first().is_some_and(|&first| first < id) || self.trying.last() > Some(&id) {
+            Turn::Later
+        } else {
+            Turn::Now
+        }
+    }
+
+    pub fn set_waiting(&mut self, id: SendId) {
+        self.trying.remove(&id);
+        self.waiting.insert(id);
+    }
+
+    pub fn set_trying(&mut self, id: SendId) {
+        self.waiting.remove(&id);
+        self.trying.insert(id);
+    }
+
+    pub fn remove(&mut self, id: SendId, is_stored: bool) {
+        self.waiting.remove(&id);
+        self.trying.remove(&id);
+        if is_stored {
+            self.stored = self.stored.max(Some(id));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.trying.is_empty()
+    }
+}
