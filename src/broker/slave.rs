@@ -6,9 +6,11 @@
 //! 2. The follower compares the end of its log with the master's.
 //! 3. While it copies, tables are fetched. A log that is empty needs no proof, so then they are fetched at once.
 //!
-//! A master that restarts loses both connections, but this side may notice only one. So when the connection for tables
-//! is made anew, they are paused until the master is heard again on the connection that has the proof.
+//! A master that restarts loses both connections, but this side may notice only one, or still be reading the other.
+//! So when the connection for tables is made anew, they are paused and the master is asked when it started. Unless it
+//! names the same time as at step 1, the proof starts again.
 
+use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use core::ops::Range;
 use core::time::Duration;
@@ -22,20 +24,19 @@ use crate::ha::follower::{self, Append, Follower};
 use crate::machine::{ConfigError, Machine, Step, Time, earliest};
 use crate::protocol::stats::GetRuntimeInfo;
 use crate::protocol::{Call, Received, Reply, Request};
-use crate::transport::{Pool, Refused, RequestId};
+use crate::text::Text;
+use crate::transport::{Failure, FailureKind, Pool, Refused, RequestId};
 
 const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);
 /// A Java broker opens its HA port a little before its main one.
 const BOUNDS_RETRY_WAIT: Duration = Duration::from_secs(1);
-
-/// For how long bytes may still arrive from a master that has died.
-const IN_FLIGHT: Duration = Duration::from_secs(1);
 
 /// A field that marks a slave's question about bounds. A [`Broker`](super::Broker) answers that by itself, and leaves
 /// other requests for its figures to its caller. Java's ignores the field.
 const BOUNDS_ONLY: &str = "logBoundsOnly";
 const START_KEY: &str = "commitLogMinOffset";
 const END_KEY: &str = "commitLogMaxOffset";
+const BOOT_KEY: &str = "bootTimestamp";
 
 #[derive(Debug)]
 pub(super) struct Slave {
@@ -43,17 +44,19 @@ pub(super) struct Slave {
     pub sync: SlaveSync,
     bounds_timeout: Duration,
     bounds: Bounds,
-    /// How many connections the follower has made, which tells a stale answer about bounds.
-    links: u64,
-    /// When a connection to the master's main port last opened, if that was after the comparison began.
-    reconnected_at: Option<Time>,
+    /// Counts the occasions to ask for the bounds, which tells a stale answer.
+    round: u64,
+    /// When the master that has the proof started, if it has said.
+    boot: Option<Text>,
+    /// Whether a connection to the master's main port has opened since the comparison began.
+    is_doubted: bool,
     /// Whether any has opened since this master was named.
     has_connected: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Bounds {
-    /// To be asked for from this time on, if the follower awaits them.
+    /// To be asked for from this time on, if the follower awaits them or the master is doubted.
     Due(Time),
     Asked,
 }
@@ -66,7 +69,7 @@ pub(super) enum Action {
 
 #[derive(Debug)]
 pub(super) enum Question {
-    Bounds { master: Address, link: u64, timeout: Duration },
+    Bounds { master: Address, round: u64, timeout: Duration, needs_new_connection: bool },
     Table(Fetch),
 }
 
@@ -79,9 +82,11 @@ impl Question {
     pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
         match self {
             Self::Table(fetch) => fetch.send(now, pool),
-            Self::Bounds { master, timeout, .. } => {
+            Self::Bounds { master, timeout, needs_new_connection, .. } => {
                 // The old connection may be half open, and the follower goes on if no answer comes.
-                pool.drain(now, master);
+                if *needs_new_connection {
+                    pool.drain(now, master);
+                }
                 let call = Call::<GetRuntimeInfo>::new(&()).extra_fields(&[(BOUNDS_ONLY, "true")]);
                 Ok(pool.request(now, master, call, *timeout)?.id())
             }
@@ -102,8 +107,9 @@ impl Slave {
             follower: Follower::new(follower.bounds_timeout(bounds_timeout), log_end, now)?,
             bounds_timeout,
             bounds: Bounds::Due(now),
-            links: 0,
-            reconnected_at: None,
+            round: 0,
+            boot: None,
+            is_doubted: false,
             has_connected: false,
         })
     }
@@ -138,7 +144,9 @@ impl Slave {
         // An empty slave makes its first two connections side by side, and either may open first.
         let is_first_of_empty = self.follower.is_empty() && !self.has_connected;
         if self.follower.has_reported() && !is_first_of_empty {
-            self.reconnected_at = Some(now);
+            self.is_doubted = true;
+            self.round += 1;
+            self.bounds = Bounds::Due(now);
         }
         self.has_connected = true;
     }
@@ -150,13 +158,30 @@ impl Slave {
                 self.pace_tables(now);
                 self.sync.handle_outcome(now, fetch, outcome);
             }
-            Question::Bounds { link, .. } if *link != self.links => {}
+            Question::Bounds { round, .. } if *round != self.round => {}
             Question::Bounds { .. } => match outcome {
                 Ok(reply) if reply.response_code() != Some(ResponseCode::SYSTEM_BUSY) => {
-                    self.follower.handle_bounds(now, read_bounds(&reply));
+                    self.on_figures(now, read_figures(&reply).unwrap_or_default());
+                }
+                Err(RequestError::NoReply(Failure { kind: FailureKind::TimedOut, .. }))
+                    if self.is_doubted =>
+                {
+                    self.on_figures(now, Figures::new());
                 }
                 _ => self.bounds = Bounds::Due(now + BOUNDS_RETRY_WAIT),
             },
+        }
+    }
+
+    fn on_figures(&mut self, now: Time, mut figures: Figures) {
+        let boot = figures.remove(BOOT_KEY);
+        if self.follower.awaits_bounds() {
+            self.boot = boot;
+            self.follower.handle_bounds(now, read_bounds(&figures));
+        } else if boot.is_some() && boot == self.boot {
+            self.is_doubted = false;
+        } else if self.is_doubted && self.follower.has_reported() {
+            self.follower.reconnect(now);
         }
     }
 
@@ -167,9 +192,10 @@ impl Slave {
             Step::Do(append) => return Step::Do(Action::Append(append)),
             Step::Note(event) => {
                 if event == follower::Event::Connected {
-                    self.links += 1;
+                    self.round += 1;
                     self.bounds = Bounds::Due(now);
-                    self.reconnected_at = None;
+                    self.boot = None;
+                    self.is_doubted = false;
                 }
                 return Step::Note(Event::Follower(event));
             }
@@ -177,7 +203,7 @@ impl Slave {
         };
 
         let mut ask_again_at = None;
-        if self.follower.awaits_bounds()
+        if (self.follower.awaits_bounds() || (self.is_doubted && self.follower.has_reported()))
             && let Bounds::Due(at) = self.bounds
             && let Some(master) = self.sync.master().cloned()
         {
@@ -185,7 +211,9 @@ impl Slave {
                 self.bounds = Bounds::Asked;
                 // The request outlasts the wait for it, or its end would have the connection replaced just then.
                 let timeout = self.bounds_timeout.saturating_mul(2);
-                return Step::Do(Action::Ask(Question::Bounds { master, link: self.links, timeout }));
+                let needs_new_connection = !self.is_doubted;
+                let question = Question::Bounds { master, round: self.round, timeout, needs_new_connection };
+                return Step::Do(Action::Ask(question));
             }
             ask_again_at = Some(at);
         }
@@ -206,9 +234,7 @@ impl Slave {
     }
 
     fn pace_tables(&mut self, now: Time) {
-        let is_same_process =
-            self.reconnected_at.is_none_or(|at| self.follower.is_heard_after(at + IN_FLIGHT));
-        if self.follower.is_empty() || (self.follower.is_copying() && is_same_process) {
+        if self.follower.is_empty() || (self.follower.is_copying() && !self.is_doubted) {
             self.sync.resume(now);
         } else {
             self.sync.pause();
@@ -216,9 +242,14 @@ impl Slave {
     }
 }
 
-/// The offsets of the log, from a broker's figures. One that is not Apache's may lack them, or refuse.
-fn read_bounds(reply: &Frame) -> Option<Range<u64>> {
-    let figures = Reply::<GetRuntimeInfo>::read(reply).ok()?.body().ok()?.table;
+/// What a broker says of itself. One that is not Apache's may lack any figure, or refuse.
+type Figures = BTreeMap<Text, Text>;
+
+fn read_figures(reply: &Frame) -> Option<Figures> {
+    Some(Reply::<GetRuntimeInfo>::read(reply).ok()?.body().ok()?.table)
+}
+
+fn read_bounds(figures: &Figures) -> Option<Range<u64>> {
     // The start of a log that has no file is -1.
     let offset = |key: &str| figures.get(key)?.parse::<i64>().ok().map(|offset| offset.max(0) as u64);
     Some(offset(START_KEY)?..offset(END_KEY)?)

@@ -12,8 +12,6 @@ pub(super) struct Link {
     pub stage: Stage,
     /// When the stage, or the master's silence, has lasted too long.
     pub deadline: Time,
-    /// When the master's bytes last came.
-    pub heard_at: Option<Time>,
     /// The last report, and when to repeat it.
     pub reported: Option<(u64, Time)>,
     /// What is left of the last report. Until it is written, later ones wait and merge.
@@ -46,7 +44,6 @@ impl Link {
             conn,
             stage: Stage::Connecting,
             deadline,
-            heard_at: None,
             reported: None,
             unwritten: 0,
             header: Partial::default(),

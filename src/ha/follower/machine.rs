@@ -179,10 +179,6 @@ impl Follower {
         matches!(self.stage(), Some(Stage::Comparing { .. } | Stage::Copying))
     }
 
-    pub(crate) fn is_heard_after(&self, time: Time) -> bool {
-        self.link.as_ref().is_some_and(|link| link.heard_at > Some(time))
-    }
-
     /// Drops the connection, and makes another without the usual wait.
     pub(crate) fn reconnect(&mut self, now: Time) {
         self.hang_up(Interruption::Requested);
@@ -251,7 +247,6 @@ impl Follower {
             let what = "its first byte, before it was told where to start";
             return self.hang_up(Interruption::Impossible { what, value: input[0].into() });
         }
-        link.heard_at = Some(self.clock.now());
         link.deadline = self.clock.now() + self.config.silence_limit;
         if link.missing == 0 {
             if let Some(header) = link.header.fill(input) {

@@ -12,11 +12,11 @@ use crate::ha::stream::{chunk, log_bytes};
 
 const BOUNDS: RequestCode = RequestCode::GET_BROKER_RUNTIME_INFO;
 
-/// A master that tells its log's bounds as Java's does, and has one topic.
+/// A master that tells its log's bounds as Java's does, and has one topic. Another log means another start.
 fn java_master(log: Range<i64>, topic: &'static str, after: u64) -> Host {
     serves(after, move |request| {
         let figures = format!(
-            r#"{{"table":{{"commitLogMinOffset":"{}","commitLogMaxOffset":"{}"}}}}"#,
+            r#"{{"table":{{"commitLogMinOffset":"{0}","commitLogMaxOffset":"{1}","bootTimestamp":"{1}"}}}}"#,
             log.start, log.end
         );
         let table = Metadata::default().answer(&topics(&[topic]), request);
@@ -122,14 +122,11 @@ fn a_master_that_never_tells_its_bounds_is_compared_with_after_ten_seconds() {
 }
 
 #[test]
-fn a_new_connection_for_tables_does_not_break_a_log_that_goes_on() {
+fn a_new_connection_to_the_same_process_does_not_break_the_logs() {
     let mut rig = copying();
     rig.script("m", java_master(0..100, "New", 5));
     rig.reset(rig.conn("m"));
     rig.run_to(14_000);
-    assert_eq!(own_topics(&rig), "Old");
-    rig.hear("ha", &chunk(100, &[]));
-    rig.run_to(14_100);
     assert_eq!((own_topics(&rig), rig.spans("ha").len()), ("New".into(), 1));
 }
 
