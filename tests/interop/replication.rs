@@ -121,10 +121,12 @@ fn an_emptied_master_gets_nothing_and_is_restored_from_the_copy() {
     let stored = max_offset(&address);
     consume(&address, "billing", 7);
     wait_for_the_tables(&store, &replica, "billing", 7);
+
+    // A master adds topics of its own at any time, so the copy is final only once the master is dead.
+    master.kill();
+    thread::sleep(Duration::from_secs(1));
     let copy = (log_files(replica.dir()), fs::read(replica.dir().join("config/topics.json")).unwrap());
     assert!(copy.0.len() > 15, "Java recovers only the last ten files unless it is told otherwise");
-
-    master.kill();
     fs::remove_dir_all(&store).unwrap();
     master.restart();
     wait_until("the replica to exit", PATIENCE, || {
@@ -157,10 +159,13 @@ fn an_emptied_master_gets_nothing_and_is_restored_from_the_copy() {
 
 #[track_caller]
 fn assert_refused(replica: &mut Replica, complaint: &str, copy: &(BTreeMap<String, Vec<u8>>, Vec<u8>)) {
-    assert_eq!(replica.child.wait().unwrap().code(), Some(1));
-    assert!(replica.said().contains(complaint));
-    let now = (log_files(replica.dir()), fs::read(replica.dir().join("config/topics.json")).unwrap());
-    assert!(now == *copy, "the copy has changed");
+    let status = replica.child.wait().unwrap();
+    let said = replica.said();
+    assert_eq!(status.code(), Some(1), "{said}");
+    assert!(said.contains(complaint), "{said}");
+    assert!(log_files(replica.dir()) == copy.0, "the log has changed: {said}");
+    let topics = fs::read(replica.dir().join("config/topics.json")).unwrap();
+    assert_eq!(String::from_utf8_lossy(&topics), String::from_utf8_lossy(&copy.1), "{said}");
 }
 
 /// Runs the commands of the manual's procedure, and gives the settings that it adds.
