@@ -30,11 +30,11 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 use sha1::Sha1;
 
+use crate::basics::{Text, java_order};
 use crate::code::Version;
 use crate::frame::{EncodeError, Encoding, Frame};
 use crate::protocol::query::UNIQUE_KEY_QUERY;
-use crate::serial::Setting;
-use crate::text::{Text, java_order};
+use crate::settings::Setting;
 
 const ACCESS_KEY: &str = "AccessKey";
 const TOKEN: &str = "SecurityToken";

@@ -24,8 +24,9 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::serial::{plain_settings, serde_fields, serde_text};
-use crate::text::{Text, excerpt};
+use crate::basics::{Text, excerpt};
+use crate::serial::{serde_fields, serde_text};
+use crate::settings::plain_settings;
 
 /// A host and a port. The host is a name, an IPv4 address or an IPv6 address; resolving names is the driver's job.
 ///

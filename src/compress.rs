@@ -16,8 +16,9 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::serial::{plain_settings, serde_names};
-use crate::text::Text;
+use crate::basics::Text;
+use crate::serial::serde_names;
+use crate::settings::plain_settings;
 
 /// The limit on inflating where the caller gives none: 16 times Java's largest message.
 pub const MAX_INFLATED_LEN: usize = 64 << 20;

@@ -194,36 +194,33 @@ extern crate std;
 #[cfg(feature = "acl")]
 pub mod acl;
 pub mod address;
-mod block;
+mod basics;
 pub mod broker;
 pub mod client;
 pub mod code;
 pub mod compress;
-mod cursor;
 pub mod discovery;
 pub mod frame;
-mod gather;
 pub mod ha;
-mod hash;
 pub mod json;
 pub mod lookup;
 pub mod machine;
 pub mod message;
 pub mod namesrv;
-mod number;
 pub mod protocol;
+mod role;
 pub mod route;
+mod scan;
 mod serial;
-mod text;
+mod settings;
 #[cfg(feature = "tokio-codec")]
 pub mod tokio_codec;
 pub mod transport;
-mod word;
 
+pub use basics::Text;
 /// The crate of buffers that frames are made of, in the version that this one uses.
 #[doc(no_inline)]
 pub use bytes;
-pub use text::Text;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -4,9 +4,9 @@ use alloc::collections::BTreeMap;
 use core::ops::Range;
 
 use super::Topics;
+use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame};
-use crate::gather::gather;
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsReplyHeader, GroupConfigs};
 use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
@@ -15,7 +15,6 @@ use crate::protocol::replication::{
 };
 use crate::protocol::topics::{GetAllTopics, GetAllTopicsReplyHeader, TopicConfigs};
 use crate::protocol::{DataVersion, Received, Request, VersionText};
-use crate::text::Text;
 
 /// The most topics or groups in a page, as in Java.
 pub(super) const PAGE_LEN: i32 = 2000;
@@ -114,7 +113,7 @@ fn groups_page(all: &GroupConfigs, request: &Received<'_, GetAllGroups>) -> Resu
 }
 
 fn only<'a, T: Clone>(table: &BTreeMap<Text, T>, names: impl Iterator<Item = &'a Text>) -> BTreeMap<Text, T> {
-    gather(names.filter_map(|name| Some((name.clone(), table.get(name)?.clone()))))
+    names.filter_map(|name| Some((name.clone(), table.get(name)?.clone()))).collect()
 }
 
 /// The items of a page, if one is asked for. If the asker's version is not the table's, it starts over.

@@ -21,30 +21,34 @@ mod error;
 mod metadata;
 pub mod registrar;
 mod slave;
+mod sockets;
 pub mod sync;
 mod topics;
 mod wiring;
 
-use alloc::collections::VecDeque;
+use alloc::collections::BTreeMap;
 use core::ops::Range;
 
 pub use error::RequestError;
 pub use metadata::Metadata;
 use registrar::Registrar;
 use slave::Slave;
+pub use sockets::HaListener;
 pub use topics::Topics;
 use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
+use crate::basics::{Text, UnixMillis};
 use crate::frame::Frame;
 use crate::ha::follower::{self, Append};
 use crate::ha::leader::{self, Leader, Read, WaitId};
 use crate::lookup::{self, Lookup};
-use crate::machine::{ById, ConfigError, ConnId, Machine, Phase, Table, Time, UnixMillis, settings};
+use crate::machine::{ConnId, Time};
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
 use crate::protocol::{BrokerId, Perm};
-use crate::text::Text;
-use crate::transport::{self, Pool, Refused, RequestId};
+use crate::role::{Hub, Phase};
+use crate::settings::{ConfigError, settings};
+use crate::transport::{self, Pool, Refused};
 
 /// Who a broker is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,17 +148,14 @@ pub enum Event {
 #[derive(Debug)]
 pub struct Broker {
     serve_metadata: bool,
-    lookup: Lookup,
+    hub: Hub<Purpose, Action, Event>,
     registrar: Registrar,
     slave: Slave,
     leader: Leader,
     metadata: Metadata,
     log: Range<u64>,
     /// The master that each name server has named in its latest answer.
-    named_masters: Table<Address, Address>,
-    purposes: ById<RequestId, Purpose>,
-    events: VecDeque<Event>,
-    phase: Phase,
+    named_masters: BTreeMap<Address, Address>,
 }
 
 impl Broker {
@@ -175,19 +176,23 @@ impl Broker {
         config.registrar.max_body_len = config.registrar.max_body_len.min(room);
         let is_same_version = config.registrar.compressed.is_none_or(|version| version == format.version);
         ConfigError::unless(is_same_version, "compressed", "must name the version that frames carry")?;
+        let registrar = Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?;
+        // Every name server is asked, so their order does not matter.
+        let mut lookup = Lookup::new(config.lookup, config.transport, config.name_servers, now, 0)?;
+        let mut slave = Slave::new(config.follower, config.sync, log.end, now)?;
+        let mut leader = Leader::new(config.leader, log.clone(), now)?;
+        lookup.pool_mut().set_conn_ids(sockets::POOL);
+        slave.follower.set_conn_ids(sockets::FOLLOWER);
+        leader.set_conn_ids(sockets::LEADER);
         Ok(Self {
             serve_metadata: config.serve_metadata,
-            registrar: Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?,
-            // Every name server is asked, so their order does not matter.
-            lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, 0)?,
-            slave: Slave::new(config.follower, config.sync, log.end, now)?,
-            leader: Leader::new(config.leader, log.clone(), now)?,
+            hub: Hub::new(lookup),
+            registrar,
+            slave,
+            leader,
             metadata: Metadata::default(),
             log,
-            named_masters: Table::default(),
-            purposes: ById::default(),
-            events: VecDeque::new(),
-            phase: Phase::Running,
+            named_masters: BTreeMap::new(),
         })
     }
 
@@ -197,8 +202,8 @@ impl Broker {
     ///
     /// At the cap on connections, or after a shutdown. The driver then closes it.
     pub fn accept(&mut self, now: Time, peer: Address) -> Result<ConnId, Refused> {
-        match self.phase {
-            Phase::Running => self.lookup.pool_mut().accept(now, peer),
+        match self.hub.phase {
+            Phase::Running => self.hub.pool_mut().accept(now, peer),
             _ => Err(Refused::ShutDown),
         }
     }
@@ -215,7 +220,7 @@ impl Broker {
 
     /// The log now holds these offsets. A master pushes what is new, and a slave acknowledges it.
     pub fn set_log(&mut self, now: Time, log: Range<u64>) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.log = log.clone();
         self.slave.follower.handle_stored(now, log.end);
         self.leader.set_log(now, log);
@@ -226,7 +231,7 @@ impl Broker {
     /// [`resume_copying`](Self::resume_copying). Without them a master
     /// whose log is too short is found out, but not one that has lost its log and has written as much again.
     pub fn set_log_tail(&mut self, now: Time, bytes: &[u8]) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.slave.follower.set_tail(now, bytes);
     }
 
@@ -242,14 +247,14 @@ impl Broker {
 
     /// As a slave: copies afresh from the end of `log`, as after the caller has cut a diverged log back.
     pub fn resume_copying(&mut self, now: Time, log: Range<u64>) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.slave.follower.resume(now, log.end);
         self.set_log(now, log);
     }
 
     /// The bytes of an [`Action::Read`], or none if they cannot be read.
     pub fn handle_read(&mut self, now: Time, read: Read, bytes: &[u8]) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.leader.handle_read(now, read, bytes);
     }
 
@@ -270,25 +275,25 @@ impl Broker {
 
     /// Adds or changes a topic, and registers that.
     pub fn put_topic(&mut self, now: Time, wall: UnixMillis, topic: TopicConfig) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.registrar.put_topic(now, wall, topic);
     }
 
     /// Adds or changes the mapping of a static topic, and registers that.
     pub fn put_mapping(&mut self, now: Time, wall: UnixMillis, mapping: TopicQueueMappingDetail) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.registrar.put_mapping(now, wall, mapping);
     }
 
     /// Removes a topic. Name servers keep its route until they are sent `UnregisterTopic`, as mqadmin does.
     pub fn remove_topic(&mut self, now: Time, wall: UnixMillis, name: &str) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.registrar.remove_topic(now, wall, name);
     }
 
     /// Sets what the broker as a whole allows, and registers that.
     pub fn set_perm(&mut self, now: Time, wall: UnixMillis, perm: Perm) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         self.registrar.set_perm(now, wall, perm);
     }
 
@@ -296,7 +301,7 @@ impl Broker {
     ///
     /// A new slave copies from the end that [`set_log`](Self::set_log) last gave, so finish all writes first.
     pub fn set_id(&mut self, now: Time, wall: UnixMillis, id: BrokerId) {
-        let now = self.advance(now);
+        let now = self.hub.advance(now);
         if self.is_master() != (id == BrokerId::MASTER) {
             self.stand_alone(now);
             self.slave.follower.resume(now, self.log.end);
@@ -306,16 +311,16 @@ impl Broker {
 
     /// Replaces the list of name servers, unless the new one is empty.
     pub fn set_name_servers(&mut self, now: Time, list: AddressList) -> ListChange {
-        let change = self.lookup.set_servers(now, list);
-        self.registrar.set_servers(self.now(), self.lookup.servers().list());
+        let change = self.hub.lookup.set_servers(now, list);
+        self.registrar.set_servers(self.now(), self.hub.lookup.servers().list());
         change
     }
 
     /// Stops replicating, unregisters, and then closes every connection. Drive it until [`Event::Stopped`].
     pub fn shutdown(&mut self, now: Time) {
-        let now = self.advance(now);
-        if self.phase == Phase::Running {
-            self.phase = Phase::Leaving;
+        let now = self.hub.advance(now);
+        if self.hub.phase == Phase::Running {
+            self.hub.phase = Phase::Leaving;
             self.stand_alone(now);
             self.registrar.shutdown(now);
         }
@@ -353,22 +358,17 @@ impl Broker {
 
     /// The connections, with their counters.
     pub fn pool(&self) -> &Pool {
-        self.lookup.pool()
+        self.hub.pool()
     }
 
     /// The connections, to answer clients and to call them. Poll the broker, never its pool.
     pub fn pool_mut(&mut self) -> &mut Pool {
-        self.lookup.pool_mut()
+        self.hub.pool_mut()
     }
 
-    fn now(&self) -> Time {
-        self.lookup.pool().now()
-    }
-
-    /// Gives the time, which never goes back.
-    fn advance(&mut self, now: Time) -> Time {
-        self.lookup.handle_timeout(now);
-        self.now()
+    /// The time of the latest input.
+    pub fn now(&self) -> Time {
+        self.hub.now()
     }
 
     fn is_master(&self) -> bool {
@@ -376,8 +376,8 @@ impl Broker {
     }
 
     fn as_master(&mut self, now: Time) -> Result<Time, Refused> {
-        match self.phase {
-            Phase::Running if self.is_master() => Ok(self.advance(now)),
+        match self.hub.phase {
+            Phase::Running if self.is_master() => Ok(self.hub.advance(now)),
             Phase::Running => Err(Refused::NotMaster),
             _ => Err(Refused::ShutDown),
         }

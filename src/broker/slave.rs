@@ -18,13 +18,14 @@ use core::time::Duration;
 use super::RequestError;
 use super::sync::{self, Fetch, SlaveSync};
 use crate::address::Address;
+use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::ha::follower::{self, Append, Follower};
-use crate::machine::{ConfigError, Machine, Step, Time, earliest};
+use crate::machine::{Machine, Step, Time, earliest};
 use crate::protocol::stats::GetRuntimeInfo;
 use crate::protocol::{Call, Received, Reply, Request};
-use crate::text::Text;
+use crate::settings::ConfigError;
 use crate::transport::{Failure, FailureKind, Pool, Refused, RequestId};
 
 const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);
@@ -68,7 +69,7 @@ pub(super) enum Action {
 }
 
 #[derive(Debug)]
-pub(super) enum Question {
+pub(crate) enum Question {
     Bounds { master: Address, round: u64, timeout: Duration, needs_new_connection: bool },
     Table(Fetch),
 }

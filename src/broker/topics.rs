@@ -1,4 +1,4 @@
-use crate::machine::UnixMillis;
+use crate::basics::UnixMillis;
 use crate::protocol::DataVersion;
 use crate::protocol::topics::{TopicConfig, TopicConfigs, TopicQueueMappingDetail, TopicTable};
 

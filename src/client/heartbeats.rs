@@ -14,14 +14,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::convert::Infallible;
 use core::time::Duration;
 
 use crate::address::Address;
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Table, Time, refuse_zero, settings};
+use crate::basics::Text;
+use crate::machine::{Clock, Machine, Outbox, Step, Time};
 use crate::protocol::clients::{ConsumerData, HeartbeatData, ProducerData, UnregisterClientHeader};
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 
 settings! {
     /// The settings of [`Heartbeats`].
@@ -43,7 +45,7 @@ pub struct Heartbeats {
     config: Config,
     clock: Clock,
     data: HeartbeatData,
-    brokers: Table<Address, Broker>,
+    brokers: BTreeMap<Address, Broker>,
     next_round: Option<Time>,
     /// Whether masters hear of the producer groups as soon as they are known, and not only when they are used.
     announces_producers: bool,
@@ -83,7 +85,7 @@ impl Heartbeats {
             config,
             clock,
             data,
-            brokers: Table::default(),
+            brokers: BTreeMap::default(),
             next_round,
             announces_producers: false,
             outbox: Outbox::default(),
@@ -130,7 +132,7 @@ impl Heartbeats {
 
     /// Adds a broker, or changes its role. Consumers make themselves known to it at once.
     pub fn add_broker(&mut self, now: Time, address: Address, is_master: bool) {
-        self.brokers.get_or_default(address.clone()).is_master = is_master;
+        self.brokers.entry(address.clone()).or_default().is_master = is_master;
         if self.announces_producers || !self.data.consumers.is_empty() {
             self.beat(&address, false);
         }
@@ -167,7 +169,12 @@ impl Heartbeats {
     }
 
     fn beat_all(&mut self, has_news: bool) {
-        self.brokers.keys_where(|_, _| true).iter().for_each(|address| self.beat(address, has_news));
+        self.brokers
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .iter()
+            .for_each(|address| self.beat(address, has_news));
     }
 
     fn beat(&mut self, address: &Address, has_news: bool) {

@@ -32,7 +32,7 @@ pub mod routes;
 pub mod send;
 mod wiring;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -46,15 +46,15 @@ use send::{NotSent, Outgoing, SendId, Sender};
 use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
+use crate::basics::{Text, UnixMillis};
 use crate::discovery::{AddressServer, AddressServerConfig, FetchId, NameServers};
 use crate::frame::{Flags, Frame};
 use crate::lookup::{self, Lookup};
-use crate::machine::{
-    ById, ConfigError, ConnId, Machine, Phase, Time, UnixMillis, networked_by, refuse_zero, settings,
-};
+use crate::machine::{ConnId, Machine, Time, forward_networked};
 use crate::protocol::clients::ConsumerData;
 use crate::protocol::{BrokerId, Call, Request, Untyped};
-use crate::text::Text;
+use crate::role::{Hub, Phase};
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::{self, Refused, RequestId, Ticket};
 
 settings! {
@@ -118,7 +118,7 @@ pub struct Client {
     producer_group: Text,
     /// How many queues a topic gets that a send creates, if sends do.
     create_with: Option<i32>,
-    lookup: Lookup,
+    hub: Hub<Purpose, Action, Event>,
     address_server: Option<AddressServer>,
     routes: RouteCache,
     heartbeats: Heartbeats,
@@ -126,10 +126,6 @@ pub struct Client {
     probes: Probes,
     /// The requests of tries whose brokers have gone silent, by their sends. They are given up when the send ends.
     silent_tries: BTreeMap<SendId, Vec<RequestId>>,
-    /// Whose each open request is.
-    purposes: ById<RequestId, Purpose>,
-    events: VecDeque<Event>,
-    phase: Phase,
 }
 
 impl Client {
@@ -151,15 +147,18 @@ impl Client {
             producer_group: config.send.producer_group.clone(),
             create_with: config.create_topics.then_some(config.send.default_queues),
             address_server: address_server.map(|config| AddressServer::new(config, now)).transpose()?,
-            lookup: Lookup::new(config.lookup, config.transport, config.name_servers, now, random.u64(..))?,
+            hub: Hub::new(Lookup::new(
+                config.lookup,
+                config.transport,
+                config.name_servers,
+                now,
+                random.u64(..),
+            )?),
             routes: RouteCache::new(config.routes, now, random.u64(..))?,
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
             probes: Probes::new(config.send.try_timeout),
             silent_tries: BTreeMap::new(),
             sender: Sender::new(config.send, now, random.u64(..))?,
-            purposes: ById::default(),
-            events: VecDeque::new(),
-            phase: Phase::Running,
         })
     }
 
@@ -172,13 +171,13 @@ impl Client {
     /// If no broker would take it, a cap of [`send::Config`] has been reached, or the client is shut down. The caps
     /// on topics and of the transport end an accepted send instead.
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
-        let now = self.begin(now)?;
+        let now = self.hub.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
         if !self.heartbeats.data().producers.iter().any(|producer| producer.group == self.producer_group) {
             self.heartbeats.add_producer(&self.producer_group);
             // A new connection gets a heartbeat anyway.
             for (_, _, address) in self.routes.brokers().iter() {
-                if self.lookup.pool().connection_to(address).is_some() {
+                if self.hub.pool().connection_to(address).is_some() {
                     self.heartbeats.tell(now, address);
                 }
             }
@@ -194,7 +193,7 @@ impl Client {
     /// After a shutdown.
     #[doc(alias = "registerProducer")]
     pub fn add_producer(&mut self, now: Time, group: &str) -> Result<(), Refused> {
-        let now = self.begin(now)?;
+        let now = self.hub.begin(now)?;
         self.heartbeats.announce_producer(now, group);
         Ok(())
     }
@@ -213,7 +212,7 @@ impl Client {
         to: Target<'_>,
         call: Call<'_, R>,
     ) -> Result<Ticket<R>, Refused> {
-        let timeout = if to == Target::NameServer { self.lookup.timeout() } else { self.timeout };
+        let timeout = if to == Target::NameServer { self.hub.lookup.timeout() } else { self.timeout };
         self.request_within(now, to, call, timeout)
     }
 
@@ -229,15 +228,15 @@ impl Client {
         call: Call<'_, R>,
         timeout: Duration,
     ) -> Result<Ticket<R>, Refused> {
-        let now = self.begin(now)?;
+        let now = self.hub.begin(now)?;
         let ticket = if to == Target::NameServer {
-            self.lookup.request_within(now, call, timeout)?
+            self.hub.lookup.request_within(now, call, timeout)?
         } else {
             Ticket::new(
                 call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::REQUEST, timeout))?,
             )
         };
-        self.purposes.insert(ticket.id(), Purpose::Caller(to.broker_name().map(Text::from)));
+        self.hub.purposes.insert(ticket.id(), Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(ticket)
     }
 
@@ -252,17 +251,17 @@ impl Client {
         to: Target<'_>,
         call: Call<'_, R>,
     ) -> Result<RequestId, Refused> {
-        self.begin(now)?;
+        self.hub.begin(now)?;
         let id =
             call.untyped_for(to.broker_name(), |call| self.call(to, call, Flags::ONEWAY, self.timeout))?;
-        self.purposes.insert(id, Purpose::Caller(to.broker_name().map(Text::from)));
+        self.hub.purposes.insert(id, Purpose::Caller(to.broker_name().map(Text::from)));
         Ok(id)
     }
 
     /// Ends one of the caller's requests as cancelled, unless it has ended.
     pub fn cancel(&mut self, now: Time, id: RequestId) {
-        if matches!(self.purposes.get(&id), Some(Purpose::Caller(_))) {
-            self.lookup.cancel(now, id);
+        if matches!(self.hub.purposes.get(&id), Some(Purpose::Caller(_))) {
+            self.hub.lookup.cancel(now, id);
         }
     }
 
@@ -272,7 +271,7 @@ impl Client {
     ///
     /// If the connection has ended or has its backlog full, or the frame is no reply.
     pub fn reply(&mut self, now: Time, conn: ConnId, frame: &Frame) -> Result<(), Refused> {
-        self.lookup.pool_mut().reply(now, conn, frame)
+        self.hub.pool_mut().reply(now, conn, frame)
     }
 
     /// Keeps a topic's route from now on. It comes, and so do its changes, as an [`Event::Route`].
@@ -281,7 +280,7 @@ impl Client {
     ///
     /// At the cap on topics, or after a shutdown.
     pub fn watch(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
-        self.begin(now).and_then(|now| self.routes.watch(now, topic))
+        self.hub.begin(now).and_then(|now| self.routes.watch(now, topic))
     }
 
     /// Watches a topic, and looks it up now. An [`Event::Route`] tells the result, whatever it is.
@@ -290,12 +289,12 @@ impl Client {
     ///
     /// At the cap on topics, or after a shutdown.
     pub fn refresh(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
-        self.begin(now).and_then(|now| self.routes.refresh(now, topic))
+        self.hub.begin(now).and_then(|now| self.routes.refresh(now, topic))
     }
 
     /// Drops a topic, and lets go of the brokers that only it used. Sends that wait for its route are cancelled.
     pub fn forget(&mut self, now: Time, topic: &str) {
-        if let Ok(now) = self.begin(now) {
+        if let Ok(now) = self.hub.begin(now) {
             self.sender.forget(topic);
             self.routes.forget(now, topic);
         }
@@ -303,14 +302,14 @@ impl Client {
 
     /// Replaces the consumer groups that heartbeats name, and tells the brokers of the watched topics at once.
     pub fn set_consumers(&mut self, now: Time, consumers: Vec<ConsumerData>) {
-        if let Ok(now) = self.begin(now) {
+        if let Ok(now) = self.hub.begin(now) {
             self.heartbeats.set_consumers(now, consumers);
         }
     }
 
     /// Replaces the list of name servers, as from DNS or Kubernetes, unless the new one is empty.
     pub fn set_name_servers(&mut self, now: Time, list: AddressList) -> ListChange {
-        let change = self.lookup.set_servers(now, list);
+        let change = self.hub.lookup.set_servers(now, list);
         if !change.added.is_empty() {
             self.routes.retry_failed(self.now());
         }
@@ -329,9 +328,12 @@ impl Client {
     ///
     /// Go on driving it until [`Event::Stopped`], which takes at most the [timeout](Config::timeout).
     pub fn shutdown(&mut self, now: Time) {
-        let Ok(now) = self.begin(now) else { return };
-        (self.phase, self.address_server) = (Phase::Leaving, None);
-        self.purposes.iter().for_each(|(id, _)| self.lookup.cancel(now, id));
+        let Ok(now) = self.hub.begin(now) else { return };
+        self.hub.phase = Phase::Leaving;
+        self.address_server = None;
+        for id in self.hub.purposes.keys() {
+            self.hub.lookup.cancel(now, id);
+        }
         self.heartbeats.shutdown();
     }
 
@@ -347,7 +349,7 @@ impl Client {
 
     /// The name servers, and what is known of each.
     pub fn name_servers(&self) -> &NameServers {
-        self.lookup.servers()
+        self.hub.lookup.servers()
     }
 
     /// The name that brokers know this client by.
@@ -363,20 +365,15 @@ impl Client {
     /// The counters.
     pub fn stats(&self) -> Stats {
         Stats {
-            transport: self.lookup.pool().stats(),
+            transport: self.hub.pool().stats(),
             sends: self.sender.stats(),
-            failovers: self.lookup.failovers(),
+            failovers: self.hub.lookup.failovers(),
         }
     }
 
-    fn now(&self) -> Time {
-        self.lookup.pool().now()
-    }
-
-    /// The start of every wish. Gives the time, which never goes back.
-    fn begin(&mut self, now: Time) -> Result<Time, Refused> {
-        self.handle_timeout(now);
-        if self.phase == Phase::Running { Ok(self.now()) } else { Err(Refused::ShutDown) }
+    /// The time of the latest input.
+    pub fn now(&self) -> Time {
+        self.hub.now()
     }
 
     fn call(
@@ -391,14 +388,14 @@ impl Client {
         if let (Err(_), Some(name)) = (&address, to.broker_name()) {
             self.routes.doubt(now, name);
         }
-        self.lookup.pool_mut().call(now, (&address?).into(), call, flags, timeout)
+        self.hub.pool_mut().call(now, (&address?).into(), call, flags, timeout)
     }
 
     fn resolve(&mut self, target: Target<'_>) -> Result<Address, Refused> {
         let brokers = self.routes.brokers();
         let (name, id) = match target {
             Target::Address(address) => return Ok(address.clone()),
-            Target::NameServer => return self.lookup.choose().ok_or(Refused::NoNameServer),
+            Target::NameServer => return self.hub.lookup.choose().ok_or(Refused::NoNameServer),
             Target::Master(name) => (name, Some(BrokerId::MASTER)),
             Target::Member(name, id) => (name, Some(id)),
             Target::Reader(name) => (name, None),
@@ -414,4 +411,4 @@ impl Client {
     }
 }
 
-networked_by!(Client, lookup);
+forward_networked!(Client, hub.lookup);

@@ -10,8 +10,8 @@ use core::time::Duration;
 
 use super::send::{Attempt, TryId};
 use crate::address::Address;
-use crate::machine::{ById, Time};
-use crate::text::Text;
+use crate::basics::{ById, Text};
+use crate::machine::Time;
 use crate::transport::RequestId;
 
 const CHECKS_IN_A_TIMEOUT: u8 = 4;

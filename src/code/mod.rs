@@ -59,7 +59,8 @@ pub use language::Language;
 pub use request::RequestCode;
 pub use response::ResponseCode;
 
-use crate::serial::{plain_settings, serde_integers};
+use crate::serial::serde_integers;
+use crate::settings::plain_settings;
 
 /// A RocketMQ release, as the number that every frame carries. Servers choose formats by it.
 #[doc(alias = "MQVersion")]

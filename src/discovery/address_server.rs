@@ -5,8 +5,9 @@ use alloc::string::String;
 use core::time::Duration;
 
 use crate::address::{AddressError, AddressList};
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
-use crate::text::Text;
+use crate::basics::Text;
+use crate::machine::{Clock, Machine, Outbox, Step, Time};
+use crate::settings::{ConfigError, refuse_zero, settings};
 
 /// The most of an answer that is looked at, and so the most that a driver need read.
 pub const MAX_ANSWER_LEN: usize = 64 << 10;

@@ -1,7 +1,8 @@
 //! The list of name servers, their health, and the choice among them.
 
+use alloc::collections::BTreeMap;
+
 use crate::address::{Address, AddressList, ListChange};
-use crate::machine::Table;
 
 /// The name servers of a cluster, and which of them to ask.
 ///
@@ -11,7 +12,7 @@ use crate::machine::Table;
 #[derive(Clone, Debug)]
 pub struct NameServers {
     list: AddressList,
-    health: Table<Address, Health>,
+    health: BTreeMap<Address, Health>,
     chosen: Option<Address>,
     /// Where in the list the next round starts.
     cursor: usize,
@@ -38,8 +39,13 @@ impl NameServers {
     /// Starts with a list, which may be empty. `seed` decides how this and every later list is shuffled.
     pub fn new(list: AddressList, seed: u64) -> Self {
         let random = fastrand::Rng::with_seed(seed);
-        let mut servers =
-            Self { list: AddressList::default(), health: Table::default(), chosen: None, cursor: 0, random };
+        let mut servers = Self {
+            list: AddressList::default(),
+            health: BTreeMap::default(),
+            chosen: None,
+            cursor: 0,
+            random,
+        };
         servers.update(list);
         servers
     }
@@ -51,8 +57,8 @@ impl NameServers {
         let change = self.list.change_to(&list);
         if change.is_change() {
             change.removed.iter().for_each(|gone| _ = self.health.remove(gone));
-            change.added.iter().for_each(|new| self.health.insert(new.clone(), Health::default()));
-            self.chosen.take_if(|chosen| !self.health.contains(chosen));
+            change.added.iter().for_each(|new| _ = self.health.insert(new.clone(), Health::default()));
+            self.chosen.take_if(|chosen| !self.health.contains_key(chosen));
             (self.list, self.cursor) = (list.shuffled(self.random.u64(..)), 0);
         }
         change
@@ -65,7 +71,7 @@ impl NameServers {
 
     /// Whether a server is in the list.
     pub fn contains(&self, server: &Address) -> bool {
-        self.health.contains(server)
+        self.health.contains_key(server)
     }
 
     /// The servers that are connected.

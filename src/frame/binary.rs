@@ -7,9 +7,9 @@ use bytes::BytesMut;
 use super::fields::{Field, Note, Notes, REACH};
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
-use crate::cursor::{Cursor, with_decimal};
 use crate::json::scan::{Fault, Scanner, Span};
-use crate::word::load;
+use crate::scan::cursor::{Cursor, with_decimal};
+use crate::scan::word::load;
 
 const OPAQUE: core::ops::Range<usize> = PREFIX_LEN + 5..PREFIX_LEN + 9;
 

@@ -8,7 +8,7 @@ use bytes::{Bytes, BytesMut};
 
 use super::{Encoding, FieldWriter, Flags, Frame, Header, MAX_FRAME_LEN, PREFIX_LEN, binary, json};
 use crate::code::{Language, RequestCode, ResponseCode, Version};
-use crate::machine::settings;
+use crate::settings::settings;
 
 /// A header that is larger than this, as few are, is written a second time.
 const FIRST_ROOM: usize = 640;

@@ -1,7 +1,7 @@
 //! What a typed header is.
 
 use super::Frame;
-use crate::text::{Text, excerpt};
+use crate::basics::{Text, excerpt};
 
 /// A typed view of some of a frame's fields, which may borrow from the frame for `'a`.
 ///

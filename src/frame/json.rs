@@ -9,12 +9,12 @@ use super::fields::{Field, Note, Notes, REACH};
 use super::value::Place;
 use super::view::Parts;
 use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
-use crate::cursor::Cursor;
 use crate::json::bare::is_own_text;
 use crate::json::escape::{find_closing_quote, is_plain, next_delimiter};
 use crate::json::scan::{Fault, Scanner, Span};
 use crate::json::spells_member;
-use crate::word::{load, starts_with};
+use crate::scan::cursor::Cursor;
+use crate::scan::word::{load, starts_with};
 
 /// The members that mean something.
 const MEMBERS: [&str; 7] = ["code", "extFields", "flag", "language", "opaque", "remark", "version"];

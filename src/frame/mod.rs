@@ -38,7 +38,8 @@ pub use header::{FieldWriter, Header, HeaderError};
 pub(crate) use value::{Place, Value, Values};
 pub use view::Frame;
 
-use crate::serial::{plain_settings, serde_integers, serde_names};
+use crate::serial::{serde_integers, serde_names};
+use crate::settings::plain_settings;
 
 /// The size of the largest frame that RocketMQ takes by default, its four length bytes included.
 pub const MAX_FRAME_LEN: usize = 16 << 20;

@@ -4,11 +4,12 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::ops::Range;
 
+use crate::basics::lossy;
 use crate::json::bare::bare_text;
 use crate::json::escape::{unescape, unescape_bytes};
 use crate::json::scan::Span;
-use crate::text::{lossy, parse_integer};
-use crate::word::digits;
+use crate::scan::integer::parse_integer;
+use crate::scan::word::digits;
 
 /// Where a value is. None starts at 0, so that stands for none.
 #[derive(Clone, Copy, Default)]

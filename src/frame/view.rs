@@ -12,9 +12,9 @@ use super::value::{Place, Values};
 use super::{
     EncodeError, Encoding, Envelope, Flags, Format, Header, HeaderError, PREFIX_LEN, binary, encode, json,
 };
+use crate::basics::lossy;
 use crate::code::{Language, RequestCode, ResponseCode, Version};
 use crate::json::JavaEnum;
-use crate::text::lossy;
 
 /// One request or reply: its bytes exactly as they came, and notes on where its parts are.
 ///

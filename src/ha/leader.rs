@@ -29,10 +29,11 @@ use super::partial::Partial;
 pub use super::waits::WaitId;
 use super::waits::Waits;
 use crate::address::Address;
+use crate::basics::ById;
 use crate::machine::{
-    ById, Clock, ConfigError, ConnId, Io, Lane, Machine, Networked, Outbox, Step, Time, earliest,
-    refuse_zero, settings,
+    Accepting, Clock, ConnId, ConnIds, Io, Machine, Networked, Outbox, Step, Time, earliest,
 };
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::Refused;
 
 settings! {
@@ -73,7 +74,7 @@ pub struct Leader {
     clock: Clock,
     log: Range<u64>,
     slaves: ById<ConnId, Slave>,
-    connections: u64,
+    conn_ids: ConnIds,
     waits: Waits,
     outbox: Outbox<Read, Event>,
 }
@@ -175,8 +176,13 @@ impl Leader {
     pub fn new(config: Config, log: Range<u64>, now: Time) -> Result<Self, ConfigError> {
         refuse_zero!(config => heartbeat_interval, silence_limit, wait_timeout, required_slaves, in_sync_gap);
         refuse_zero!(config => file_len, chunk_len, max_backlog, max_slaves, max_waits);
-        let (slaves, connections, waits, outbox) = Default::default();
-        Ok(Self { config, clock: Clock::new(now), log, slaves, connections, waits, outbox })
+        let (slaves, waits, outbox) = Default::default();
+        Ok(Self { config, clock: Clock::new(now), log, slaves, conn_ids: ConnIds::ALL, waits, outbox })
+    }
+
+    /// For a machine that has other connections too. Call it before the first is made.
+    pub(crate) fn set_conn_ids(&mut self, ids: ConnIds) {
+        self.conn_ids = ids;
     }
 
     /// Takes in a connection that the driver has accepted. If this is refused, the driver closes it.
@@ -188,8 +194,7 @@ impl Leader {
         self.handle_timeout(now);
         Refused::at_cap(self.slaves.len(), self.config.max_slaves, "max_slaves")?;
         Refused::at_cap(self.outbox.len(), self.config.max_waits, "max_waits")?;
-        self.connections += 1;
-        let (conn, now) = (Lane::Leader.conn(self.connections), self.clock.now());
+        let (conn, now) = (self.conn_ids.issue(), self.clock.now());
         let (report, holds, next, unwritten) = Default::default();
         self.slaves.insert(
             conn,
@@ -421,5 +426,11 @@ impl Networked for Leader {
 
     fn wants_read(&self, _: ConnId) -> bool {
         true
+    }
+}
+
+impl Accepting for Leader {
+    fn handle_accepted(&mut self, now: Time, (): (), peer: Address) -> Result<ConnId, Refused> {
+        self.accept(now, peer)
     }
 }

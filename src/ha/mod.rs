@@ -21,7 +21,7 @@ pub mod leader;
 mod partial;
 mod waits;
 
-use crate::text::Text;
+use crate::basics::Text;
 
 /// Why a connection of the HA stream has ended.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,8 @@
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
-use crate::machine::{ById, Time, Timers};
+use crate::basics::ById;
+use crate::machine::{Time, Timers};
 
 /// The name of one wait for replication. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

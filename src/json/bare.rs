@@ -7,7 +7,7 @@ use core::mem;
 use super::scalar::{Decimal, without_suffix};
 use super::scan::{Fault, Scanner};
 use super::to_vec;
-use crate::text::lossy;
+use crate::basics::lossy;
 
 /// Whether a value's text is surely its bytes, as that of an integer or a boolean is.
 pub(crate) fn is_own_text(value: &[u8]) -> bool {

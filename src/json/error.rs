@@ -3,7 +3,7 @@ use alloc::string::{String, ToString};
 use core::fmt;
 
 use super::scan::Fault;
-use crate::text::{Text, excerpt};
+use crate::basics::{Text, excerpt};
 
 /// Why a value could not be read or written. The message names the cause, the member and the byte.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,9 +3,9 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::block::{self, LEN, any_of};
-use crate::cursor::Cursor;
-use crate::word::{below, equal, find, find_in_words, first, first_of_two, window};
+use crate::scan::block::{self, LEN, any_of};
+use crate::scan::cursor::Cursor;
+use crate::scan::word::{below, equal, find, find_in_words, first, first_of_two, window};
 
 #[inline(always)]
 fn delimiter(word: u64) -> u64 {
@@ -124,7 +124,7 @@ pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
     }
     loop {
         let plain = find(rest, 0, |word| equal(word, b'\\')).unwrap_or(rest.len());
-        crate::word::copy(&mut out[len..len + plain], &rest[..plain]);
+        crate::scan::word::copy(&mut out[len..len + plain], &rest[..plain]);
         if plain == rest.len() {
             out.truncate(len + plain);
             return out;

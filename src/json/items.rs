@@ -12,8 +12,8 @@ use super::de::Reader;
 use super::escape::next_delimiter;
 use super::key::Key;
 use super::scan::{Span, starts_plain_value};
-use crate::text::lossy;
-use crate::word::{load, starts_with};
+use crate::basics::lossy;
+use crate::scan::word::{load, starts_with};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {

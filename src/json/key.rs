@@ -6,7 +6,7 @@ use serde::de::{Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor}
 
 use super::Error;
 use super::scalar::{boolean, double, integer};
-use crate::text::excerpt;
+use crate::basics::excerpt;
 
 pub(super) struct Key<'de>(pub Cow<'de, str>);
 

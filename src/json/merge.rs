@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::Error;
 use super::scan::Scanner;
-use crate::text::Text;
+use crate::basics::Text;
 
 /// Joins pages, each an object, without reading them into types: each member as it first comes, except that
 /// one named in `tables` has its entries from all pages.

@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use super::scan::Scanner;
 use super::{Error, MAX_EXPANSION};
-use crate::text::excerpt;
+use crate::basics::excerpt;
 
 type Children = BTreeMap<String, Range<usize>>;
 

@@ -10,8 +10,8 @@ use core::ops::Range;
 use super::MAX_DEPTH;
 use super::escape::{find_delimiter, read_escape, unescape};
 use super::scalar::{self, Decimal};
-use crate::text::lossy;
-use crate::word::leading_digits;
+use crate::basics::lossy;
+use crate::scan::word::leading_digits;
 
 /// What should have stood at a position.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use serde::ser::{self, Serialize};
 use super::Error;
 use super::escape::{is_plain, unescape_bytes};
 use super::hints::{NOT_FOR_JAVA, OBJECT_KEY};
-use crate::cursor::Cursor;
+use crate::scan::cursor::Cursor;
 
 /// Writes a value as RocketMQ's Java classes do. Every release reads this form.
 ///

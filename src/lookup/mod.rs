@@ -34,11 +34,11 @@ pub use outcome::{Event, NoAnswer};
 use question::Question;
 
 use crate::address::{Address, AddressList, ListChange};
+use crate::basics::ById;
 use crate::discovery::NameServers;
-use crate::machine::{
-    ById, ConfigError, Machine, Step, Time, Timers, earliest, networked_by, refuse_zero, settings,
-};
+use crate::machine::{Machine, Step, Time, Timers, earliest, forward_networked};
 use crate::protocol::{Call, Request};
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::{self, CloseReason, Pool, Refused, RequestId, Ticket};
 
 settings! {
@@ -199,6 +199,11 @@ impl Lookup {
         self.config.timeout
     }
 
+    /// The time of the latest input.
+    pub fn now(&self) -> Time {
+        self.pool.now()
+    }
+
     /// The connections.
     pub fn pool(&self) -> &Pool {
         &self.pool
@@ -300,4 +305,4 @@ impl Machine for Lookup {
     }
 }
 
-networked_by!(Lookup, pool);
+forward_networked!(Lookup, pool);

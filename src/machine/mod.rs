@@ -1,7 +1,7 @@
 //! The calling convention that all state machines share.
 //!
-//! - `handle_…` methods tell a machine a **fact**: time has passed, bytes have come, a socket has closed.
-//! - Other methods that take the time make a **wish**. A refused wish changes nothing.
+//! - `handle_…` methods give a machine an **input**: time has passed, bytes have come, a socket has closed.
+//! - Other methods that take the time give it a **command**. A command that is [`Refused`] changes nothing.
 //! - [`Machine::poll`] is the only way out. Give any number of inputs, poll until [`Step::Idle`], then sleep
 //!   until its `wake` or the next input. Polling late delays work and corrupts nothing.
 //!
@@ -9,6 +9,9 @@
 //!
 //! [`Io`] and a machine's actions are obligations, so their enums are closed and no wildcard can swallow a new one.
 //! Events may grow, and a new one is safe to ignore.
+//!
+//! [`Clock`], [`Timers`], [`earliest`] and [`forward_networked!`] are a kit for machines of your own, and [`Pair`] runs
+//! two on one driver. The package's `docs/machines.md` shows how.
 //!
 //! ```
 //! use rocketmq_wire::lookup::Lookup;
@@ -28,24 +31,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod by_id;
-mod config;
+mod conn_id;
 mod outbox;
-mod table;
+mod pair;
+mod refused;
 mod time;
 mod timers;
 
 use bytes::Bytes;
 
-pub(crate) use by_id::ById;
-pub use config::ConfigError;
-pub(crate) use config::{refuse_zero, settings};
+pub use conn_id::ConnId;
+pub(crate) use conn_id::ConnIds;
 pub(crate) use outbox::Outbox;
-pub(crate) use table::Table;
-pub use time::{Time, UnixMillis};
-pub(crate) use timers::{Clock, Timers, earliest};
+pub use pair::{Either, First, Pair, Second};
+pub use refused::Refused;
+pub use time::Time;
+pub use timers::{Clock, Timers, earliest};
 
 use crate::address::Address;
+pub use crate::basics::UnixMillis;
+pub use crate::settings::ConfigError;
 
 /// A state machine: inputs go in by its methods, and everything comes out by [`poll`](Self::poll).
 pub trait Machine {
@@ -63,7 +68,7 @@ pub trait Machine {
 
 /// A [`Machine`] that uses TCP connections. One driver serves them all.
 ///
-/// Facts about a connection that has been closed are dropped.
+/// Inputs about a connection that has been closed are dropped.
 pub trait Networked: Machine {
     /// An [`Io::Connect`] has succeeded.
     fn handle_connected(&mut self, now: Time, conn: ConnId);
@@ -85,6 +90,19 @@ pub trait Networked: Machine {
     fn wants_read(&self, conn: ConnId) -> bool;
 }
 
+/// A [`Networked`] machine that serves the connections that its driver accepts.
+///
+/// `L` says which listener a connection has come to. Most machines have one, and call it `()`. A broker has a second,
+/// and a [`Pair`] has those of both its machines.
+pub trait Accepting<L = ()>: Networked {
+    /// The driver has accepted a connection. Gives the name that it has from now on.
+    ///
+    /// # Errors
+    ///
+    /// If the machine has no room for it, or is shut down. The driver then closes it.
+    fn handle_accepted(&mut self, now: Time, listener: L, peer: Address) -> Result<ConnId, Refused>;
+}
+
 /// One answer of [`Machine::poll`].
 #[derive(Debug)]
 #[must_use]
@@ -102,6 +120,18 @@ pub enum Step<A, E> {
     },
 }
 
+impl<A, E> Step<A, E> {
+    /// Turns a wrapped machine's action or event into its wrapper's.
+    pub fn map<B, F>(self, action: impl FnOnce(A) -> B, event: impl FnOnce(E) -> F) -> Step<B, F> {
+        match self {
+            Self::Io(io) => Step::Io(io),
+            Self::Do(inner) => Step::Do(action(inner)),
+            Self::Note(inner) => Step::Note(event(inner)),
+            Self::Idle { wake } => Step::Idle { wake },
+        }
+    }
+}
+
 /// Something to do on a socket. Each is an obligation, so this enum will not grow.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Io {
@@ -109,19 +139,19 @@ pub enum Io {
     Connect {
         /// The name of the connection from now on.
         conn: ConnId,
-        /// Where to.
+        /// An IP address or a name to resolve, with its port.
         to: Address,
     },
     /// Write these bytes after all earlier ones, and report progress with [`Networked::handle_written`].
     Send {
-        /// The connection.
+        /// A connection that is open.
         conn: ConnId,
-        /// The bytes.
+        /// Any number of frames. Keep them until they are written.
         bytes: Bytes,
     },
     /// Close the connection, or give up connecting, and drop what is unwritten. No answer is needed.
     Close {
-        /// The connection.
+        /// A connection that is open or being made. The machine has forgotten it.
         conn: ConnId,
     },
 }
@@ -141,94 +171,38 @@ impl core::fmt::Debug for Io {
     }
 }
 
-/// The name of one connection of one machine. It is never used again; a reconnect gets a new one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ConnId(u64);
-
-impl ConnId {
-    /// For machines of your own, and for drivers that keep ids as numbers.
-    pub const fn from_u64(number: u64) -> Self {
-        Self(number)
-    }
-
-    /// The id as a number.
-    pub const fn as_u64(self) -> u64 {
-        self.0
-    }
-}
-
-/// The machines that make [`ConnId`]s. Each has numbers of its own, so that a broker can run all three.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Lane {
-    Pool,
-    Follower,
-    Leader,
-}
-
-impl Lane {
-    pub fn conn(self, number: u64) -> ConnId {
-        ConnId(3 * number + self as u64)
-    }
-
-    pub fn of(conn: ConnId) -> Self {
-        [Self::Pool, Self::Follower, Self::Leader][(conn.0 % 3) as usize]
-    }
-}
-
-/// How far a machine is with shutting down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Running,
-    /// Waiting for servers to confirm that it has left.
-    Leaving,
-    /// The connections have been told to close.
-    Closing,
-    Stopped,
-}
-
-/// Implements [`Networked`] for a machine that leaves its sockets to a field.
-macro_rules! networked_by {
-    ($machine:ty, $field:ident) => {
-        impl $crate::machine::Networked for $machine {
-            fn handle_connected(&mut self, now: Time, conn: $crate::machine::ConnId) {
-                self.$field.handle_connected(now, conn);
+/// Implements [`Networked`] for a machine that leaves its sockets to a field: `forward_networked!(Wrapper, client)`.
+///
+/// Generic parameters go first, in brackets: `forward_networked!([M: Networked] Logged<M>, inner)`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __forward_networked {
+    ([$($generics:tt)*] $machine:ty, $($field:tt).+) => {
+        impl<$($generics)*> $crate::machine::Networked for $machine {
+            fn handle_connected(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId) {
+                $crate::machine::Networked::handle_connected(&mut self.$($field).+, now, conn);
             }
 
-            fn handle_bytes(&mut self, now: Time, conn: $crate::machine::ConnId, bytes: &[u8]) -> usize {
-                self.$field.handle_bytes(now, conn, bytes)
+            fn handle_bytes(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId, bytes: &[u8]) -> usize {
+                $crate::machine::Networked::handle_bytes(&mut self.$($field).+, now, conn, bytes)
             }
 
-            fn handle_written(&mut self, now: Time, conn: $crate::machine::ConnId, count: usize) {
-                self.$field.handle_written(now, conn, count);
+            fn handle_written(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId, count: usize) {
+                $crate::machine::Networked::handle_written(&mut self.$($field).+, now, conn, count);
             }
 
-            fn handle_closed(&mut self, now: Time, conn: $crate::machine::ConnId, cause: &str) {
-                self.$field.handle_closed(now, conn, cause);
+            fn handle_closed(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId, cause: &str) {
+                $crate::machine::Networked::handle_closed(&mut self.$($field).+, now, conn, cause);
             }
 
             fn wants_read(&self, conn: $crate::machine::ConnId) -> bool {
-                self.$field.wants_read(conn)
+                $crate::machine::Networked::wants_read(&self.$($field).+, conn)
             }
         }
     };
-}
-pub(crate) use networked_by;
-
-/// For the `poll` loop of a machine that wires parts: handles one step of a part and goes round again, or gives
-/// the part's `wake` if it is idle.
-macro_rules! poll_part {
-    ($part:expr, $($step:pat => $handle:expr),+ $(,)?) => {
-        match $part.poll() {
-            Step::Io(io) => return Step::Io(io),
-            Step::Idle { wake } => wake,
-            $(
-                #[allow(unreachable_code, reason = "some steps are returned to the caller")]
-                $step => {
-                    $handle;
-                    continue;
-                }
-            )+
-        }
+    ($machine:ty, $($field:tt).+) => {
+        $crate::machine::forward_networked!([] $machine, $($field).+);
     };
 }
-pub(crate) use poll_part;
+#[doc(inline)]
+pub use __forward_networked as forward_networked;

@@ -2,7 +2,7 @@ use alloc::collections::VecDeque;
 
 use super::{ConnId, Io, Step, Time};
 
-/// What a machine has to say, in order.
+/// What a machine has to say, in order. It never holds `Idle`.
 #[derive(Debug)]
 pub(crate) struct Outbox<A, E>(VecDeque<Step<A, E>>);
 
@@ -36,11 +36,18 @@ impl<A, E> Outbox<A, E> {
 
     /// Withdraws the actions that `keep` does not want.
     pub fn retain_actions(&mut self, mut keep: impl FnMut(&A) -> bool) {
-        self.0.retain(|step| if let Step::Do(action) = step { keep(action) } else { true });
+        self.0.retain(|step| match step {
+            Step::Do(action) => keep(action),
+            _ => true,
+        });
+    }
+
+    pub fn pop(&mut self) -> Option<Step<A, E>> {
+        self.0.pop_front()
     }
 
     /// The next step, or else `Idle`.
     pub fn poll(&mut self, wake: impl FnOnce() -> Option<Time>) -> Step<A, E> {
-        self.0.pop_front().unwrap_or_else(|| Step::Idle { wake: wake() })
+        self.pop().unwrap_or_else(|| Step::Idle { wake: wake() })
     }
 }

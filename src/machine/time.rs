@@ -2,8 +2,6 @@ use core::fmt;
 use core::ops::{Add, AddAssign, Sub};
 use core::time::Duration;
 
-use crate::serial::serde_integers;
-
 /// A moment on the caller's monotonic clock, counted from an origin that the caller picks.
 ///
 /// Arithmetic saturates, 584 years after the origin, and a deadline that lies there never comes.
@@ -63,22 +61,5 @@ impl Sub for Time {
 impl fmt::Debug for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (*self - Self::ZERO).fmt(f)
-    }
-}
-
-/// Wall-clock time as it goes on the wire: milliseconds since 1970. It never sets a deadline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct UnixMillis(pub i64);
-
-serde_integers!(UnixMillis);
-
-#[cfg(feature = "std")]
-impl From<std::time::SystemTime> for UnixMillis {
-    fn from(time: std::time::SystemTime) -> Self {
-        let millis = |duration: Duration| duration.as_millis().try_into().unwrap_or(i64::MAX);
-        Self(
-            time.duration_since(std::time::UNIX_EPOCH)
-                .map_or_else(|before| -millis(before.duration()), millis),
-        )
     }
 }

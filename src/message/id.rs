@@ -7,9 +7,8 @@ use core::net::{IpAddr, SocketAddr};
 use core::ops::Deref;
 use core::str::FromStr;
 
-use crate::machine::UnixMillis;
+use crate::basics::{Text, UnixMillis, excerpt};
 use crate::serial::serde_text;
-use crate::text::{Text, excerpt};
 
 /// Where a message is stored: the id that a broker gives it.
 ///

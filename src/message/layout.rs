@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
 
-use crate::text::lossy;
+use crate::basics::lossy;
 
 /// Reads the records or items in some bytes, one at a time.
 ///

@@ -1,7 +1,7 @@
 //! The properties that RocketMQ itself gives a meaning.
 
 use super::{Properties, PropertyError};
-use crate::machine::UnixMillis;
+use crate::basics::UnixMillis;
 
 macro_rules! texts {
     ($($(#[$doc:meta])* $get:ident $(, $set:ident)? = $key:literal;)*) => {

@@ -4,10 +4,9 @@ use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
 use core::fmt;
 
-use crate::block::{LEN, any_of};
-use crate::gather::gather;
-use crate::text::{Text, excerpt};
-use crate::word::{HIGH_BITS, equal, find, load, window};
+use crate::basics::{Text, excerpt};
+use crate::scan::block::{LEN, any_of};
+use crate::scan::word::{HIGH_BITS, equal, find, load, window};
 
 const ASSIGN: u8 = 1;
 const END: u8 = 2;
@@ -96,7 +95,7 @@ impl<'a> Properties<'a> {
     /// The properties as Java would see them.
     #[inline]
     pub fn to_map(&self) -> BTreeMap<&str, &str> {
-        gather(self.iter())
+        self.iter().collect()
     }
 
     /// Sets a property, in place of any earlier value. An empty value removes it.

@@ -8,8 +8,8 @@ use core::net::{Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use super::id::HostBytes;
 use super::layout::{Expected, Parts, put_record, sequence, short_len};
 use super::{Messages, OffsetId, Properties, RecordError, SysFlags, TooLong, checksum};
+use crate::basics::UnixMillis;
 use crate::compress::{CompressError, MAX_INFLATED_LEN};
-use crate::machine::UnixMillis;
 use crate::serial::{Base64, serde_fields};
 
 const MAGIC: i32 = 0xDAA3_20A7_u32 as i32;

@@ -1,5 +1,5 @@
+use crate::basics::flags;
 use crate::compress::{CompressError, Compression};
-use crate::number::flags;
 use crate::serial::serde_names;
 
 flags! {

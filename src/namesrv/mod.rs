@@ -27,7 +27,9 @@ pub mod registry;
 use registry::{KvStore, Registry};
 
 use crate::address::Address;
-use crate::machine::{ConfigError, ConnId, Io, Machine, Phase, Step, Time, earliest, networked_by, settings};
+use crate::machine::{Accepting, ConnId, Io, Machine, Step, Time, earliest, forward_networked};
+use crate::role::Phase;
+use crate::settings::{ConfigError, settings};
 use crate::transport::{self, Pool, Refused};
 
 settings! {
@@ -107,6 +109,11 @@ impl NameServer {
         }
     }
 
+    /// The time of the latest input.
+    pub fn now(&self) -> Time {
+        self.pool.now()
+    }
+
     /// What the server knows.
     pub fn registry(&self) -> &Registry {
         &self.registry
@@ -162,4 +169,10 @@ impl Machine for NameServer {
     }
 }
 
-networked_by!(NameServer, pool);
+forward_networked!(NameServer, pool);
+
+impl Accepting for NameServer {
+    fn handle_accepted(&mut self, now: Time, (): (), peer: Address) -> Result<ConnId, Refused> {
+        self.accept(now, peer)
+    }
+}

@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::ReadError;
+use crate::basics::{Text, lossy};
 use crate::frame::{EncodeError, Frame};
 use crate::json;
 use crate::message::{Batch, Records};
-use crate::text::{Text, lossy};
 
 /// A type that a frame's body can be read as and written from.
 ///

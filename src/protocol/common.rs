@@ -3,10 +3,9 @@
 use core::cmp::Ordering;
 
 use super::prelude::{Str, Text, UnixMillis, bodies, headers, wire_integers};
+use crate::basics::{flags, java_order, named};
 use crate::code::Version;
 use crate::message::SysFlags;
-use crate::number::{flags, named};
-use crate::text::java_order;
 
 flags! {
     /// What may be done with a topic, or on a broker.

@@ -7,8 +7,8 @@ use core::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Body, ReadError};
+use crate::basics::{Text, excerpt, lossy};
 use crate::frame::{EncodeError, Frame};
-use crate::text::{Text, excerpt, lossy};
 
 /// Settings as lines of `key=value`, kept as their wire text. Equality is that of the text.
 ///

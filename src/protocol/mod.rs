@@ -86,10 +86,10 @@ mod prelude {
     pub(super) use super::common::*;
     pub(super) use super::table::{bodies, enums, headers, requests, wire_integers};
     pub(super) use super::{ConfigText, DataVersion, Secret, VersionText};
-    pub(super) use crate::machine::UnixMillis;
+    pub(super) use crate::basics::Text;
+    pub(super) use crate::basics::UnixMillis;
+    pub(super) use crate::basics::{flags, named};
     pub(super) use crate::message::Records;
-    pub(super) use crate::number::{flags, named};
-    pub(super) use crate::text::Text;
 
     pub(super) type Str<'a> = Cow<'a, str>;
 }

@@ -3,10 +3,10 @@
 use core::fmt;
 
 use super::{Body, Request};
+use crate::basics::Text;
 use crate::code::{RequestCode, ResponseCode};
 use crate::frame::{EncodeError, Envelope, Frame, HeaderError};
 use crate::json;
-use crate::text::Text;
 
 /// A request as a server sees it. The header is typed; the body is parsed when it is asked for.
 #[non_exhaustive]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::table::Field;
 use super::{Body, ReadError};
+use crate::basics::Text;
 use crate::frame::{EncodeError, FieldWriter, Frame, Value};
-use crate::text::Text;
 
 /// A password or a secret key, or a body that holds some. `Debug` does not show it; serde writes it, as Java
 /// needs it.

@@ -4,8 +4,8 @@ use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
+use crate::basics::{Text, java_order};
 use crate::protocol::MessageQueue;
-use crate::text::{Text, java_order};
 
 /// A way to share queues. Each consumer works out its own share, so all of a group must use the same.
 ///

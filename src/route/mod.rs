@@ -26,8 +26,8 @@ pub use change::has_changed;
 pub use queues::{PublishInfo, SubscribeInfo};
 pub use static_topic::static_owners;
 
-pub use crate::hash::JavaHash;
-use crate::text::Text;
+pub use crate::basics::JavaHash;
+use crate::basics::Text;
 
 /// The most queues that a route may have for sending, and for reading.
 ///

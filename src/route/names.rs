@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::cmp::Ordering;
 
-use crate::text::{Text, java_order, java_prefix};
+use crate::basics::{Text, java_order, java_prefix};
 
 /// A broker name that is quick to compare, and the position of its entry.
 #[derive(Clone, Copy)]

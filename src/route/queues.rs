@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 
 use super::names::{Name, sorted};
 use super::{MAX_NAME_LEN, MAX_QUEUES, RouteError, static_owners};
+use crate::basics::{Text, excerpt};
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue, Perm};
-use crate::text::{Text, excerpt};
 
 /// The queues that a producer sends to, in the order that Java's producers have them.
 #[doc(alias = "TopicPublishInfo", alias = "topicRouteData2TopicPublishInfo")]

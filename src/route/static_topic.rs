@@ -5,10 +5,9 @@ use alloc::format;
 
 use super::queues::expand;
 use super::{MAX_NAME_LEN, RouteError};
-use crate::gather::gather;
+use crate::basics::Text;
 use crate::protocol::MessageQueue;
 use crate::protocol::routes::{GLOBAL_SCOPE, TopicQueueMappingInfo, TopicRouteData};
-use crate::text::Text;
 
 /// The owner of a logical queue that no broker claims.
 const NO_OWNER: Text = Text::from_static("__syslo__none__");
@@ -55,5 +54,5 @@ pub fn static_owners(
         let claim = scopes.get(&queue.broker_name).and_then(|scope| scope.claims.get(&queue.queue_id));
         (queue, claim.map_or(NO_OWNER, |info| info.broker_name.clone()))
     };
-    Ok(gather(queues.into_iter().map(with_owner)))
+    Ok(queues.into_iter().map(with_owner).collect())
 }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::FromText;
+use crate::basics::FromText;
 
 /// Bytes as base64. serde's own form for them is a list of numbers in JSON, which is three times as long.
 pub(crate) struct Base64<T>(pub T);

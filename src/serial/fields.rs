@@ -4,7 +4,7 @@ use core::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 
-use crate::text::{Text, excerpt};
+use crate::basics::{Text, excerpt};
 
 /// A struct that is read one field at a time.
 pub(crate) trait Fields {

@@ -4,13 +4,10 @@
 //! and they are generic, so a program compiles only those that it uses.
 
 mod base64;
-mod duration;
 mod fields;
-mod setting;
 
 pub(crate) use self::base64::Base64;
 pub(crate) use fields::{Fields, Fill, serde_fields, stats};
-pub(crate) use setting::{Setting, Shown, Update, plain_settings, write_setting};
 
 /// Gives wrappers of an integer the form of that integer.
 macro_rules! serde_integers {
@@ -44,7 +41,7 @@ macro_rules! serde_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let parsed = deserializer.deserialize_str($crate::text::FromText(str::parse::<Self>))?;
+                let parsed = deserializer.deserialize_str($crate::basics::FromText(str::parse::<Self>))?;
                 parsed.map_err(serde::de::Error::custom)
             }
         }
@@ -66,7 +63,7 @@ macro_rules! serde_names {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_str($crate::text::FromText(|name: &str| match name {
+                deserializer.deserialize_str($crate::basics::FromText(|name: &str| match name {
                     $($name => Ok(Self::$variant),)*
                     _ => Err(serde::de::Error::unknown_variant(name, &[$($name),*])),
                 }))?

@@ -1,9 +1,9 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
+use crate::basics::Text;
 use crate::frame::{Format, MAX_FRAME_LEN};
-use crate::machine::{ConfigError, refuse_zero, settings};
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 
 settings! {
     /// The settings of a [`Pool`](super::Pool). No period or cap may be zero.

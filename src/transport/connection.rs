@@ -6,8 +6,9 @@ use super::RequestId;
 use super::reader::Reader;
 use super::writer::Writer;
 use crate::address::Address;
+use crate::basics::ById;
 use crate::frame::Frame;
-use crate::machine::{ById, Time};
+use crate::machine::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {

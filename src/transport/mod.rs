@@ -34,7 +34,9 @@ mod ticket;
 mod writer;
 
 pub use config::Config;
-pub use outcome::{CloseReason, Event, Failure, FailureKind, Refused, Stats};
+pub use outcome::{CloseReason, Event, Failure, FailureKind, Stats};
 pub use peer::Peer;
 pub use pool::Pool;
 pub use ticket::{RequestId, Ticket};
+
+pub use crate::machine::Refused;

@@ -1,10 +1,10 @@
-//! What comes out of a pool: events, refusals, failures and counters.
+//! What comes out of a pool: events, failures and counters.
 
 use super::RequestId;
-use crate::address::{Address, AddressError};
-use crate::frame::{DecodeError, EncodeError, Frame};
-use crate::machine::ConnId;
-use crate::text::Text;
+use crate::address::Address;
+use crate::basics::Text;
+use crate::frame::{DecodeError, Frame};
+use crate::machine::{ConnId, Refused};
 
 /// What a [`Pool`](super::Pool) reports.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,62 +139,6 @@ pub enum FailureKind {
     /// A machine that had accepted it could not pass it on.
     #[error(transparent)]
     Refused(Refused),
-}
-
-/// Why a machine does not take a wish. Nothing has changed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Refused {
-    /// A cap has been reached. Poll, let some work end, and try again.
-    #[error("the limit {setting} ({limit}) has been reached")]
-    #[non_exhaustive]
-    Full {
-        /// The setting that holds the cap.
-        setting: &'static str,
-        /// Its value.
-        limit: usize,
-    },
-    /// The frame cannot be written.
-    #[error(transparent)]
-    Encode(#[from] EncodeError),
-    /// A reply was given where a request belongs, or the other way round.
-    #[error("a reply was given as a request, or a request as a reply")]
-    WrongDirection,
-    /// No route names this broker, or not with the member that was asked for.
-    #[error("no address is known for the broker {name:?}; is its topic watched, and its master up?")]
-    #[non_exhaustive]
-    UnknownBroker {
-        /// Its name.
-        name: Text,
-    },
-    /// The route names the broker with something that is no address.
-    #[error("the broker {name:?} has registered a bad address: {error}")]
-    #[non_exhaustive]
-    BadAddress {
-        /// Its name.
-        name: Text,
-        /// What is wrong, with the address.
-        error: AddressError,
-    },
-    /// Only a master can do this.
-    #[error("this broker is no master")]
-    NotMaster,
-    /// The list of name servers is empty.
-    #[error("no name server is known")]
-    NoNameServer,
-    /// The connection has ended.
-    #[error("the connection is closed")]
-    Closed,
-    /// The machine has been shut down.
-    #[error("shut down")]
-    ShutDown,
-}
-
-impl Refused {
-    /// Refuses if `count` has reached the cap.
-    pub(crate) fn at_cap(count: usize, limit: usize, setting: &'static str) -> Result<(), Self> {
-        if count < limit { Ok(()) } else { Err(Self::Full { setting, limit }) }
-    }
 }
 
 crate::serial::stats! {

@@ -6,14 +6,27 @@ use crate::protocol::{ReadError, Reply, Request};
 
 /// The name of one request of one machine. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RequestId(pub(crate) u64);
+pub struct RequestId(u64);
+
+impl RequestId {
+    /// For machines of your own that take requests.
+    pub const fn from_u64(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// The id as a number. A machine's ids rise.
+    pub const fn as_u64(self) -> u64 {
+        self.0
+    }
+}
 
 /// A [`RequestId`] that remembers what was asked, and so can type the reply.
 #[doc(alias = "ResponseFuture")]
 pub struct Ticket<R>(RequestId, PhantomData<fn() -> R>);
 
 impl<R: Request> Ticket<R> {
-    pub(crate) fn new(id: RequestId) -> Self {
+    /// Notes that the request with this id is an `R`.
+    pub fn new(id: RequestId) -> Self {
         Self(id, PhantomData)
     }
 

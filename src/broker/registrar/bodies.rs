@@ -6,15 +6,14 @@ use alloc::vec::Vec;
 use bytes::Bytes;
 
 use super::Config;
+use crate::basics::Text;
 use crate::broker::Topics;
-use crate::gather::gather;
 use crate::json;
 use crate::message::checksum;
 use crate::protocol::registration::RegisterBrokerBody;
 use crate::protocol::routes::TopicQueueMappingInfo;
 use crate::protocol::topics::{TopicConfig, TopicConfigs};
 use crate::protocol::{DataVersion, Perm};
-use crate::text::Text;
 
 /// One request's body.
 #[derive(Clone)]
@@ -102,9 +101,9 @@ impl Source<'_> {
                 .iter()
                 .map(|&topic| TopicConfig { perm: topic.perm & mask, ..topic.clone() })
                 .collect(),
-            mappings: gather(
-                details.map(|detail| (detail.topic.clone(), TopicQueueMappingInfo::from(detail))),
-            ),
+            mappings: details
+                .map(|detail| (detail.topic.clone(), TopicQueueMappingInfo::from(detail)))
+                .collect(),
             ..TopicConfigs::default()
         });
         // What the compressed form cannot hold goes in the plain one, and writing that cannot fail.

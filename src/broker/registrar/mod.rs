@@ -22,8 +22,10 @@
 mod bodies;
 mod task;
 
+use alloc::collections::BTreeMap;
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::string::ToString;
+use alloc::vec::Vec;
 use core::time::Duration;
 
 use bodies::{Bodies, Part, Source};
@@ -31,16 +33,15 @@ pub use task::{Event, Registered, Task, TaskId, TaskRequest};
 
 use super::{Identity, RequestError, Topics};
 use crate::address::{Address, AddressList};
+use crate::basics::{Text, UnixMillis};
 use crate::code::Version;
 use crate::compress::Compression;
 use crate::frame::{Frame, MAX_FRAME_LEN};
-use crate::machine::{
-    Clock, ConfigError, Machine, Outbox, Step, Table, Time, UnixMillis, earliest, refuse_zero, settings,
-};
+use crate::machine::{Clock, Machine, Outbox, Step, Time, earliest};
 use crate::protocol::registration::*;
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
 use crate::protocol::{BrokerId, Perm, ReadError, Reply};
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::Refused;
 
 /// What a frame keeps for a registration's header.
@@ -100,7 +101,7 @@ pub struct Registrar {
     perm: Perm,
     topics: Topics,
     bodies: Bodies,
-    servers: Table<Address, Server>,
+    servers: BTreeMap<Address, Server>,
     tasks: u64,
     /// Whether this round's comparisons may still start a registration.
     comparing: bool,
@@ -179,7 +180,7 @@ impl Registrar {
             perm: Perm::READ_WRITE,
             topics,
             bodies: Bodies::default(),
-            servers: Table::default(),
+            servers: BTreeMap::default(),
             tasks: 0,
             comparing: false,
             is_leaving: false,
@@ -248,7 +249,7 @@ impl Registrar {
             for address in list {
                 self.servers.insert(address.clone(), old.remove(address).unwrap_or_else(fresh));
             }
-            self.outbox.retain_actions(|task| self.servers.contains(&task.to));
+            self.outbox.retain_actions(|task| self.servers.contains_key(&task.to));
         }
         self.handle_timeout(now);
     }
@@ -283,7 +284,7 @@ impl Registrar {
     pub fn handle_outcome(&mut self, now: Time, id: TaskId, outcome: Result<Option<Frame>, RequestError>) {
         self.clock.advance(now);
         self.servers.values_mut().for_each(|server| _ = server.heartbeat.take_if(|open| *open == id));
-        let asked = self.servers.keys_where(|_, server| server.open.is_some_and(|open| open.0 == id)).pop();
+        let asked = self.servers_where(|server| server.open.is_some_and(|open| open.0 == id)).pop();
         let ended = asked.and_then(|to| Some((self.servers.get_mut(&to)?.open.take()?.1, to)));
         match ended {
             None | Some((Kind::Unregistration, _)) => {}
@@ -306,7 +307,7 @@ impl Registrar {
     pub fn shutdown(&mut self, now: Time) {
         if !core::mem::replace(&mut self.is_leaving, true) {
             self.outbox.retain_actions(|_| false);
-            for address in self.servers.keys_where(|_, _| true) {
+            for address in self.servers.keys().cloned().collect::<Vec<_>>() {
                 let Identity { cluster, broker_name, id, address: own, .. } = &self.identity;
                 let header =
                     UnregisterBrokerHeader::new(cluster, broker_name, *id, own.to_string()).into_owned();
@@ -366,6 +367,11 @@ impl Registrar {
     }
 
     /// Starts what is due for a server that has nothing open.
+    fn servers_where(&self, is_wanted: impl Fn(&Server) -> bool) -> Vec<Address> {
+        let wanted = self.servers.iter().filter(|(_, server)| is_wanted(server));
+        wanted.map(|(address, _)| address.clone()).collect()
+    }
+
     fn advance(&mut self, address: &Address) {
         let Some(server) = self.servers.get_mut(address).filter(|server| server.open.is_none()) else {
             return;
@@ -419,7 +425,7 @@ impl Registrar {
         let timeout =
             if kind == Kind::Unregistration { self.config.unregister_timeout } else { self.config.timeout };
         let id = self.task(address, request, oneway, timeout);
-        self.servers.get_or_default(address.clone()).open = Some((id, kind));
+        self.servers.entry(address.clone()).or_default().open = Some((id, kind));
     }
 
     fn task(&mut self, to: &Address, request: TaskRequest, oneway: bool, timeout: Duration) -> TaskId {
@@ -434,10 +440,9 @@ impl Registrar {
         let header = BrokerHeartbeatHeader::new(cluster, broker_name, address.to_string()).into_owned();
         let request =
             if self.config.broker_heartbeat { TaskRequest::Heartbeat(header) } else { self.comparison() };
-        for address in self.servers.keys_where(|_, server| server.is_connected && server.heartbeat.is_none())
-        {
+        for address in self.servers_where(|server| server.is_connected && server.heartbeat.is_none()) {
             let id = self.task(&address, request.clone(), true, interval);
-            self.servers.get_or_default(address).heartbeat = Some(id);
+            self.servers.entry(address).or_default().heartbeat = Some(id);
         }
     }
 }
@@ -462,7 +467,7 @@ impl Machine for Registrar {
                     || server.due.comparison
                     || !(server.due.topics.is_empty() && server.parts.is_empty())
             };
-            for address in self.servers.keys_where(|_, server| server.open.is_none() && is_due(server)) {
+            for address in self.servers_where(|server| server.open.is_none() && is_due(server)) {
                 self.advance(&address);
             }
         }

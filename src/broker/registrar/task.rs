@@ -7,11 +7,11 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use crate::address::Address;
+use crate::basics::Text;
 use crate::broker::RequestError;
 use crate::machine::Time;
 use crate::protocol::registration::*;
 use crate::protocol::{Call, DataVersion, Request};
-use crate::text::Text;
 use crate::transport::{Pool, Refused, RequestId};
 
 /// A request for the caller to send. Report its end to [`Registrar::handle_outcome`](super::Registrar::handle_outcome).

@@ -29,13 +29,14 @@ use super::metadata::PAGE_LEN;
 use crate::address::Address;
 use crate::code::{ResponseCode, Version};
 use crate::frame::Frame;
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Time, refuse_zero, settings};
+use crate::machine::{Clock, Machine, Outbox, Step, Time};
 use crate::protocol::assignment::{GetAllRequestModes, RequestModes};
 use crate::protocol::groups::{GetAllGroups, GetAllGroupsHeader, GroupConfigs};
 use crate::protocol::offsets::{ConsumerOffsets, GetAllConsumerOffsets};
 use crate::protocol::replication::{DelayOffsets, GetDelayOffsets};
 use crate::protocol::topics::{GetAllTopics, GetAllTopicsHeader, TopicConfigs};
 use crate::protocol::{Call, VersionText};
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::{Pool, Refused, RequestId};
 
 settings! {

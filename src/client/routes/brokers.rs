@@ -6,10 +6,10 @@ use core::mem;
 use core::ops::Bound;
 
 use crate::address::{Address, AddressError};
+use crate::basics::Text;
 use crate::machine::Time;
 use crate::protocol::BrokerId;
 use crate::protocol::routes::BrokerData;
-use crate::text::Text;
 
 /// The addresses of the brokers that cached routes name. For each name, the latest answer counts.
 #[doc(alias = "brokerAddrTable")]

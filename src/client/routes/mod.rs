@@ -18,22 +18,25 @@
 mod brokers;
 mod route;
 
+use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::time::Duration;
 
 pub use brokers::Brokers;
 pub use route::Route;
 
 use crate::address::Address;
+use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
-use crate::machine::{Clock, ConfigError, Machine, Outbox, Step, Table, Time, Timers, refuse_zero, settings};
+use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers};
 use crate::protocol::routes::{GetRoute, TopicRouteData};
 use crate::protocol::send::DEFAULT_TOPIC;
 use crate::protocol::{ReadError, Reply};
 use crate::route::{RouteError, has_changed};
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::Refused;
 
 /// How soon a route is looked up again that was asked for, and has lost a master.
@@ -68,7 +71,7 @@ pub struct RouteCache {
     config: Config,
     clock: Clock,
     random: fastrand::Rng,
-    topics: Table<Text, Topic>,
+    topics: BTreeMap<Text, Topic>,
     brokers: Brokers,
     timers: Timers<Text>,
     rounds: u64,
@@ -195,7 +198,7 @@ impl RouteCache {
     ///
     /// At the cap on topics.
     pub fn watch(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
-        if self.topics.contains(topic) {
+        if self.topics.contains_key(topic) {
             self.handle_timeout(now);
             return Ok(());
         }
@@ -224,7 +227,10 @@ impl RouteCache {
     /// Looks up again the topics whose last lookup failed, as is worth doing when name servers have been added.
     pub fn retry_failed(&mut self, now: Time) {
         self.handle_timeout(now);
-        self.topics.keys_where(|_, topic| topic.failing).into_iter().for_each(|name| self.ask(name));
+        let failing = self.topics.iter().filter(|(_, topic)| topic.failing);
+        for name in Vec::from_iter(failing.map(|(name, _)| name.clone())) {
+            self.ask(name);
+        }
     }
 
     /// A request to this group of brokers has failed, so its addresses may have changed. Looks up a route that
@@ -284,11 +290,11 @@ impl RouteCache {
 
     fn refresh_with(&mut self, now: Time, name: &str, create_with: Option<i32>) -> Result<(), Refused> {
         self.handle_timeout(now);
-        if !self.topics.contains(name) {
+        if !self.topics.contains_key(name) {
             Refused::at_cap(self.topics.len(), self.config.max_topics, "max_topics")?;
         }
         let name = Text::from(name);
-        let topic = self.topics.get_or_default(name.clone());
+        let topic = self.topics.entry(name.clone()).or_default();
         (topic.awaited, topic.create_with) = (true, create_with.or(topic.create_with));
         self.ask(name);
         Ok(())

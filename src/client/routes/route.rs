@@ -1,9 +1,9 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 
+use crate::basics::Text;
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue};
 use crate::route::{PublishInfo, RouteError, SubscribeInfo, static_owners};
-use crate::text::Text;
 
 /// A topic's route with its queues worked out.
 #[derive(Clone, Debug, PartialEq, Eq)]

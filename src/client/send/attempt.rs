@@ -3,9 +3,9 @@
 use alloc::sync::Arc;
 
 use super::content::Content;
+use crate::basics::Text;
 use crate::machine::Time;
 use crate::protocol::send::SendHeader;
-use crate::text::Text;
 
 /// The name of one send. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,9 +1,9 @@
 use core::net::{IpAddr, Ipv4Addr};
 use core::time::Duration;
 
+use crate::basics::Text;
 use crate::compress::Compression;
-use crate::machine::{ConfigError, refuse_zero, settings};
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 
 settings! {
     /// The settings of a [`Sender`](super::Sender).

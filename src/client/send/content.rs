@@ -5,11 +5,10 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::{Config, NotSent, Outgoing};
-use crate::machine::UnixMillis;
+use crate::basics::{Text, UnixMillis, excerpt};
 use crate::message::{
     MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, Transaction, UNIQUE_ID, UniqueIds,
 };
-use crate::text::{Text, excerpt};
 
 const RETRY_PREFIX: &str = "%RETRY%";
 

@@ -2,13 +2,13 @@
 
 use alloc::vec::Vec;
 
+use crate::basics::Text;
 use crate::client::routes::NoRoute;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::message::TooLong;
 use crate::protocol::send::{SendMessage, SendReplyHeader};
 use crate::protocol::{MessageQueue, ReadError, Reply};
-use crate::text::Text;
 use crate::transport::{Failure, FailureKind, Refused};
 
 /// A send that has succeeded.

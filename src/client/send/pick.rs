@@ -1,12 +1,13 @@
 //! Choosing a queue.
 
+use alloc::collections::BTreeMap;
 use core::time::Duration;
 
 use super::sending::Sending;
+use crate::basics::Text;
 use crate::client::routes::Route;
-use crate::machine::{Table, Time};
+use crate::machine::Time;
 use crate::protocol::MessageQueue;
-use crate::text::Text;
 
 /// From which latency, in milliseconds, a broker is avoided for how many seconds. Java's table since 5.1.4.
 const PENALTIES: [(u64, u64); 5] = [(550, 2), (1800, 5), (3000, 6), (5000, 10), (15_000, 30)];
@@ -16,7 +17,7 @@ pub(super) const FAULT_LATENCY: Duration = Duration::from_secs(10);
 
 /// The brokers that have been slow, and until when each is avoided.
 #[derive(Debug, Default)]
-pub(super) struct Slow(Table<Text, Time>);
+pub(super) struct Slow(BTreeMap<Text, Time>);
 
 impl Slow {
     pub fn note(&mut self, now: Time, broker: &Text, latency: Duration) {
@@ -25,7 +26,7 @@ impl Slow {
             return;
         };
         self.0.retain(|_, until| *until > now);
-        let until = self.0.get_or_default(broker.clone());
+        let until = self.0.entry(broker.clone()).or_default();
         *until = (*until).max(now + Duration::from_secs(*seconds));
     }
 

@@ -26,11 +26,12 @@ use super::outcome::{Stored, read_reply};
 use super::sending::{Placement, Sending, Try, TryState};
 use super::topic::{Pacing, Topic};
 use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendId, Stats, TryId, pick};
+use crate::basics::{ById, Text, UnixMillis};
 use crate::client::routes::{NoRoute, Route};
 use crate::frame::Frame;
-use crate::machine::{ById, Clock, ConfigError, Machine, Outbox, Step, Time, Timers, UnixMillis, earliest};
+use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers, earliest};
 use crate::message::UniqueIds;
-use crate::text::Text;
+use crate::settings::ConfigError;
 use crate::transport::{Failure, FailureKind, Refused};
 
 /// Takes each send to its one outcome. It asks its caller for routes, and to make each try.

@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 
 use super::Cause;
 use super::content::Content;
+use crate::basics::Text;
 use crate::client::routes::Route;
 use crate::machine::Time;
 use crate::protocol::{BrokerId, MessageQueue};
 use crate::route::JavaHash;
-use crate::text::Text;
 
 #[derive(Debug)]
 pub(super) struct Sending {

@@ -1,6 +1,6 @@
 use core::time::Duration;
 
-use crate::machine::{ConfigError, refuse_zero, settings};
+use crate::settings::{ConfigError, refuse_zero, settings};
 
 settings! {
     /// The settings of a [`Follower`](super::Follower). None may be zero.

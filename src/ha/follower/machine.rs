@@ -16,9 +16,8 @@ use super::tail::Tail;
 use super::{Append, Config, Divergence, Event};
 use crate::address::Address;
 use crate::ha::Interruption;
-use crate::machine::{
-    Clock, ConfigError, ConnId, Io, Lane, Machine, Networked, Outbox, Step, Time, earliest,
-};
+use crate::machine::{Clock, ConnId, ConnIds, Io, Machine, Networked, Outbox, Step, Time, earliest};
+use crate::settings::ConfigError;
 
 /// From so many unpolled steps no new connection is made, so a caller that does not poll gets no pile of them.
 const MAX_UNPOLLED: usize = 8;
@@ -41,7 +40,7 @@ pub struct Follower {
     master: Option<Address>,
     mode: Mode,
     link: Option<Link>,
-    connections: u64,
+    conn_ids: ConnIds,
     retry_at: Time,
     tail: Tail,
     /// How many bytes have been handed out and not reported as stored.
@@ -72,7 +71,7 @@ impl Follower {
             master: None,
             mode: Mode::Following,
             link: None,
-            connections: 0,
+            conn_ids: ConnIds::ALL,
             retry_at: Time::ZERO,
             tail: Tail::new(log_end, config.overlap),
             unstored: 0,
@@ -183,6 +182,11 @@ impl Follower {
     pub(crate) fn reconnect(&mut self, now: Time) {
         self.hang_up(Interruption::Requested);
         self.retry_at = now;
+    }
+
+    /// For a machine that has other connections too. Call it before the first is made.
+    pub(crate) fn set_conn_ids(&mut self, ids: ConnIds) {
+        self.conn_ids = ids;
     }
 
     fn stage(&self) -> Option<Stage> {
@@ -364,8 +368,7 @@ impl Machine for Follower {
         if self.connect_at().is_some_and(|at| at <= now)
             && let Some(to) = self.master.clone()
         {
-            self.connections += 1;
-            let conn = Lane::Follower.conn(self.connections);
+            let conn = self.conn_ids.issue();
             self.link = Some(Link::new(conn, now + self.config.connect_timeout));
             self.outbox.io(Io::Connect { conn, to });
         }

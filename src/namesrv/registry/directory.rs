@@ -5,18 +5,17 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use crate::gather::gather;
-use crate::machine::{ById, ConnId, Table, Time};
+use crate::basics::{ById, Text};
+use crate::machine::{ConnId, Time};
 use crate::protocol::routes::{BrokerData, ClusterInfo, QueueData, TopicQueueMappingInfo, TopicRouteData};
 use crate::protocol::topics::{TopicConfig, TopicConfigs};
 use crate::protocol::{BrokerId, DataVersion, Perm, TopicSysFlags};
-use crate::text::Text;
 
 #[derive(Debug, Default)]
 pub(super) struct Directory {
-    pub groups: Table<Text, Group>,
+    pub groups: BTreeMap<Text, Group>,
     /// The entries of each topic, sorted by the names of their groups. None is empty.
-    topics: Table<Text, Vec<Entry>>,
+    topics: BTreeMap<Text, Vec<Entry>>,
     entries: usize,
 }
 
@@ -77,7 +76,7 @@ impl Group {
     }
 
     pub fn addresses(&self) -> BTreeMap<BrokerId, Text> {
-        gather(self.members.iter().map(|(id, member)| (id, member.address.clone())))
+        self.members.iter().map(|(id, member)| (id, member.address.clone())).collect()
     }
 
     pub fn id_of(&self, address: &str) -> Option<BrokerId> {
@@ -204,7 +203,10 @@ impl Directory {
     /// The topics whose flags, on their first group, `which` picks.
     pub fn topics(&self, which: fn(TopicSysFlags) -> bool) -> Vec<Text> {
         self.topics
-            .keys_where(|_, entries| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)))
+            .iter()
+            .filter(|(_, entries)| entries.first().is_some_and(|entry| which(entry.queues.sys_flags)))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     fn entry_mut(&mut self, topic: &str, group: &str) -> Option<&mut Entry> {
@@ -217,7 +219,7 @@ impl Directory {
         // Java accepts a topic without a name, and has no route for it.
         let group = self.groups.get_mut(&queues.broker_name).filter(|_| !topic.is_empty())?;
         // Most topics are on one or two groups, and a vector would start with room for four.
-        let entries = self.topics.get_or_insert(topic.clone(), || Vec::with_capacity(1));
+        let entries = self.topics.entry(topic.clone()).or_insert_with(|| Vec::with_capacity(1));
         let at = position(entries, &queues.broker_name).unwrap_or_else(|at| {
             entries.insert(at, Entry { queues: queues.clone(), registered: settings(queues), mapping: None });
             group.topics.insert(topic.clone());

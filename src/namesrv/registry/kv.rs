@@ -6,10 +6,10 @@ use core::mem;
 
 use super::requests::Refusal;
 use super::{Action, Registry};
+use crate::basics::Text;
 use crate::frame::Frame;
 use crate::json;
 use crate::machine::{ConnId, Time};
-use crate::text::Text;
 use crate::transport::Refused;
 
 /// How many changes may wait for the store to be saved.

@@ -1,15 +1,16 @@
 //! Brokers coming, staying and going.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::directory::{Group, Member};
 use super::requests::Refusal;
 use super::{Departure, Event, Registry};
-use crate::machine::{ConnId, Io, Table};
+use crate::basics::Text;
+use crate::machine::{ConnId, Io};
 use crate::protocol::registration::{RegisterBrokerBody, RegisterBrokerHeader, RegisterBrokerReplyHeader};
 use crate::protocol::{BrokerId, DataVersion, Perm};
-use crate::text::Text;
 use crate::transport::Refused;
 
 /// How many filter servers one broker may name.
@@ -52,7 +53,7 @@ impl Registry {
                 "register broker failed: a first registration must not have exactly one topic",
             ));
         }
-        if !self.names.contains(&key) && holder.is_none() {
+        if !self.names.contains_key(&key) && holder.is_none() {
             Refused::at_cap(self.names.len(), self.config.max_brokers, "max_brokers")?;
         }
         // Without a master the topics come from the first slave, if it is new enough to send the flag at all.
@@ -83,7 +84,8 @@ impl Registry {
         let group = self
             .directory
             .groups
-            .get_or_insert(name.clone(), || Group { cluster: cluster.clone(), ..Group::default() });
+            .entry(name.clone())
+            .or_insert_with(|| Group { cluster: cluster.clone(), ..Group::default() });
         (group.zone, group.acting_master) = (zone, header.enable_acting_master == Some(true));
         group.members.insert(
             id,
@@ -104,8 +106,8 @@ impl Registry {
         self.names.insert(key.clone(), name.clone());
         match self.by_conn.get_mut(&conn) {
             Some(keys) => keys.insert(key.clone(), ()),
-            None => self.by_conn.insert(conn, Table::default()).insert(key.clone(), ()),
-        }
+            None => self.by_conn.insert(conn, BTreeMap::default()).insert(key.clone(), ()),
+        };
         self.refresh(&key);
         if !is_renewal {
             self.outbox.note(Event::Joined { cluster: key.0, broker_name: name, id, address: key.1 });
@@ -141,7 +143,7 @@ impl Registry {
     }
 
     pub(super) fn remove_by_conn(&mut self, conn: ConnId) {
-        let keys = self.by_conn.get(&conn).into_iter().flat_map(Table::keys);
+        let keys = self.by_conn.get(&conn).into_iter().flat_map(BTreeMap::keys);
         let brokers =
             Vec::from_iter(keys.filter_map(|key| Some((self.names.get(key)?.clone(), key.1.clone()))));
         brokers.iter().for_each(|(name, address)| _ = self.remove(name, address, Departure::Disconnected));

@@ -23,6 +23,7 @@ mod kv;
 mod membership;
 mod requests;
 
+use alloc::collections::BTreeMap;
 use core::time::Duration;
 
 use directory::Directory;
@@ -30,15 +31,14 @@ use kv::Kv;
 pub use kv::KvStore;
 use membership::Key;
 
+use crate::basics::{ById, Text};
 use crate::frame::{Format, Frame};
-use crate::machine::{
-    ById, Clock, ConfigError, ConnId, Machine, Outbox, Step, Table, Time, Timers, refuse_zero, settings,
-};
+use crate::machine::{Clock, ConnId, Machine, Outbox, Step, Time, Timers};
 use crate::protocol::kv::ORDER_TOPIC_NAMESPACE;
 use crate::protocol::routes::{ClusterInfo, TopicRouteData};
 use crate::protocol::{BrokerId, Perm};
 use crate::route::MAX_NAME_LEN;
-use crate::text::Text;
+use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::Refused;
 
 settings! {
@@ -77,8 +77,8 @@ pub struct Registry {
     clock: Clock,
     directory: Directory,
     /// The group of each broker.
-    names: Table<Key, Text>,
-    by_conn: ById<ConnId, Table<Key, ()>>,
+    names: BTreeMap<Key, Text>,
+    by_conn: ById<ConnId, BTreeMap<Key, ()>>,
     timers: Timers<Key>,
     kv: Kv,
     outbox: Outbox<Action, Event>,

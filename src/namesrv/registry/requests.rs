@@ -8,15 +8,14 @@ use core::fmt::Display;
 
 use super::kv::Change;
 use super::{Action, Departure, Registry};
+use crate::basics::{Text, excerpt};
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame, Header};
-use crate::gather::gather;
 use crate::machine::ConnId;
 use crate::protocol::kv::*;
 use crate::protocol::registration::*;
 use crate::protocol::routes::*;
 use crate::protocol::{Body, BrokerId, Perm, Received, Request, TopicSysFlags};
-use crate::text::{Text, excerpt};
 
 /// A reply that says why a request has failed.
 pub(super) struct Refusal(ResponseCode, String);
@@ -166,7 +165,7 @@ impl Registry {
                 self.success(
                     request,
                     &(),
-                    &TopicList { address, topics: gather(clusters.into_keys().chain(brokers.into_keys())) },
+                    &TopicList { address, topics: clusters.into_keys().chain(brokers.into_keys()).collect() },
                 )
             }
             GetKv::CODE => {
@@ -235,7 +234,7 @@ impl Registry {
         );
         // Java stops at a group that it does not know, and then keeps what came before only for a known topic.
         let known =
-            queues.iter().take_while(|entry| self.directory.groups.contains(&entry.broker_name)).count();
+            queues.iter().take_while(|entry| self.directory.groups.contains_key(&entry.broker_name)).count();
         queues.truncate(if known == queues.len() || self.directory.route(&topic).is_some() {
             known
         } else {
@@ -271,7 +270,7 @@ fn keep_zone(route: &mut TopicRouteData, zone: &str) {
     };
     let dropped: Vec<_>;
     (route.brokers, dropped) = core::mem::take(&mut route.brokers).into_iter().partition(is_kept);
-    let names: BTreeSet<Text> = gather(dropped.iter().map(|broker| broker.broker_name.clone()));
+    let names: BTreeSet<Text> = dropped.iter().map(|broker| broker.broker_name.clone()).collect();
     route.queues.retain(|queues| !names.contains(&queues.broker_name));
     dropped
         .iter()

@@ -1,10 +1,7 @@
 //! Making a subscription from a filter.
 
 use super::{SQL_EXPRESSION, SubscriptionData};
-use crate::gather::gather;
-use crate::hash::JavaHash;
-use crate::machine::UnixMillis;
-use crate::text::Text;
+use crate::basics::{JavaHash, Text, UnixMillis};
 
 impl SubscriptionData {
     /// Subscribes to the messages that have one of some tags, as in `paid || shipped`. `*` or nothing means all.
@@ -28,8 +25,9 @@ impl SubscriptionData {
                 .split("||")
                 .map(|tag| tag.trim_matches(|c| c <= ' '))
                 .filter(|tag| !tag.is_empty());
-            subscription.tag_hashes = gather(tags.clone().map(|tag| JavaHash::from(tag).0));
-            (subscription.tags, subscription.expression) = (gather(tags.map(Text::from)), expression.into());
+            subscription.tag_hashes = tags.clone().map(|tag| JavaHash::from(tag).0).collect();
+            (subscription.tags, subscription.expression) =
+                (tags.map(Text::from).collect(), expression.into());
         }
         subscription
     }

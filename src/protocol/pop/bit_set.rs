@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::FromText;
+use crate::basics::FromText;
 
 /// Java needs no padding, and does not look at the spare bits.
 const AS_JAVA_READS: GeneralPurpose = GeneralPurpose::new(

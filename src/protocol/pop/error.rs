@@ -1,4 +1,4 @@
-use crate::text::{Text, excerpt};
+use crate::basics::{Text, excerpt};
 
 /// One of POP's strings does not parse, or cannot be written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

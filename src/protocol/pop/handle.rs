@@ -8,11 +8,9 @@ use alloc::vec::Vec;
 use super::{
     ChangeInvisibleTimeHeader, ChangeInvisibleTimeReplyHeader, PopReplyHeader, PopTextError, PoppedQueue,
 };
-use crate::machine::UnixMillis;
+use crate::basics::{Text, UnixMillis, named};
 use crate::message::StoredMessage;
-use crate::number::named;
 use crate::protocol::table::wire_texts;
-use crate::text::Text;
 
 /// The revive queue id that marks an ordered pop.
 pub const ORDERED_REVIVE_QUEUE: i32 = 999;

@@ -5,6 +5,7 @@ use alloc::format;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::basics::lossy;
 use crate::code::Version;
 use crate::compress::{Compression, MAX_INFLATED_LEN};
 use crate::frame::{EncodeError, Frame};
@@ -15,7 +16,6 @@ use crate::protocol::prelude::*;
 use crate::protocol::routes::TopicQueueMappingInfo;
 use crate::protocol::topics::{TopicConfig, TopicConfigs, TopicFilterType, TopicTable};
 use crate::protocol::{Body, ReadError};
-use crate::text::lossy;
 
 /// How many bytes of memory the values of a compressed registration may take, counted as
 /// [`json::MAX_MEMORY_PER_BYTE`] says. That is over a million topics, or 160,000 that have an attribute each: more than a

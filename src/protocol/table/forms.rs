@@ -4,10 +4,10 @@ use alloc::collections::BTreeMap;
 
 use serde::ser::{Error, Serialize, Serializer};
 
+use crate::basics::{Text, lossy};
 use crate::json;
 use crate::json::hints::{NOT_FOR_JAVA, OBJECT_KEY};
 use crate::protocol::MessageQueue;
-use crate::text::{Text, lossy};
 
 /// A map whose keys are queues, or a map of such maps. Java needs each key as an object, and standard JSON has the
 /// same text in a string.

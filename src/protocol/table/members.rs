@@ -7,9 +7,9 @@ use serde::de::{
 };
 use serde::ser::{Serialize, SerializeStruct};
 
+use crate::basics::FromText;
 use crate::json::hints::{IN_ORDER, UNLESS_BLANK};
 use crate::json::{self, spells_member};
-use crate::text::FromText;
 
 /// What `bodies!` tells of a body.
 pub(crate) trait Members: Default + DeserializeOwned {

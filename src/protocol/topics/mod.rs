@@ -14,7 +14,6 @@
 
 mod config;
 
-use crate::gather::gather;
 pub use config::{TopicConfig, TopicFilterType, TopicTable};
 
 use super::prelude::*;
@@ -259,7 +258,7 @@ impl From<&TopicQueueMappingDetail> for TopicQueueMappingInfo {
                 .map(|last| (*id, last.queue_id))
         });
         Self {
-            physical_ids: gather(served),
+            physical_ids: served.collect(),
             dirty: detail.dirty,
             epoch: detail.epoch,
             scope: detail.scope.clone(),

@@ -22,9 +22,11 @@ use super::connection::{Connection, State};
 use super::pending::Pending;
 use super::{CloseReason, Config, Event, FailureKind, Refused, RequestId, Stats};
 use crate::address::Address;
+use crate::basics::ById;
 use crate::frame::Frame;
-use crate::machine::{ById, Clock, ConfigError, ConnId, Io, Lane, Machine, Step, Time, Timers};
+use crate::machine::{Accepting, Clock, ConnId, ConnIds, Io, Machine, Step, Time, Timers};
 use crate::protocol::{self, Request, Visitor};
+use crate::settings::ConfigError;
 
 /// From so many queued bytes a connection writes, though more of its requests wait to be answered.
 const FLUSH_LEN: usize = 64 << 10;
@@ -47,6 +49,7 @@ pub struct Pool {
     stats: Stats,
     is_shut_down: bool,
 
+    conn_ids: ConnIds,
     connections: ById<ConnId, Connection>,
     by_address: BTreeMap<Address, ConnId>,
     /// The bytes that peers make this side hold, over all connections.
@@ -94,6 +97,7 @@ impl Pool {
             clock: Clock::new(now),
             stats: Stats::default(),
             is_shut_down: false,
+            conn_ids: ConnIds::share(0, 3),
             connections: ById::default(),
             by_address: BTreeMap::new(),
             buffered: 0,
@@ -188,8 +192,14 @@ impl Pool {
     }
 
     /// The time of the latest input.
-    pub(crate) fn now(&self) -> Time {
+    pub fn now(&self) -> Time {
         self.clock.now()
+    }
+
+    /// For a machine that has other connections too. The pool must not have had any.
+    pub(crate) fn set_conn_ids(&mut self, ids: ConnIds) {
+        debug_assert_eq!(self.stats.connections, 0);
+        self.conn_ids = ids;
     }
 
     pub(crate) fn is_shut_down(&self) -> bool {
@@ -231,7 +241,7 @@ impl Pool {
         let counted = self.connections.len() + self.unpolled_closes;
         Refused::at_cap(counted, self.config.max_connections, "max_connections")?;
         self.stats.connections += 1;
-        let conn = Lane::Pool.conn(self.stats.connections);
+        let conn = self.conn_ids.issue();
         let now = self.now();
         let timer = match state {
             State::Connecting => now + self.config.connect_timeout,
@@ -424,5 +434,11 @@ impl Machine for Pool {
 
     fn handle_timeout(&mut self, now: Time) {
         self.input(now, |_| ());
+    }
+}
+
+impl Accepting for Pool {
+    fn handle_accepted(&mut self, now: Time, (): (), peer: Address) -> Result<ConnId, Refused> {
+        self.accept(now, peer)
     }
 }

@@ -139,7 +139,7 @@ impl Pool {
     /// An id for a request of a machine that is built on this pool.
     pub(crate) fn new_id(&mut self) -> RequestId {
         self.last_request += 1;
-        RequestId(self.last_request)
+        RequestId::from_u64(self.last_request)
     }
 
     /// Encodes a call as this pool's settings say, to be sent later under any opaque.

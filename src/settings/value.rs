@@ -1,4 +1,4 @@
-//! The types that a field of [`settings!`](crate::machine::settings) can have.
+//! The types that a field of [`settings!`](crate::settings::settings) can have.
 
 use alloc::vec::Vec;
 use core::fmt;
@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::duration::{self, PeriodVisitor};
-use crate::text::Text;
+use crate::basics::Text;
 
 /// How a setting is written, read and shown.
 #[diagnostic::on_unimplemented(note = "name a type that has serde in `plain_settings!`")]
@@ -37,7 +37,7 @@ pub(crate) trait Setting: fmt::Debug + Sized {
 /// Makes settings of types whose own serde will do.
 macro_rules! plain_settings {
     ($($type:ty),*) => {$(
-        impl $crate::serial::Setting for $type {
+        impl $crate::settings::Setting for $type {
             fn write<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serde::Serialize::serialize(self, serializer)
             }

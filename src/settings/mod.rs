@@ -1,24 +1,16 @@
-/// A setting that a machine cannot work with.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the setting {setting} {rule}")]
-#[non_exhaustive]
-pub struct ConfigError {
-    /// The name of its setter.
-    pub setting: &'static str,
-    /// The rule that it breaks, such as "must not be zero".
-    pub rule: &'static str,
-}
+//! Declaring a machine's settings, checking them, and loading them from a file.
 
-impl ConfigError {
-    pub(crate) fn unless(holds: bool, setting: &'static str, rule: &'static str) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self { setting, rule }) }
-    }
-}
+mod duration;
+mod error;
+mod value;
 
-/// Declares settings: private fields, a setter for each, and their defaults. With `name(Type)` the setter takes
+pub use error::ConfigError;
+pub(crate) use value::{Setting, Shown, Update, plain_settings, write_setting};
+
+/// Declares settings: a field to read and a setter for each, and their defaults. With `name(Type)` the setter takes
 /// whatever converts into that type.
 ///
-/// They also get `Debug`, `PartialEq` and serde, so each type must be a [`Setting`](crate::serial::Setting).
+/// They also get `Debug`, `PartialEq` and serde, so each type must be a [`Setting`](crate::settings::Setting).
 macro_rules! settings {
     ($(#[$doc:meta])* $name:ident { $($(#[doc $($text:tt)*])* $(#[cfg($cfg:meta)])? $field:ident $(($via:ty))?: $type:ty = $default:expr,)* }) => {
         $(#[$doc])*
@@ -26,8 +18,13 @@ macro_rules! settings {
         /// These settings [load from a file](crate#serde), under the names of their setters.
         #[derive(Clone, PartialEq)]
         #[must_use]
+        #[non_exhaustive]
         pub struct $name {
-            $($(#[cfg($cfg)])? pub(crate) $field: $type,)*
+            $(
+                #[doc = concat!("See [its setter](Self::", stringify!($field), "()).")]
+                $(#[cfg($cfg)])?
+                pub $field: $type,
+            )*
         }
 
         impl Default for $name {
@@ -41,7 +38,7 @@ macro_rules! settings {
                 $(#[doc $($text)*])*
                 $(#[cfg($cfg)])?
                 #[allow(clippy::useless_conversion)]
-                pub fn $field(mut self, value: $crate::machine::settings!(@taken $type $(, $via)?)) -> Self {
+                pub fn $field(mut self, value: $crate::settings::settings!(@taken $type $(, $via)?)) -> Self {
                     $(let value: $via = value.into();)?
                     self.$field = value.into();
                     self
@@ -49,7 +46,7 @@ macro_rules! settings {
             )*
         }
 
-        $crate::machine::settings!(@forms $name $($(#[cfg($cfg)])? $field)*);
+        $crate::settings::settings!(@forms $name $($(#[cfg($cfg)])? $field)*);
     };
 
     (@forms $name:ident $($(#[$cfg:meta])? $field:ident)*) => {
@@ -57,7 +54,7 @@ macro_rules! settings {
         impl core::fmt::Debug for $name {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 let mut out = f.debug_struct(stringify!($name));
-                $($(#[$cfg])? out.field(stringify!($field), &$crate::serial::Shown(&self.$field));)*
+                $($(#[$cfg])? out.field(stringify!($field), &$crate::settings::Shown(&self.$field));)*
                 out.finish()
             }
         }
@@ -65,10 +62,10 @@ macro_rules! settings {
         /// Leaves out the secrets.
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let secrets = [$($(#[$cfg])? $crate::serial::Setting::is_secret(&self.$field)),*];
+                let secrets = [$($(#[$cfg])? $crate::settings::Setting::is_secret(&self.$field)),*];
                 let len = secrets.into_iter().filter(|is_secret| !is_secret).count();
                 let mut out = serializer.serialize_struct(stringify!($name), len)?;
-                $($(#[$cfg])? $crate::serial::write_setting(&mut out, stringify!($field), &self.$field)?;)*
+                $($(#[$cfg])? $crate::settings::write_setting(&mut out, stringify!($field), &self.$field)?;)*
                 serde::ser::SerializeStruct::end(out)
             }
         }
@@ -77,7 +74,7 @@ macro_rules! settings {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let mut settings = Self::default();
-                $crate::serial::Setting::update(&mut settings, deserializer)?;
+                $crate::settings::Setting::update(&mut settings, deserializer)?;
                 Ok(settings)
             }
         }
@@ -88,13 +85,13 @@ macro_rules! settings {
 
             fn read_field<'de, A: serde::de::MapAccess<'de>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
                 match name {
-                    $($(#[$cfg])? stringify!($field) => map.next_value_seed($crate::serial::Update(&mut self.$field)),)*
+                    $($(#[$cfg])? stringify!($field) => map.next_value_seed($crate::settings::Update(&mut self.$field)),)*
                     _ => Ok(()),
                 }
             }
         }
 
-        impl $crate::serial::Setting for $name {
+        impl $crate::settings::Setting for $name {
             fn write<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serde::Serialize::serialize(self, serializer)
             }
@@ -117,7 +114,7 @@ pub(crate) use settings;
 /// Returns a [`ConfigError`] if one of these periods or caps is zero.
 macro_rules! refuse_zero {
     ($config:expr => $($field:ident),*) => {$(
-        $crate::machine::ConfigError::unless(
+        $crate::settings::ConfigError::unless(
             $config.$field != Default::default(),
             stringify!($field),
             "must not be zero",

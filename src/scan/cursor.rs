@@ -1,6 +1,6 @@
 //! Writing many small pieces, without growing a buffer for each.
 
-use crate::word::copy;
+use crate::scan::word::copy;
 
 /// Writes into a slice, and counts what does not fit: a first try that fails gives the size for the second.
 pub(crate) struct Cursor<'a> {
