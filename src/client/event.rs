@@ -1,11 +1,14 @@
 //! What comes out of a client.
 
+use alloc::sync::Arc;
+
 use super::{routes, send};
 use crate::address::{Address, ListChange};
 use crate::discovery::{Fetch, FetchError};
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
 use crate::machine::ConnId;
+use crate::protocol::clients::HeartbeatData;
 use crate::protocol::{AnyRequest, ReadError};
 use crate::transport::{self, Failure, Refused, RequestId};
 
@@ -24,15 +27,15 @@ pub enum Event {
     /// A send has ended. This comes exactly once for each.
     #[non_exhaustive]
     Sent {
-        /// The send.
+        /// What [`Client::send`](super::Client::send) returned for it.
         id: send::SendId,
-        /// How.
+        /// Where it is stored, or why it may not be.
         outcome: Result<send::Receipt, send::SendError>,
     },
     /// A request has ended. This comes exactly once for each.
     #[non_exhaustive]
     Ended {
-        /// The request.
+        /// What was returned when it was made.
         id: RequestId,
         /// The reply, whatever its code, or why there is none.
         outcome: Result<Frame, RequestError>,
@@ -40,7 +43,7 @@ pub enum Event {
     /// A oneway request has been written to its socket, or has failed. This comes exactly once for each.
     #[non_exhaustive]
     Written {
-        /// The request.
+        /// What was returned when it was made.
         id: RequestId,
         /// Why it was not written, if so.
         outcome: Result<(), Failure>,
@@ -54,25 +57,36 @@ pub enum Event {
     /// A heartbeat was not accepted. The next goes out all the same.
     #[non_exhaustive]
     HeartbeatFailed {
-        /// The broker.
+        /// Where it was sent.
         broker: Address,
-        /// Why.
+        /// The broker's refusal, or why there was no answer.
         error: RequestError,
     },
     /// A connection has been made or has ended, or a reply has come and the transport is set to report it.
     Transport(transport::Event),
     /// The shutdown is complete. Poll until idle, and drop the client.
     Stopped,
+    /// A broker has accepted a heartbeat. It now knows the client in these groups, and has made their retry topics.
+    #[non_exhaustive]
+    HeartbeatAccepted {
+        /// Where it was sent.
+        broker: Address,
+        /// What it said, which may be less than the client has joined since.
+        data: Arc<HeartbeatData>,
+    },
 }
 
 /// A request from a broker: to check a transaction, rebalance, reset offsets, report the consumer's state, consume
-/// a message, take a reply message, or leave a lite topic. The client itself refuses any other.
+/// a message, take a reply message, or leave a lite topic. The client itself refuses any other that has not been
+/// [allowed](super::Client::allow_inbound).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inbound {
     /// Where it came in. Unless it is oneway, answer there with [`Client::reply`](super::Client::reply).
     pub conn: ConnId,
-    /// The request.
+    /// The address that the connection was made to. A follow-up can go there, even if the connection has ended.
+    pub peer: Address,
+    /// The request as it came. [`request`](Self::request) types it.
     pub frame: Frame,
 }
 
@@ -81,7 +95,7 @@ impl Inbound {
     ///
     /// # Errors
     ///
-    /// None for one that a client has reported: it answers a bad header itself.
+    /// Only for a code that has been [allowed](super::Client::allow_inbound): the client answers other bad headers itself.
     #[inline]
     pub fn request(&self) -> Result<AnyRequest<'_>, ReadError> {
         AnyRequest::read(&self.frame)

@@ -15,8 +15,10 @@
 //! ```
 
 use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::convert::Infallible;
+use core::mem;
 use core::time::Duration;
 
 use crate::address::Address;
@@ -44,8 +46,10 @@ settings! {
 pub struct Heartbeats {
     config: Config,
     clock: Clock,
-    data: HeartbeatData,
+    /// Shared with the heartbeats that are under way, which keep what they have said.
+    data: Arc<HeartbeatData>,
     brokers: BTreeMap<Address, Broker>,
+    /// `None` after the shutdown.
     next_round: Option<Time>,
     /// Whether masters hear of the producer groups as soon as they are known, and not only when they are used.
     announces_producers: bool,
@@ -56,9 +60,34 @@ pub struct Heartbeats {
 struct Broker {
     is_master: bool,
     /// Whether it has been sent a heartbeat, and so may have something to forget.
-    told: bool,
-    /// While a heartbeat is open: whether another is due after it.
-    open: Option<bool>,
+    is_told: bool,
+    beat: Beat,
+    /// The groups that have been left while a heartbeat that may name them is in flight. A broker runs the two kinds of
+    /// request on different threads, so if they overlapped, the heartbeat could undo the leaving.
+    to_leave: Vec<Group>,
+}
+
+/// A broker has at most one heartbeat in flight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Beat {
+    #[default]
+    Idle,
+    InFlight,
+    /// The groups have changed since it was sent, so another follows it.
+    InFlightAndDue,
+}
+
+/// Whether a heartbeat that is in flight will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    Routine,
+    GroupsChanged,
+}
+
+#[derive(Clone, Debug)]
+enum Group {
+    Producers(Text),
+    Consumers(Text),
 }
 
 /// A request for the caller to send.
@@ -79,14 +108,13 @@ impl Heartbeats {
     /// If a period is zero.
     pub fn new(config: Config, client_id: impl Into<Text>, now: Time) -> Result<Self, ConfigError> {
         refuse_zero!(config => first_interval, interval);
-        let (clock, data) = (Clock::new(now), HeartbeatData::new(client_id));
-        let next_round = Some(clock.now() + config.first_interval);
+        let clock = Clock::new(now);
         Ok(Self {
+            next_round: Some(clock.now() + config.first_interval),
             config,
             clock,
-            data,
-            brokers: BTreeMap::default(),
-            next_round,
+            data: Arc::new(HeartbeatData::new(client_id)),
+            brokers: BTreeMap::new(),
             announces_producers: false,
             outbox: Outbox::default(),
         })
@@ -99,8 +127,8 @@ impl Heartbeats {
 
     /// Joins a group of producers, from the next heartbeat on.
     pub fn add_producer(&mut self, group: &str) {
-        if self.data.producers.iter().all(|producer| producer.group != group) {
-            self.data.producers.push(ProducerData::new(group));
+        if !self.has_producer(group) {
+            Arc::make_mut(&mut self.data).producers.push(ProducerData::new(group));
         }
     }
 
@@ -109,24 +137,53 @@ impl Heartbeats {
     pub fn announce_producer(&mut self, now: Time, group: &str) {
         self.add_producer(group);
         self.announces_producers = true;
-        self.beat_all(true);
+        self.beat_all(Occasion::GroupsChanged);
         self.handle_timeout(now);
     }
 
-    /// Tells one broker the client's groups as they are now, after any heartbeat that is open.
+    /// Leaves a group of producers, if the client is in it.
+    pub fn remove_producer(&mut self, now: Time, group: &str) {
+        if self.has_producer(group) {
+            Arc::make_mut(&mut self.data).producers.retain(|producer| producer.group != group);
+            self.leave(&Group::Producers(group.into()));
+        }
+        self.handle_timeout(now);
+    }
+
+    /// Tells one broker the client's groups as they are now, after any heartbeat that is in flight.
     pub fn tell(&mut self, now: Time, address: &Address) {
-        self.beat(address, true);
+        self.beat(address, Occasion::GroupsChanged);
+        self.handle_timeout(now);
+    }
+
+    /// Joins a group of consumers or replaces its subscriptions, and tells the brokers at once.
+    pub fn add_consumer(&mut self, now: Time, consumer: ConsumerData) {
+        let consumers = &mut Arc::make_mut(&mut self.data).consumers;
+        match consumers.iter_mut().find(|old| old.group == consumer.group) {
+            Some(old) => *old = consumer,
+            None => consumers.push(consumer),
+        }
+        self.beat_all(Occasion::GroupsChanged);
+        self.handle_timeout(now);
+    }
+
+    /// Leaves a group of consumers, if the client is in it.
+    pub fn remove_consumer(&mut self, now: Time, group: &str) {
+        if self.has_consumer(group) {
+            Arc::make_mut(&mut self.data).consumers.retain(|consumer| consumer.group != group);
+            self.leave(&Group::Consumers(group.into()));
+        }
         self.handle_timeout(now);
     }
 
     /// Replaces the client's consumer groups and their subscriptions, and tells the brokers at once.
     pub fn set_consumers(&mut self, now: Time, consumers: Vec<ConsumerData>) {
-        for old in core::mem::replace(&mut self.data.consumers, consumers) {
-            if self.data.consumers.iter().all(|new| new.group != old.group) {
-                self.unregister(None, Some(&old.group));
+        for old in mem::replace(&mut Arc::make_mut(&mut self.data).consumers, consumers) {
+            if !self.has_consumer(&old.group) {
+                self.leave(&Group::Consumers(old.group));
             }
         }
-        self.beat_all(true);
+        self.beat_all(Occasion::GroupsChanged);
         self.handle_timeout(now);
     }
 
@@ -134,73 +191,116 @@ impl Heartbeats {
     pub fn add_broker(&mut self, now: Time, address: Address, is_master: bool) {
         self.brokers.entry(address.clone()).or_default().is_master = is_master;
         if self.announces_producers || !self.data.consumers.is_empty() {
-            self.beat(&address, false);
+            self.beat(&address, Occasion::Routine);
         }
         self.handle_timeout(now);
     }
 
-    /// Forgets a broker.
+    /// Forgets a broker. It is told nothing more.
     pub fn remove_broker(&mut self, address: &Address) {
         self.brokers.remove(address);
     }
 
     /// A connection has been made. A broker knows a client by its connection, so it must be told again.
     pub fn handle_connected(&mut self, now: Time, address: &Address) {
-        self.beat(address, false);
+        self.beat(address, Occasion::Routine);
         self.handle_timeout(now);
     }
 
     /// A heartbeat has ended, well or not.
     pub fn handle_ended(&mut self, now: Time, address: &Address) {
-        if self.brokers.get_mut(address).and_then(|broker| broker.open.take()) == Some(true) {
-            self.beat(address, false);
+        // The broker may have been removed meanwhile.
+        if let Some(broker) = self.brokers.get_mut(address) {
+            let ended = mem::take(&mut broker.beat);
+            for group in mem::take(&mut broker.to_leave) {
+                if !self.is_in(&group) {
+                    self.outbox.act(unregister(address, &self.data, &group));
+                }
+            }
+            if ended == Beat::InFlightAndDue {
+                self.beat(address, Occasion::Routine);
+            }
         }
         self.handle_timeout(now);
     }
 
     /// Leaves every group, and sends no more heartbeats.
     pub fn shutdown(&mut self) {
-        let (producers, consumers) =
-            (core::mem::take(&mut self.data.producers), core::mem::take(&mut self.data.consumers));
-        self.outbox.retain_actions(|action| !matches!(action, Action::Beat(_)));
-        producers.iter().for_each(|producer| self.unregister(Some(&producer.group), None));
-        consumers.iter().for_each(|consumer| self.unregister(None, Some(&consumer.group)));
         self.next_round = None;
+        self.outbox.retain_actions(|action| !matches!(action, Action::Beat(_)));
+        // The connections are about to close, which ends whatever a late heartbeat has begun.
+        for broker in self.brokers.values_mut() {
+            broker.beat = Beat::Idle;
+        }
+        for producer in mem::take(&mut Arc::make_mut(&mut self.data).producers) {
+            self.leave(&Group::Producers(producer.group));
+        }
+        for consumer in mem::take(&mut Arc::make_mut(&mut self.data).consumers) {
+            self.leave(&Group::Consumers(consumer.group));
+        }
     }
 
-    fn beat_all(&mut self, has_news: bool) {
-        self.brokers
-            .keys()
-            .cloned()
-            .collect::<Vec<_>>()
-            .iter()
-            .for_each(|address| self.beat(address, has_news));
+    pub(super) fn shared_data(&self) -> Arc<HeartbeatData> {
+        self.data.clone()
     }
 
-    fn beat(&mut self, address: &Address, has_news: bool) {
-        let Some(broker) = self.brokers.get_mut(address).filter(|_| self.next_round.is_some()) else {
-            return;
-        };
-        if self.data.consumers.is_empty() && (self.data.producers.is_empty() || !broker.is_master) {
+    pub(super) fn has_producer(&self, group: &str) -> bool {
+        self.data.producers.iter().any(|producer| producer.group == group)
+    }
+
+    fn has_consumer(&self, group: &str) -> bool {
+        self.data.consumers.iter().any(|consumer| consumer.group == group)
+    }
+
+    fn is_in(&self, group: &Group) -> bool {
+        match group {
+            Group::Producers(name) => self.has_producer(name),
+            Group::Consumers(name) => self.has_consumer(name),
+        }
+    }
+
+    fn beat_all(&mut self, occasion: Occasion) {
+        for address in Vec::from_iter(self.brokers.keys().cloned()) {
+            self.beat(&address, occasion);
+        }
+    }
+
+    /// Has a heartbeat sent, if there is a broker at this address and anything to tell it.
+    fn beat(&mut self, address: &Address, occasion: Occasion) {
+        let Some(broker) = self.brokers.get_mut(address) else { return };
+        let has_consumers = !self.data.consumers.is_empty();
+        let has_producers = !self.data.producers.is_empty() && broker.is_master;
+        if self.next_round.is_none() || !(has_consumers || has_producers) {
             return;
         }
-        match &mut broker.open {
-            Some(again) => *again |= has_news,
-            None => {
-                (broker.open, broker.told) = (Some(false), true);
-                self.outbox.act(Action::Beat(address.clone()));
+        if broker.beat == Beat::Idle {
+            debug_assert!(broker.to_leave.is_empty(), "leaving waits only for a heartbeat in flight");
+            broker.beat = Beat::InFlight;
+            broker.is_told = true;
+            self.outbox.act(Action::Beat(address.clone()));
+        } else if occasion == Occasion::GroupsChanged {
+            broker.beat = Beat::InFlightAndDue;
+        }
+    }
+
+    fn leave(&mut self, group: &Group) {
+        for (address, broker) in &mut self.brokers {
+            if broker.beat != Beat::Idle {
+                broker.to_leave.push(group.clone());
+            } else if broker.is_told {
+                self.outbox.act(unregister(address, &self.data, group));
             }
         }
     }
+}
 
-    fn unregister(&mut self, producer_group: Option<&Text>, consumer_group: Option<&Text>) {
-        let mut header = UnregisterClientHeader::new(&self.data.client_id);
-        (header.producer_group, header.consumer_group) =
-            (producer_group.map(Into::into), consumer_group.map(Into::into));
-        for (address, _) in self.brokers.iter().filter(|(_, broker)| broker.told) {
-            self.outbox.act(Action::Unregister(address.clone(), header.clone().into_owned()));
-        }
+fn unregister(broker: &Address, data: &HeartbeatData, group: &Group) -> Action {
+    let mut header = UnregisterClientHeader::new(&data.client_id);
+    match group {
+        Group::Producers(name) => header.producer_group = Some(name.into()),
+        Group::Consumers(name) => header.consumer_group = Some(name.into()),
     }
+    Action::Unregister(broker.clone(), header.into_owned())
 }
 
 impl Machine for Heartbeats {
@@ -215,7 +315,7 @@ impl Machine for Heartbeats {
         let now = self.clock.advance(now);
         if self.next_round.is_some_and(|at| at <= now) {
             self.next_round = Some(now + self.config.interval);
-            self.beat_all(false);
+            self.beat_all(Occasion::Routine);
         }
     }
 }

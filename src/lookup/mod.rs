@@ -37,7 +37,7 @@ use crate::address::{Address, AddressList, ListChange};
 use crate::basics::ById;
 use crate::discovery::NameServers;
 use crate::machine::{Machine, Step, Time, Timers, earliest, forward_networked};
-use crate::protocol::{Call, Request};
+use crate::protocol::{Call, Request, Untyped};
 use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::{self, CloseReason, Pool, Refused, RequestId, Ticket};
 
@@ -141,13 +141,22 @@ impl Lookup {
         call: Call<'_, R>,
         timeout: Duration,
     ) -> Result<Ticket<R>, Refused> {
+        call.untyped(|call| self.request_untyped(now, &call, timeout)).map(Ticket::new)
+    }
+
+    pub(crate) fn request_untyped(
+        &mut self,
+        now: Time,
+        call: &Untyped<'_>,
+        timeout: Duration,
+    ) -> Result<RequestId, Refused> {
         self.pool.handle_timeout(now);
         if self.pool.is_shut_down() {
             return Err(Refused::ShutDown);
         }
         Refused::at_cap(self.questions.len() + self.ended.len(), self.config.max_lookups, "max_lookups")?;
-        let frame = call.untyped(|call| self.pool.encode(&call))?;
-        Ok(Ticket::new(self.ask(frame, R::READ_ONLY, timeout)))
+        let frame = self.pool.encode(call)?;
+        Ok(self.ask(frame, call.read_only, timeout))
     }
 
     /// Ends a request as cancelled, unless it has ended. It may also be one that was made through the pool.

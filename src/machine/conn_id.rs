@@ -1,3 +1,5 @@
+use core::fmt;
+
 /// The name of one connection of one machine. It is never used again; a reconnect gets a new one.
 ///
 /// Two machines may use the same numbers. To run both on one driver, put them in a [`Pair`](super::Pair).
@@ -13,6 +15,12 @@ impl ConnId {
     /// The id as a number. Numbers are small, and rise.
     pub const fn as_u64(self) -> u64 {
         self.0
+    }
+}
+
+impl fmt::Display for ConnId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

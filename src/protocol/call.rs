@@ -32,6 +32,32 @@ pub trait Request: 'static {
         code == ResponseCode::SUCCESS
     }
 
+    /// Makes the request as a frame, which owns its bytes and so can cross a channel to the thread of a machine.
+    /// Unlike a [`Call`], this can be used where `Self` is generic and the header is owned.
+    ///
+    /// ```
+    /// use std::sync::mpsc::Sender;
+    /// use rocketmq_wire::frame::{EncodeError, Frame};
+    /// use rocketmq_wire::protocol::Request;
+    ///
+    /// fn call<R: Request>(to_client: &Sender<Frame>, header: R::Header<'static>, body: R::Body) -> Result<(), EncodeError> {
+    ///     // The other end gives it to `Client::request_frame`.
+    ///     to_client.send(R::to_frame(&header, &body)?).expect("the client's thread is running");
+    ///     Ok(())
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a value cannot be written, or the frame is over the default limit.
+    fn to_frame(header: &Self::Header<'_>, body: &Self::Body) -> Result<Frame, EncodeError> {
+        let mut envelope = Envelope::request(Self::CODE, Format::default());
+        if let Some((key, value)) = Self::implied_field(header) {
+            envelope = envelope.field(key, value);
+        }
+        envelope.to_frame(header, &body.to_bytes()?)
+    }
+
     /// A field that a [`Call`] adds to this header, because the request makes no sense without it.
     #[inline(always)]
     #[allow(unused_variables, reason = "the name is for the docs")]
@@ -65,12 +91,32 @@ pub struct Call<'a, R: Request> {
 /// A [`Call`] of any request.
 pub(crate) struct Untyped<'a> {
     pub code: RequestCode,
+    pub read_only: bool,
     pub fields: Fields<'a>,
     pub body: Result<Cow<'a, [u8]>, EncodeError>,
     pub implied: Option<(&'a str, &'a str)>,
     pub extra: &'a [(&'a str, &'a str)],
     /// The field that names the broker, for a proxy to route by.
     pub routing: Option<(&'a str, &'a str)>,
+}
+
+/// What a machine needs to know of a kind of request.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
+    pub read_only: bool,
+    /// The key of the field that names the broker.
+    pub routing_key: &'static str,
+}
+
+impl Traits {
+    /// What is safe to assume of a vendor's request.
+    pub(super) const UNKNOWN: Self = Self { read_only: false, routing_key: "bname" };
+
+    pub(super) fn of<R: Request>() -> Self {
+        // The short header of a send has a short key for this too.
+        let is_short = R::Header::keys().any(|key| key == "n");
+        Self { read_only: R::READ_ONLY, routing_key: if is_short { "n" } else { "bname" } }
+    }
 }
 
 enum Content<'a, B> {
@@ -126,12 +172,14 @@ impl<'a, R: Request> Call<'a, R> {
 
     #[inline]
     fn envelope(&self, format: &Format, opaque: i32) -> Envelope<'a> {
-        let blank = Envelope { opaque, ..Envelope::request(R::CODE, format.clone()) };
-        let blank = match R::implied_field(self.header) {
-            Some((key, value)) => blank.field(key, value),
-            None => blank,
-        };
-        self.extra.iter().fold(blank, |envelope, &(key, value)| envelope.field(key, value))
+        let mut envelope = Envelope { opaque, ..Envelope::request(R::CODE, format.clone()) };
+        if let Some((key, value)) = R::implied_field(self.header) {
+            envelope = envelope.field(key, value);
+        }
+        for &(key, value) in self.extra {
+            envelope = envelope.field(key, value);
+        }
+        envelope
     }
 
     /// Like [`untyped`](Self::untyped), and names the broker that the call is for unless it does so itself.
@@ -140,8 +188,7 @@ impl<'a, R: Request> Call<'a, R> {
         broker_name: Option<&str>,
         then: impl FnOnce(&Untyped<'_>) -> T,
     ) -> T {
-        // The short header of a send has a short key for this too.
-        let key = if R::Header::keys().any(|key| key == "n") { "n" } else { "bname" };
+        let key = Traits::of::<R>().routing_key;
         let mut search = KeySearch { key, is_found: self.extra.iter().any(|(extra, _)| *extra == key) };
         if broker_name.is_some() {
             self.header.write(&mut search);
@@ -154,6 +201,7 @@ impl<'a, R: Request> Call<'a, R> {
     pub(crate) fn untyped<T>(&self, then: impl FnOnce(Untyped<'_>) -> T) -> T {
         then(Untyped {
             code: R::CODE,
+            read_only: R::READ_ONLY,
             fields: &fields_of(self.header),
             body: self.body(),
             implied: R::implied_field(self.header),

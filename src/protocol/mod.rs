@@ -38,6 +38,7 @@
 //! | a broker, its peers | [`replication`], [`controller`] |
 
 mod body;
+mod by_code;
 mod call;
 mod common;
 mod config_text;
@@ -68,8 +69,8 @@ pub mod topics;
 pub mod transaction;
 
 pub use body::{Body, JsonBody};
-pub(crate) use call::Untyped;
 pub use call::{Call, Request};
+pub(crate) use call::{Traits, Untyped};
 pub use common::{BrokerId, MessageQueue, Perm, Rpc, TopicRpc, TopicSysFlags};
 pub use config_text::{ConfigText, ConfigTextError};
 pub use dispatch::{AnyReply, AnyRequest, Visitor, visit};

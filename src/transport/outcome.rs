@@ -13,7 +13,7 @@ pub enum Event {
     /// A request has ended. This comes exactly once for each.
     #[non_exhaustive]
     Ended {
-        /// The request.
+        /// What was returned when it was made.
         id: RequestId,
         /// The reply, whatever its code, or why there is none.
         outcome: Result<Frame, Failure>,
@@ -21,7 +21,7 @@ pub enum Event {
     /// A oneway request has been written to its socket, or has failed. This comes exactly once for each.
     #[non_exhaustive]
     Written {
-        /// The request.
+        /// What was returned when it was made.
         id: RequestId,
         /// Why it was not written, if so.
         outcome: Result<(), Failure>,
@@ -31,7 +31,7 @@ pub enum Event {
     Request {
         /// Where it came in.
         conn: ConnId,
-        /// The request.
+        /// As it came, with the opaque that a reply needs.
         frame: Frame,
     },
     /// A reply has come, and [`report_replies`](super::Config::report_replies) is set. Its request ends next.
@@ -39,13 +39,13 @@ pub enum Event {
     Reply {
         /// Where it came in.
         conn: ConnId,
-        /// The reply.
+        /// As it came, whatever its code.
         frame: Frame,
     },
     /// A connect has succeeded.
     #[non_exhaustive]
     Connected {
-        /// The connection.
+        /// The name that the driver knows it by.
         conn: ConnId,
         /// Its other end.
         peer: Address,
@@ -53,11 +53,11 @@ pub enum Event {
     /// A connection has ended, or a connect has failed. The failures of its requests follow.
     #[non_exhaustive]
     Closed {
-        /// The connection.
+        /// The name that the driver knows it by.
         conn: ConnId,
         /// Its other end.
         peer: Address,
-        /// Why.
+        /// Which side has ended it, and for what.
         reason: CloseReason,
     },
 }
@@ -156,7 +156,7 @@ crate::serial::stats! {
         inbound: u64,
         /// Replies that no request was waiting for, mostly late ones.
         stray_replies: u64,
-        /// Facts about connections that had ended already.
+        /// Inputs about connections that had ended already.
         stale_inputs: u64,
         /// Connections begun or accepted.
         connections: u64,

@@ -20,6 +20,12 @@ impl RequestId {
     }
 }
 
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// A [`RequestId`] that remembers what was asked, and so can type the reply.
 #[doc(alias = "ResponseFuture")]
 pub struct Ticket<R>(RequestId, PhantomData<fn() -> R>);

@@ -7,7 +7,7 @@ use core::ops::Bound;
 
 use crate::address::{Address, AddressError};
 use crate::basics::Text;
-use crate::machine::Time;
+use crate::machine::{Refused, Time};
 use crate::protocol::BrokerId;
 use crate::protocol::routes::BrokerData;
 
@@ -74,8 +74,20 @@ impl Brokers {
         self.addresses.get(address).is_some_and(|uses| uses.members > 1)
     }
 
+    /// The address of one member, or without an id the [`reader`](Self::reader)'s.
+    pub(crate) fn find(&self, broker_name: &str, id: Option<BrokerId>) -> Result<&Address, Refused> {
+        let address = match id {
+            Some(id) => self.member(broker_name, id),
+            None => self.reader(broker_name),
+        };
+        address.ok_or_else(|| match self.bad_address(broker_name, id) {
+            Some(error) => Refused::BadAddress { name: broker_name.into(), error: error.clone() },
+            None => Refused::UnknownBroker { name: broker_name.into() },
+        })
+    }
+
     /// What is wrong with the address of this member, or without an id, of any member.
-    pub(crate) fn bad_address(&self, broker_name: &str, id: Option<BrokerId>) -> Option<&AddressError> {
+    fn bad_address(&self, broker_name: &str, id: Option<BrokerId>) -> Option<&AddressError> {
         let members = &self.groups.get(broker_name)?.members;
         match id {
             Some(id) => members.get(&id)?.as_ref().err(),
@@ -105,7 +117,7 @@ impl Brokers {
         Some(topic)
     }
 
-    /// Takes note that a topic's route has gone from `old` to `new`. Gives the addresses whose entry has changed.
+    /// A topic's route has gone from `old` to `new`. Gives the addresses whose entry has changed.
     pub(super) fn replace(&mut self, topic: &Text, old: &[BrokerData], new: &[BrokerData]) -> Vec<Address> {
         let mut before = Before::new();
         for data in old {

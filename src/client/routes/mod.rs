@@ -16,7 +16,9 @@
 //! ```
 
 mod brokers;
+mod event;
 mod route;
+mod topic;
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
@@ -24,23 +26,20 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 pub use brokers::Brokers;
+pub use event::{Event, NoRoute};
 pub use route::Route;
+use topic::{OpenQuery, Reason, Topic};
 
-use crate::address::Address;
 use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
-use crate::lookup::NoAnswer;
 use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers};
-use crate::protocol::routes::{GetRoute, TopicRouteData};
+use crate::protocol::Reply;
+use crate::protocol::routes::{BrokerData, GetRoute, TopicRouteData};
 use crate::protocol::send::DEFAULT_TOPIC;
-use crate::protocol::{ReadError, Reply};
-use crate::route::{RouteError, has_changed};
+use crate::route::has_changed;
 use crate::settings::{ConfigError, refuse_zero, settings};
 use crate::transport::Refused;
-
-/// How soon a route is looked up again that was asked for, and has lost a master.
-const FIRST_RECHECK: Duration = Duration::from_secs(1);
 
 settings! {
     /// The settings of a [`RouteCache`].
@@ -73,27 +72,11 @@ pub struct RouteCache {
     random: fastrand::Rng,
     topics: BTreeMap<Text, Topic>,
     brokers: Brokers,
+    /// The `next_refresh` of each topic.
     timers: Timers<Text>,
+    /// How many queries there have been, which numbers them.
     rounds: u64,
     outbox: Outbox<Query, Event>,
-}
-
-#[derive(Debug, Default)]
-struct Topic {
-    route: Option<Arc<Route>>,
-    /// For a producer: how many queues the topic is to get if it has to be created.
-    create_with: Option<i32>,
-    /// The round of the open query. The answer to any other is stale.
-    asking: Option<u64>,
-    next_refresh: Time,
-    /// Whether a caller waits for the open query, and so must hear of it even if nothing changes.
-    awaited: bool,
-    /// Whether a failed request has caused the open query.
-    is_doubted: bool,
-    failing: bool,
-    missing_since: Option<Time>,
-    /// While a master is missing that the route had: the wait for the next lookup. It doubles up to the interval.
-    recheck: Option<Duration>,
 }
 
 /// A route to look up with [`GetRoute`]. Give it back to [`RouteCache::handle_answer`] with the outcome.
@@ -111,73 +94,6 @@ impl Query {
     }
 }
 
-/// What a [`RouteCache`] reports.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Event {
-    /// A topic has its first route, or a different one.
-    #[non_exhaustive]
-    Changed {
-        /// The topic.
-        topic: Text,
-        /// Its route.
-        route: Arc<Route>,
-    },
-    /// The route is as it was. This is said only after a failure, or for a [`refresh`](RouteCache::refresh).
-    #[non_exhaustive]
-    Confirmed {
-        /// The topic.
-        topic: Text,
-        /// Its route.
-        route: Arc<Route>,
-    },
-    /// A lookup gave no route.
-    #[non_exhaustive]
-    Failed {
-        /// The topic.
-        topic: Text,
-        /// Why.
-        error: NoRoute,
-        /// The last good route, if it is still kept.
-        kept: Option<Arc<Route>>,
-    },
-    /// A broker has joined the table, or has become a master or a slave.
-    #[non_exhaustive]
-    BrokerKnown {
-        /// Where it is.
-        address: Address,
-        /// Whether it is a master.
-        is_master: bool,
-    },
-    /// No route names this broker any more.
-    #[non_exhaustive]
-    BrokerLeft {
-        /// Where it was.
-        address: Address,
-    },
-}
-
-/// Why a lookup gave no route.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum NoRoute {
-    /// A name server says that the topic does not exist.
-    #[error("no such topic")]
-    NoSuchTopic,
-    /// No name server has answered.
-    #[error(transparent)]
-    NoAnswer(#[from] NoAnswer),
-    /// The lookup could not be made.
-    #[error(transparent)]
-    Refused(#[from] Refused),
-    /// The name server failed, or its answer does not parse.
-    #[error(transparent)]
-    BadAnswer(ReadError),
-    /// The route's queues cannot be worked out.
-    #[error(transparent)]
-    BadRoute(#[from] RouteError),
-}
-
 impl RouteCache {
     /// An empty cache.
     ///
@@ -187,9 +103,16 @@ impl RouteCache {
     pub fn new(config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
         refuse_zero!(config => interval, outage_interval, max_topics);
         ConfigError::unless(config.jitter < config.interval, "jitter", "must be less than the interval")?;
-        let (topics, brokers, timers, outbox) = Default::default();
-        let (clock, random) = (Clock::new(now), fastrand::Rng::with_seed(seed));
-        Ok(Self { config, clock, random, topics, brokers, timers, rounds: 0, outbox })
+        Ok(Self {
+            config,
+            clock: Clock::new(now),
+            random: fastrand::Rng::with_seed(seed),
+            topics: BTreeMap::new(),
+            brokers: Brokers::default(),
+            timers: Timers::default(),
+            rounds: 0,
+            outbox: Outbox::default(),
+        })
     }
 
     /// Keeps a topic's route from now on. A new topic is looked up at once.
@@ -227,9 +150,9 @@ impl RouteCache {
     /// Looks up again the topics whose last lookup failed, as is worth doing when name servers have been added.
     pub fn retry_failed(&mut self, now: Time) {
         self.handle_timeout(now);
-        let failing = self.topics.iter().filter(|(_, topic)| topic.failing);
+        let failing = self.topics.iter().filter(|(_, topic)| topic.is_failing);
         for name in Vec::from_iter(failing.map(|(name, _)| name.clone())) {
-            self.ask(name);
+            self.ask(name, Reason::Routine);
         }
     }
 
@@ -239,10 +162,7 @@ impl RouteCache {
         self.handle_timeout(now);
         let now = self.clock.now();
         if let Some(topic) = self.brokers.topic_to_ask(broker_name, now, now + self.config.outage_interval) {
-            if let Some(doubted) = self.topics.get_mut(&topic) {
-                doubted.is_doubted = true;
-            }
-            self.ask(topic);
+            self.ask(topic, Reason::Doubted);
         }
     }
 
@@ -268,101 +188,119 @@ impl RouteCache {
     /// A [`Query`] has ended. Until this is called, its topic is not asked for again.
     pub fn handle_answer(&mut self, now: Time, query: Query, answer: Result<&Frame, NoRoute>) {
         self.clock.advance(now);
-        if let Some(topic) = self.topics.get(&query.topic).filter(|topic| topic.asking == Some(query.round)) {
-            let may_fall_back =
-                !query.is_fallback && topic.route.as_ref().is_none_or(|route| route.is_fallback());
-            match (answer.and_then(read_route), topic.create_with) {
-                (Err(NoRoute::NoSuchTopic), Some(_)) if may_fall_back => {
-                    self.outbox.act(Query { is_fallback: true, ..query })
-                }
-                (data, Some(queues)) if query.is_fallback => {
-                    let route = data.and_then(|data| Ok(Route::fallback(&query.topic, data, queues)?));
-                    self.finish(query.topic, route);
-                }
-                (data, _) => {
-                    let route = data.and_then(|data| Ok(Route::new(&query.topic, data)?));
-                    self.finish(query.topic, route);
-                }
-            }
-        }
+        self.take_answer(query, answer);
         self.handle_timeout(now);
+    }
+
+    pub(super) fn has(&self, topic: &str) -> bool {
+        self.topics.contains_key(topic)
     }
 
     fn refresh_with(&mut self, now: Time, name: &str, create_with: Option<i32>) -> Result<(), Refused> {
         self.handle_timeout(now);
-        if !self.topics.contains_key(name) {
+        if !self.has(name) {
             Refused::at_cap(self.topics.len(), self.config.max_topics, "max_topics")?;
         }
         let name = Text::from(name);
         let topic = self.topics.entry(name.clone()).or_default();
-        (topic.awaited, topic.create_with) = (true, create_with.or(topic.create_with));
-        self.ask(name);
+        topic.create_with = create_with.or(topic.create_with);
+        self.ask(name, Reason::Awaited);
         Ok(())
     }
 
-    fn ask(&mut self, name: Text) {
-        let Some(topic) = self.topics.get_mut(&name) else { return };
-        let jitter = Duration::from_nanos(self.random.u64(..=(Time::ZERO + self.config.jitter).as_nanos()));
-        self.timers.reset(
-            &mut topic.next_refresh,
-            self.clock.now() + (self.config.interval - jitter),
-            name.clone(),
-        );
-        if topic.asking.is_none() {
-            self.rounds += 1;
-            topic.asking = Some(self.rounds);
-            self.outbox.act(Query { topic: name, round: self.rounds, is_fallback: false });
+    /// Has a topic looked up unless that is under way, and starts its interval afresh.
+    fn ask(&mut self, name: Text, reason: Reason) {
+        let Some(topic) = self.topics.get_mut(&name) else {
+            return debug_assert!(false, "a timer or a broker has outlived its topic");
+        };
+        let max_jitter = (Time::ZERO + self.config.jitter).as_nanos();
+        let jitter = Duration::from_nanos(self.random.u64(..=max_jitter));
+        let next_refresh = self.clock.now() + (self.config.interval - jitter);
+        self.timers.reset(&mut topic.next_refresh, next_refresh, name.clone());
+        if let Some(open) = &mut topic.open_query {
+            open.reason = open.reason.max(reason);
+            return;
+        }
+        self.rounds += 1;
+        topic.open_query = Some(OpenQuery { round: self.rounds, reason });
+        self.outbox.act(Query { topic: name, round: self.rounds, is_fallback: false });
+    }
+
+    fn take_answer(&mut self, query: Query, answer: Result<&Frame, NoRoute>) {
+        // The topic may have been forgotten since, and even be watched again.
+        let Some(topic) = self.topics.get_mut(&query.topic) else { return };
+        let Some(open) = topic.open_query.filter(|open| open.round == query.round) else { return };
+
+        let data = answer.and_then(read_route);
+        let has_own_route = topic.route.as_ref().is_some_and(|route| !route.is_fallback());
+        let may_fall_back = topic.create_with.is_some() && !query.is_fallback && !has_own_route;
+        if may_fall_back && matches!(data, Err(NoRoute::NoSuchTopic)) {
+            return self.outbox.act(Query { is_fallback: true, ..query });
+        }
+        let route = data.and_then(|data| match topic.create_with {
+            Some(queues) if query.is_fallback => Ok(Route::fallback(&query.topic, data, queues)?),
+            _ => Ok(Route::new(&query.topic, data)?),
+        });
+        topic.open_query = None;
+        match route {
+            Ok(route) => self.succeed(query.topic, Arc::new(route), open.reason),
+            Err(error) => self.fail(query.topic, error),
         }
     }
 
-    fn finish(&mut self, name: Text, result: Result<Route, NoRoute>) {
-        let Some(topic) = self.topics.get_mut(&name) else { return };
-        let (now, old, is_news) = (self.clock.now(), topic.route.clone(), topic.awaited || topic.failing);
-        let was_asked_for = core::mem::take(&mut topic.is_doubted) || topic.awaited;
-        (topic.asking, topic.awaited, topic.failing) = (None, false, result.is_err());
-        match result {
-            Ok(route) => {
-                let route = Arc::new(route);
-                (topic.route, topic.missing_since) = (Some(route.clone()), None);
-                if let Some(old) = &old {
-                    if was_asked_for && route.lacks_master_of(old) {
-                        topic.recheck = Some(FIRST_RECHECK);
-                    } else if old.lacks_master_of(&route) {
-                        topic.recheck = None;
-                    }
-                }
-                if let Some(wait) = topic.recheck {
-                    let at = topic.next_refresh.min(now + wait);
-                    self.timers.reset(&mut topic.next_refresh, at, name.clone());
-                }
-                self.replace_brokers(&name, old.as_deref(), Some(&route));
-                if old.is_none_or(|old| {
-                    old.is_fallback() != route.is_fallback() || has_changed(old.data(), route.data())
-                }) {
-                    self.outbox.note(Event::Changed { topic: name, route });
-                } else if is_news {
-                    self.outbox.note(Event::Confirmed { topic: name, route });
-                }
-            }
-            Err(error) => {
-                let is_gone = error == NoRoute::NoSuchTopic
-                    && now - *topic.missing_since.get_or_insert(now) >= self.config.missing_grace;
-                let (dropped, kept) = (topic.route.take_if(|_| is_gone), topic.route.clone());
-                self.replace_brokers(&name, dropped.as_deref(), None);
-                self.outbox.note(Event::Failed { topic: name, error, kept });
+    fn succeed(&mut self, name: Text, route: Arc<Route>, reason: Reason) {
+        let Some(topic) = self.topics.get_mut(&name) else {
+            return debug_assert!(false, "a stale answer has been taken");
+        };
+        let is_expected = reason == Reason::Awaited || topic.is_failing;
+        topic.is_failing = false;
+        let old = topic.replace_route(route.clone(), reason);
+        if let Some(wait) = topic.recheck {
+            let at = topic.next_refresh.min(self.clock.now() + wait);
+            self.timers.reset(&mut topic.next_refresh, at, name.clone());
+        }
+        self.replace_brokers(&name, old.as_deref(), Some(&route));
+
+        let is_same = old.is_some_and(|old| {
+            old.is_fallback() == route.is_fallback() && !has_changed(old.data(), route.data())
+        });
+        if !is_same {
+            self.outbox.note(Event::Changed { topic: name, route });
+        } else if is_expected {
+            self.outbox.note(Event::Confirmed { topic: name, route });
+        }
+    }
+
+    fn fail(&mut self, name: Text, error: NoRoute) {
+        let now = self.clock.now();
+        let Some(topic) = self.topics.get_mut(&name) else {
+            return debug_assert!(false, "a stale answer has been taken");
+        };
+        topic.is_failing = true;
+        let mut dropped = None;
+        if error == NoRoute::NoSuchTopic {
+            let missing_since = *topic.missing_since.get_or_insert(now);
+            if now - missing_since >= self.config.missing_grace {
+                dropped = topic.route.take();
             }
         }
+        let kept = topic.route.clone();
+        self.replace_brokers(&name, dropped.as_deref(), None);
+        self.outbox.note(Event::Failed { topic: name, error, kept });
     }
 
     fn replace_brokers(&mut self, topic: &Text, old: Option<&Route>, new: Option<&Route>) {
-        let [old, new] = [old, new].map(|route| route.map_or(&[][..], |route| &route.data().brokers));
-        for address in self.brokers.replace(topic, old, new) {
-            self.outbox.note(match self.brokers.is_master(&address) {
-                Some(is_master) => Event::BrokerKnown { address, is_master },
-                None => Event::BrokerLeft { address },
-            });
+        for address in self.brokers.replace(topic, brokers_of(old), brokers_of(new)) {
+            match self.brokers.is_master(&address) {
+                Some(is_master) => self.outbox.note(Event::BrokerKnown { address, is_master }),
+                None => self.outbox.note(Event::BrokerLeft { address }),
+            }
         }
     }
+}
+
+fn brokers_of(route: Option<&Route>) -> &[BrokerData] {
+    route.map_or(&[], |route| &route.data().brokers)
 }
 
 fn read_route(answer: &Frame) -> Result<TopicRouteData, NoRoute> {
@@ -387,7 +325,7 @@ impl Machine for RouteCache {
                 let doubled = topic.recheck.map(|wait| wait.saturating_mul(2));
                 topic.recheck = doubled.filter(|wait| *wait < self.config.interval);
             }
-            self.ask(name);
+            self.ask(name, Reason::Routine);
         }
     }
 }

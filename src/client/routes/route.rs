@@ -11,6 +11,7 @@ pub struct Route {
     data: TopicRouteData,
     publish: PublishInfo,
     subscribe: SubscribeInfo,
+    /// For a static topic: the broker that holds each queue now.
     owners: BTreeMap<MessageQueue, Text>,
     has_other_broker: bool,
     is_fallback: bool,
@@ -24,7 +25,8 @@ impl Route {
     /// If the ordered-topic setting does not parse, or there are too many queues.
     pub fn new(topic: impl Into<Text>, data: TopicRouteData) -> Result<Self, RouteError> {
         let topic = &topic.into();
-        let (publish, subscribe) = (PublishInfo::new(topic, &data)?, SubscribeInfo::new(topic, &data)?);
+        let publish = PublishInfo::new(topic, &data)?;
+        let subscribe = SubscribeInfo::new(topic, &data)?;
         let owners = static_owners(topic, &data)?;
         let route = Self { publish, subscribe, owners, data, has_other_broker: false, is_fallback: false };
         let mut brokers = route.publish.queues().iter().map(|queue| route.broker_of(queue));

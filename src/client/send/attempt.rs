@@ -1,6 +1,7 @@
 //! One try of a send, as the caller of a sender sees it.
 
 use alloc::sync::Arc;
+use core::fmt;
 
 use super::content::Content;
 use crate::basics::Text;
@@ -10,6 +11,12 @@ use crate::protocol::send::SendHeader;
 /// The name of one send. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SendId(pub(super) u64);
+
+impl fmt::Display for SendId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// The name of one try of one send. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -37,11 +37,12 @@ impl Content {
     ) -> Result<(Self, Vec<Text>), NotSent> {
         let &Outgoing { topic, messages, is_batch, queue, .. } = outgoing;
         check_topic(topic)?;
+        NotSent::unless(outgoing.group != Some(""), "a group must not be empty")?;
         NotSent::unless(queue.is_none_or(|queue| queue.topic == topic), "the queue is of another topic")?;
         NotSent::unless(!messages.is_empty(), "a batch must not be empty")?;
         NotSent::unless(messages.iter().all(|message| !message.body.is_empty()), "a body must not be empty")?;
         let mut content = Self {
-            group: config.producer_group.clone(),
+            group: outgoing.group.map_or_else(|| config.producer_group.clone(), Text::from),
             topic: topic.into(),
             default_queues: config.default_queues,
             born_at: wall,

@@ -28,6 +28,7 @@ mod attempt;
 mod config;
 mod content;
 mod line;
+mod moves;
 mod outcome;
 mod outgoing;
 mod pick;

@@ -1,6 +1,7 @@
 //! How a send ends.
 
 use alloc::vec::Vec;
+use core::fmt;
 
 use crate::basics::Text;
 use crate::client::routes::NoRoute;
@@ -56,6 +57,18 @@ pub enum Status {
     NoSlave,
     /// The send was oneway, and has been written to a socket.
     Unconfirmed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Stored => "stored",
+            Self::NotFlushed => "stored, but not flushed in time",
+            Self::NotReplicated => "stored, but not replicated in time",
+            Self::NoSlave => "stored, but there is no slave",
+            Self::Unconfirmed => "written, and not confirmed",
+        })
+    }
 }
 
 /// A send that has failed.

@@ -15,6 +15,7 @@ pub struct Outgoing<'a> {
     pub(super) is_batch: bool,
     pub(super) key: Option<JavaHash>,
     pub(super) queue: Option<&'a MessageQueue>,
+    pub(crate) group: Option<&'a str>,
     pub(super) oneway: bool,
     pub(super) timeout: Option<Duration>,
 }
@@ -27,7 +28,16 @@ impl<'a> Outgoing<'a> {
 
     /// Messages that go to one queue in one request. They are not compressed, and none may be delayed.
     pub fn batch(topic: &'a str, messages: &'a [Message<'a>]) -> Self {
-        Self { topic, messages, is_batch: true, key: None, queue: None, oneway: false, timeout: None }
+        Self {
+            topic,
+            messages,
+            is_batch: true,
+            key: None,
+            queue: None,
+            group: None,
+            oneway: false,
+            timeout: None,
+        }
     }
 
     /// Pins it to the queue that Java's `SelectMessageQueueByHash` picks for this key.
@@ -42,6 +52,11 @@ impl<'a> Outgoing<'a> {
     /// Pins it to one of the topic's queues, as [`by_key`](Self::by_key) does.
     pub fn to_queue(self, queue: &'a MessageQueue) -> Self {
         Self { queue: Some(queue), key: None, ..self }
+    }
+
+    /// Sends it in another group of producers than the one in the [settings](super::Config::producer_group).
+    pub fn group(self, group: &'a str) -> Self {
+        Self { group: Some(group), ..self }
     }
 
     /// Asks for no reply: the send ends when it has been written to a socket.

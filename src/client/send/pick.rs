@@ -20,7 +20,7 @@ pub(super) const FAULT_LATENCY: Duration = Duration::from_secs(10);
 pub(super) struct Slow(BTreeMap<Text, Time>);
 
 impl Slow {
-    pub fn note(&mut self, now: Time, broker: &Text, latency: Duration) {
+    pub fn record(&mut self, now: Time, broker: &Text, latency: Duration) {
         let Some((_, seconds)) = PENALTIES.iter().rfind(|(from, _)| latency >= Duration::from_millis(*from))
         else {
             return;

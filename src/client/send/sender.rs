@@ -1,16 +1,6 @@
 //! Taking each send to its one outcome.
 //!
-//! What a send does next depends only on its latest try, and [`Sender::next_move`] decides it:
-//!
-//! | Its latest try | Next |
-//! |---|---|
-//! | none yet | try, or wait for a route that has a queue |
-//! | open | nothing |
-//! | open, and the broker is silent | try an untried master as well, or wait for a route that has one |
-//! | failed, with a retry left | try again, at an untried master if there is one |
-//! | met an outage, and no master is left | wait; try a new master at once, and the old ones after each rest |
-//! | failed otherwise | fail, once the earlier tries have ended |
-//!
+//! A send has open tries or is waiting for a route, and [`next_move`] decides what it does on each piece of news.
 //! A pinned send also waits for its turn in its queue's [`Line`](super::line::Line), and fails if it has missed it.
 //!
 //! The first success of any try ends the send. Every send has an open try, whose caller keeps the deadline, or is
@@ -22,6 +12,7 @@ use alloc::vec::Vec;
 
 use super::content::Content;
 use super::line::Turn;
+use super::moves::{Move, Occasion, next_move};
 use super::outcome::{Stored, read_reply};
 use super::sending::{Placement, Sending, Try, TryState};
 use super::topic::{Pacing, Topic};
@@ -32,7 +23,7 @@ use crate::frame::Frame;
 use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers, earliest};
 use crate::message::UniqueIds;
 use crate::settings::ConfigError;
-use crate::transport::{Failure, FailureKind, Refused};
+use crate::transport::{Failure, FailureKind, Refused, RequestId};
 
 /// Takes each send to its one outcome. It asks its caller for routes, and to make each try.
 ///
@@ -77,24 +68,8 @@ pub struct Ended {
     pub id: SendId,
     /// Where it is stored, or why it may not be.
     pub outcome: Result<Receipt, SendError>,
-}
-
-/// Why a send is looked at.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Occasion {
-    /// It is new, a try has ended or gone silent, a route has come, or its deadline.
-    News,
-    /// It has waited for an `outage_interval`.
-    Rested,
-}
-
-enum Move {
-    Nothing,
-    Try,
-    Wait,
-    /// Wait, since every master is out of service.
-    Strand,
-    Fail(Cause),
+    /// The requests of its tries that are still open, and are of no more use.
+    pub(crate) open_requests: Vec<RequestId>,
 }
 
 impl Sender {
@@ -209,10 +184,11 @@ impl Sender {
             return;
         };
         let ended = &mut send.tries[at];
+        ended.request = None;
         let outcome = outcome.and_then(read_reply);
         if self.config.avoid_slow_brokers {
             let is_fault = outcome.as_ref().is_err_and(|cause| cause.verdict().blames_broker);
-            self.slow.note(
+            self.slow.record(
                 now,
                 ended.broker(),
                 if is_fault { pick::FAULT_LATENCY } else { now - ended.since },
@@ -243,7 +219,7 @@ impl Sender {
         };
         silent.state = TryState::Silent;
         if self.config.avoid_slow_brokers {
-            self.slow.note(self.clock.now(), silent.broker(), pick::FAULT_LATENCY);
+            self.slow.record(self.clock.now(), silent.broker(), pick::FAULT_LATENCY);
         }
         let topic = send.content.topic.clone();
         self.look_up(&topic);
@@ -255,17 +231,27 @@ impl Sender {
         self.drop_topic(topic, &Cause::Cancelled);
     }
 
+    /// Cancels a send, unless it has ended. A try that has not been polled is withdrawn.
+    pub fn cancel(&mut self, id: SendId) {
+        self.cancel_with(id, |_| false);
+    }
+
+    /// Like [`cancel`](Self::cancel), for a caller that can keep some open requests from ever being sent.
+    pub(crate) fn cancel_with(&mut self, id: SendId, is_unsent: impl Fn(RequestId) -> bool) {
+        self.withdraw_unpolled(|send| send == id);
+        let Some(send) = self.sends.get_mut(&id) else { return };
+        for open in send.tries.iter_mut().filter(|it| it.is_open()) {
+            if open.request.is_some_and(&is_unsent) {
+                open.state = TryState::Failed(Cause::Cancelled);
+            }
+        }
+        self.fail(id, Cause::Cancelled);
+    }
+
     /// Cancels every send. Tries that have not been polled are withdrawn.
     pub fn cancel_all(&mut self) {
-        self.outbox.retain_actions(|action| {
-            if let Action::Try(attempt) = action
-                && let Some(send) = self.sends.get_mut(&attempt.id)
-                && let Some(withdrawn) = send.tries.iter_mut().find(|it| it.number == attempt.try_id.number)
-            {
-                withdrawn.state = TryState::Failed(Cause::Cancelled);
-            }
-            false
-        });
+        self.withdraw_unpolled(|_| true);
+        self.outbox.retain_actions(|action| !matches!(action, Action::FindRoute(_)));
         for id in self.sends.keys() {
             self.fail(id, Cause::Cancelled);
         }
@@ -281,6 +267,13 @@ impl Sender {
         self.stats
     }
 
+    /// Has a try's request named in [`Ended::open_requests`] if the send ends first.
+    pub(crate) fn set_request(&mut self, id: TryId, request: RequestId) {
+        if let Some(made) = self.sends.get_mut(&id.send).and_then(|send| send.try_mut(id.number)) {
+            made.request = Some(request);
+        }
+    }
+
     /// How many lookups in a row have left the topic's sends waiting, or `None` if it has no route.
     pub(crate) fn doubts(&self, topic: &str) -> Option<usize> {
         self.topics.get(topic).filter(|topic| topic.route.is_some()).map(|topic| topic.doubts)
@@ -290,6 +283,20 @@ impl Sender {
     pub(crate) fn first_deadline(&self, topic: &str) -> Option<Time> {
         let oldest = self.topics.get(topic)?.waiting.first()?;
         Some(self.sends.get(oldest)?.deadline)
+    }
+
+    /// Takes back the tries of some sends that the caller has not heard of.
+    fn withdraw_unpolled(&mut self, is_wanted: impl Fn(SendId) -> bool) {
+        self.outbox.retain_actions(|action| {
+            let Action::Try(Attempt { id, try_id, .. }) = *action else { return true };
+            if !is_wanted(id) {
+                return true;
+            }
+            if let Some(withdrawn) = self.sends.get_mut(&id).and_then(|send| send.try_mut(try_id.number)) {
+                withdrawn.state = TryState::Failed(Cause::Cancelled);
+            }
+            false
+        });
     }
 
     /// Makes a send's next move.
@@ -367,6 +374,7 @@ impl Sender {
             route: route.clone(),
             since: now,
             state: TryState::Open,
+            request: None,
         });
 
         // Giving up early is worth it only if another broker can be tried with the rest of the time.
@@ -470,6 +478,7 @@ impl Sender {
         let Some(mut send) = self.remove(id, true) else { return };
         let tries = send.tries.len() as u32;
         let mut queue = send.tries.swap_remove(at).queue;
+        let open_requests = send.open_requests();
         queue.queue_id = stored.queue_id.unwrap_or(queue.queue_id);
         let receipt = Receipt {
             status: stored.status,
@@ -480,7 +489,7 @@ impl Sender {
             unique_ids: send.unique_ids,
         };
         self.stats.sent += 1;
-        self.outbox.note(Ended { id, outcome: Ok(receipt) });
+        self.outbox.note(Ended { id, outcome: Ok(receipt), open_requests });
     }
 
     fn fail(&mut self, id: SendId, cause: Cause) {
@@ -492,7 +501,7 @@ impl Sender {
         let may_be_stored = send.may_be_stored || send.has_open_try();
         self.stats.failed += 1;
         let error = SendError { cause, tries: send.tries.len() as u32, may_be_stored };
-        self.outbox.note(Ended { id, outcome: Err(error) });
+        self.outbox.note(Ended { id, outcome: Err(error), open_requests: send.open_requests() });
     }
 
     /// Takes a send out of every table. Whoever gets it must report its outcome.
@@ -541,49 +550,5 @@ impl Machine for Sender {
         while let Some(name) = self.rests.pop_due(now) {
             self.end_rest(&name);
         }
-    }
-}
-
-/// What the table at the top of this file says. A topic that has been dropped has no route.
-fn next_move(
-    send: &Sending,
-    route: Option<&Route>,
-    has_time: bool,
-    occasion: Occasion,
-    retries: u32,
-) -> Move {
-    let Some(latest) = send.tries.last() else {
-        return match route {
-            None if has_time => Move::Wait,
-            None => Move::Fail(Cause::TimedOut),
-            Some(route) if has_time && send.has_free_master(route) => Move::Try,
-            Some(_) if matches!(send.placement, Placement::Queue(_)) => Move::Fail(Cause::HeldBack),
-            // A oneway send waits for one lookup, and no longer.
-            Some(_) if has_time && !(send.oneway && send.is_waiting) => Move::Wait,
-            Some(_) => Move::Fail(Cause::NoQueue),
-        };
-    };
-    let give_up = || match send.last_failure() {
-        Some(cause) if !send.has_open_try() => Move::Fail(cause.clone()),
-        _ => Move::Nothing,
-    };
-    let Some(route) = route.filter(|_| has_time) else { return give_up() };
-    let has_retry_left = send.has_retry_left(retries);
-    match &latest.state {
-        TryState::Open => Move::Nothing,
-        TryState::Silent if !has_retry_left => Move::Nothing,
-        TryState::Silent if send.has_untried_master(route) => Move::Try,
-        TryState::Silent => Move::Wait,
-        TryState::Failed(cause) if !cause.verdict().retry => give_up(),
-        TryState::Failed(_) if has_retry_left && send.has_free_master(route) => Move::Try,
-        TryState::Failed(_) if send.oneway => give_up(),
-        TryState::Failed(_) if has_retry_left => Move::Wait,
-        TryState::Failed(_) if !latest.met_outage() => give_up(),
-        TryState::Failed(_) if send.has_untried_master(route) => {
-            let is_out_of_retries = !send.is_stranded && core::ptr::eq(&*latest.route, route);
-            if is_out_of_retries { give_up() } else { Move::Try }
-        }
-        TryState::Failed(_) if occasion == Occasion::Rested && send.has_free_master(route) => Move::Try,
-        TryState::Failed(_) => Move::Strand,
     }
 }

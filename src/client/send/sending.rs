@@ -10,6 +10,7 @@ use crate::client::routes::Route;
 use crate::machine::Time;
 use crate::protocol::{BrokerId, MessageQueue};
 use crate::route::JavaHash;
+use crate::transport::RequestId;
 
 #[derive(Debug)]
 pub(super) struct Sending {
@@ -47,6 +48,8 @@ pub(super) struct Try {
     pub route: Arc<Route>,
     pub since: Time,
     pub state: TryState,
+    /// The caller's name for it, until the caller has reported its end.
+    pub request: Option<RequestId>,
 }
 
 #[derive(Debug)]
@@ -83,6 +86,18 @@ impl Try {
 impl Sending {
     pub fn is_pinned(&self) -> bool {
         !matches!(self.placement, Placement::InTurn)
+    }
+
+    pub fn try_mut(&mut self, number: u32) -> Option<&mut Try> {
+        self.tries.iter_mut().find(|it| it.number == number)
+    }
+
+    pub fn open_requests(&self) -> Vec<RequestId> {
+        self.tries
+            .iter()
+            .filter(|it| matches!(it.state, TryState::Silent))
+            .filter_map(|it| it.request)
+            .collect()
     }
 
     pub fn has_open_try(&self) -> bool {

@@ -25,7 +25,7 @@ use crate::address::Address;
 use crate::basics::ById;
 use crate::frame::Frame;
 use crate::machine::{Accepting, Clock, ConnId, ConnIds, Io, Machine, Step, Time, Timers};
-use crate::protocol::{self, Request, Visitor};
+use crate::protocol::Traits;
 use crate::settings::ConfigError;
 
 /// From so many queued bytes a connection writes, though more of its requests wait to be answered.
@@ -184,6 +184,17 @@ impl Pool {
     /// The other end of a connection that has not ended.
     pub fn peer(&self, conn: ConnId) -> Option<&Address> {
         self.connections.get(&conn).map(|connection| &connection.peer)
+    }
+
+    /// Like [`peer`](Self::peer), for the request that has just been polled. Its connection may have ended.
+    pub(crate) fn sender_of_request(&self, conn: ConnId) -> Option<&Address> {
+        self.peer(conn).or_else(|| {
+            // The end is reported right after the connection's last requests.
+            self.events.iter().find_map(|event| match event {
+                Event::Closed { conn: closed, peer, .. } if *closed == conn => Some(peer),
+                _ => None,
+            })
+        })
     }
 
     /// Counts of requests, bytes and connections since the pool was made.
@@ -394,18 +405,8 @@ impl Pool {
 
 /// Whether a request is good for nothing but its reply.
 fn only_asks(request: &Frame) -> bool {
-    struct IsReadOnly;
-
-    impl Visitor for IsReadOnly {
-        type Output = bool;
-
-        fn visit<R: Request>(self) -> bool {
-            R::READ_ONLY
-        }
-    }
-
-    let is_read_only = request.request_code().and_then(|code| protocol::visit(code, IsReadOnly));
-    is_read_only == Some(true) && !request.flags().is_oneway()
+    let is_read_only = request.request_code().is_some_and(|code| Traits::of_code(code).read_only);
+    is_read_only && !request.flags().is_oneway()
 }
 
 impl Machine for Pool {

@@ -1,0 +1,36 @@
+use core::time::Duration;
+
+use super::{heartbeats, routes, send};
+use crate::address::AddressList;
+use crate::basics::Text;
+use crate::discovery::AddressServerConfig;
+use crate::settings::settings;
+use crate::{lookup, transport};
+
+settings! {
+    /// The settings of a [`Client`](super::Client).
+    #[doc(alias = "ClientConfig")]
+    Config {
+        /// The name servers. Default: none.
+        name_servers: AddressList = AddressList::default(),
+        /// Where to learn them from if none are given. Default: nowhere.
+        address_server: Option<AddressServerConfig> = None,
+        /// The name that brokers know this client by. Default: the sender's host, `@`, and a number from the seed.
+        client_id(Text): Option<Text> = None,
+        /// How long a request to a broker may take, unless it says otherwise. Default: 3 s.
+        timeout: Duration = Duration::from_secs(3),
+        /// Whether a send to a topic that does not exist goes to the brokers that create topics on demand, as in
+        /// Java. If not, it fails. Default: yes.
+        create_topics: bool = true,
+        /// All connections, with credentials and extra fields.
+        transport: transport::Config = transport::Config::default(),
+        /// Asking name servers.
+        lookup: lookup::Config = lookup::Config::default(),
+        /// Keeping routes fresh.
+        routes: routes::Config = routes::Config::default(),
+        /// When brokers are told of the client's groups.
+        heartbeats: heartbeats::Config = heartbeats::Config::default(),
+        /// Checks, compression, timeouts and retries of sends.
+        send: send::Config = send::Config::default(),
+    }
+}
