@@ -12,115 +12,50 @@
 //!
 //! Searching these pages for a Java name, such as `SendMessageRequestHeaderV2`, finds its counterpart.
 //!
-//! # A whole program
+//! # The loop
 //!
-//! `send` drives a [`Client`](client::Client) with blocking sockets. The same loop runs every [`machine`]. `serve` is
-//! a cluster of one, made with the codec alone.
+//! Every [`machine`] is run like this one: do what it says, and tell it what has happened.
 //!
 //! ```
-//! use std::collections::BTreeMap;
-//! use std::io::{ErrorKind, Read, Write};
-//! use std::net::{TcpListener, TcpStream};
-//! use std::time::{Duration, Instant, SystemTime};
+//! # mod sockets { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/code/sockets.rs")); }
+//! # mod one_broker { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/code/one_broker.rs")); }
+//! # use sockets::{Input, Sockets};
+//! # use std::time::SystemTime;
+//! # use rocketmq_wire::client::{Action, Client, Config, Event, send::Outgoing};
+//! # use rocketmq_wire::machine::{Io, Machine, Networked, Step};
+//! # use rocketmq_wire::message::Message;
+//! # let name_servers = one_broker::start()?.parse()?;
+//! # let random_seed = 7;
+//! let mut sockets = Sockets::new(); // Yours: see below.
+//! let mut client = Client::new(Config::default().name_servers(name_servers), sockets.now(), random_seed)?;
+//! client.send(sockets.now(), SystemTime::now().into(), Outgoing::message("orders", &Message::new(b"hello")))?;
 //!
-//! use rocketmq_wire::bytes::BytesMut;
-//! use rocketmq_wire::client::send::{Outgoing, Receipt};
-//! use rocketmq_wire::client::{Action, Client, Config, Event};
-//! use rocketmq_wire::code::ResponseCode;
-//! use rocketmq_wire::frame::{Decoder, Envelope};
-//! use rocketmq_wire::machine::{Io, Machine, Networked, Step, Time};
-//! use rocketmq_wire::message::{Message, OffsetId};
-//! use rocketmq_wire::protocol::routes::{BrokerData, QueueData, TopicRouteData};
-//! use rocketmq_wire::protocol::send::SendReplyHeader;
-//! use rocketmq_wire::protocol::{AnyRequest, BrokerId, Perm};
-//!
-//! type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
-//!
-//! fn send(name_servers: &str, topic: &str, body: &[u8]) -> Result<Receipt> {
-//!     let (origin, mut sockets, mut buffer) = (Instant::now(), BTreeMap::new(), [0; 4096]);
-//!     let now = || Time::between(origin, Instant::now());
-//!     let seed = std::process::id().into(); // Better still: a random number.
-//!     let mut client = Client::new(Config::default().name_servers(name_servers.parse()?), now(), seed)?;
-//!     client.send(now(), SystemTime::now().into(), Outgoing::message(topic, &Message::new(body)))?;
-//!     loop {
-//!         match client.poll() {
-//!             Step::Io(Io::Connect { conn, to }) => match TcpStream::connect((to.host(), to.port())) {
-//!                 Ok(socket) => {
-//!                     socket.set_nodelay(true).and(socket.set_read_timeout(Some(Duration::from_millis(1))))?;
-//!                     sockets.insert(conn, socket);
-//!                     client.handle_connected(now(), conn);
-//!                 }
-//!                 Err(error) => client.handle_closed(now(), conn, &error.to_string()),
-//!             },
-//!             Step::Io(Io::Send { conn, bytes }) => {
-//!                 // A socket that has failed is noticed when it is read.
-//!                 if sockets.get_mut(&conn).is_some_and(|socket| socket.write_all(&bytes).is_ok()) {
-//!                     client.handle_written(now(), conn, bytes.len());
-//!                 }
+//! let receipt = loop {
+//!     match client.poll() {
+//!         Step::Io(Io::Connect { conn, to }) => sockets.connect(conn, &to),
+//!         Step::Io(Io::Send { conn, bytes }) => sockets.send(conn, &bytes),
+//!         Step::Io(Io::Close { conn }) => sockets.close(conn),
+//!         Step::Do(Action::Fetch(_)) => unreachable!("no address server is set"),
+//!         Step::Note(Event::Sent { outcome, .. }) => break outcome?,
+//!         Step::Note(_) => {}
+//!         Step::Idle { wake } => match sockets.wait(wake) {
+//!             Input::Connected(conn) => client.handle_connected(sockets.now(), conn),
+//!             Input::Read(conn, bytes) => {
+//!                 let taken = client.handle_bytes(sockets.now(), conn, &bytes);
+//!                 sockets.put_back(conn, &bytes[taken..]);
 //!             }
-//!             Step::Io(Io::Close { conn }) => _ = sockets.remove(&conn),
-//!             Step::Do(Action::Fetch(_)) => unreachable!("no address server is set"),
-//!             Step::Note(Event::Sent { outcome, .. }) => return Ok(outcome?),
-//!             Step::Note(_) => {}
-//!             // A driver with epoll or tokio sleeps here, until a socket is ready or `wake` has come.
-//!             Step::Idle { wake: _ } => {
-//!                 sockets.retain(|&conn, socket| {
-//!                     let cause = match socket.peek(&mut buffer) {
-//!                         Ok(0) => "closed by the peer".into(),
-//!                         Ok(len) => {
-//!                             let taken = client.handle_bytes(now(), conn, &buffer[..len]);
-//!                             return socket.read_exact(&mut buffer[..taken]).is_ok();
-//!                         }
-//!                         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => return true,
-//!                         Err(error) => error.to_string(),
-//!                     };
-//!                     client.handle_closed(now(), conn, &cause);
-//!                     false
-//!                 });
-//!                 client.handle_timeout(now());
-//!             }
-//!         }
+//!             Input::Written(conn, count) => client.handle_written(sockets.now(), conn, count),
+//!             Input::Closed(conn, cause) => client.handle_closed(sockets.now(), conn, &cause),
+//!             _ => client.handle_timeout(sockets.now()),
+//!         },
 //!     }
-//! }
-//!
-//! /// Answers one client, as its name server and as the broker of every topic.
-//! fn serve(listener: TcpListener) -> Result<()> {
-//!     let (mut broker, mut queues) = (BrokerData::new("DefaultCluster", "broker-a"), QueueData::new("broker-a"));
-//!     broker.addresses.insert(BrokerId::MASTER, listener.local_addr()?.to_string().into());
-//!     (queues.perm, queues.read_queues, queues.write_queues) = (Perm::READ_WRITE, 4, 4);
-//!     let mut route = TopicRouteData::default();
-//!     (route.brokers, route.queues) = (vec![broker], vec![queues]);
-//!     let stored = SendReplyHeader::new(OffsetId { host: listener.local_addr()?, offset: 0 }.to_string());
-//!
-//!     let (mut socket, _) = listener.accept()?;
-//!     let (mut decoder, mut input, mut buffer) = (Decoder::new(), BytesMut::new(), [0; 4096]);
-//!     while let len @ 1.. = socket.read(&mut buffer)? {
-//!         input.extend_from_slice(&buffer[..len]);
-//!         while let Some(frame) = decoder.decode(&mut input)? {
-//!             let reply = match AnyRequest::read(&frame) {
-//!                 Ok(AnyRequest::GetRoute(get)) => get.answer(&(), &route),
-//!                 Ok(AnyRequest::SendMessage(send)) => send.answer(&stored, &()),
-//!                 _ => Envelope::reply(&frame, ResponseCode::REQUEST_CODE_NOT_SUPPORTED).to_frame(&(), &[]),
-//!             };
-//!             if !frame.flags().is_oneway() {
-//!                 socket.write_all(reply?.as_bytes())?;
-//!             }
-//!         }
-//!     }
-//!     Ok(())
-//! }
-//!
-//! fn main() -> Result<()> {
-//!     let listener = TcpListener::bind("127.0.0.1:0")?;
-//!     let address = listener.local_addr()?.to_string();
-//!     std::thread::spawn(|| serve(listener));
-//!     assert_eq!(send(&address, "orders", b"hello")?.queue.broker_name, "broker-a");
-//!     Ok(())
-//! }
+//! };
+//! assert_eq!(receipt.queue.broker_name, "broker-a");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! For real work, copy one of the two drivers in the package's `examples/drivers`: one on mio, and one on tokio. Each
-//! needs only the enum `Output` from the `mod.rs` there.
+//! `Sockets` is in the package's `docs/code`, and `docs/machines.md` explains drivers and machines of your own. For real
+//! loads, copy a driver from `examples/drivers`.
 //!
 //! # Features
 //!
@@ -158,28 +93,28 @@
 //!
 //! # Layers
 //!
-//! Each module uses only those before it.
+//! Each module uses only those above it, and is useful without the later ones.
 //!
-//! | Module | Job |
-//! |---|---|
-//! | [`address`] | host and port, lists of them, and the difference of two lists |
-//! | [`machine`] | the calling convention of all state machines |
-//! | [`json`] | fastjson's dialect, for serde types |
-//! | [`code`] | request codes, response codes, languages and versions |
-//! | [`compress`] | the codecs of message bodies |
-//! | [`frame`] | byte streams to frames and back |
-//! | [`message`] | messages, stored records, batches, properties and ids |
-//! | [`protocol`] | typed requests and replies |
-//! | `acl` | signing and verifying requests (feature `acl`) |
-//! | [`route`] | from a topic's route to its queues; picking and sharing queues |
-//! | [`discovery`] | which name servers there are, and which to ask |
-//! | [`transport`] | connections, deadlines, and matching replies to requests |
-//! | [`lookup`] | asking any name server, with failover |
-//! | [`client`] | routes, heartbeats and sending, wired into one machine |
-//! | [`ha`] | copying a commit log, at both ends |
-//! | [`broker`] | registering with every name server; following a master; one machine for both |
-//! | [`namesrv`] | the registry that brokers write and clients read |
-//! | `tokio_codec` | frames for `Framed` (feature `tokio-codec`) |
+//! | Layer | Module | Job |
+//! |---|---|---|
+//! | bytes | [`address`] | host and port, lists of them, and the difference of two lists |
+//! | | [`json`] | fastjson's dialect, for serde types |
+//! | | [`code`] | request codes, response codes, languages and versions |
+//! | | [`compress`] | the codecs of message bodies |
+//! | | [`frame`] | byte streams to frames and back |
+//! | | `tokio_codec` | frames for `Framed` (feature `tokio-codec`) |
+//! | meaning | [`message`] | messages, stored records, batches, properties and ids |
+//! | | [`protocol`] | typed requests and replies |
+//! | | `acl` | signing and verifying requests (feature `acl`) |
+//! | | [`route`] | from a topic's route to its queues; picking and sharing queues |
+//! | convention | [`machine`] | how all state machines are called, and a kit for writing one |
+//! | talking | [`discovery`] | which name servers there are, and which to ask |
+//! | | [`transport`] | connections, deadlines, and matching replies to requests |
+//! | | [`lookup`] | asking any name server, with failover |
+//! | roles | [`client`] | routes, heartbeats and sending, wired into one machine |
+//! | | [`ha`] | copying a commit log, at both ends |
+//! | | [`broker`] | registering with every name server; following a master; one machine for both |
+//! | | [`namesrv`] | the registry that brokers write and clients read |
 
 #![no_std]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -225,3 +160,7 @@ pub use bytes;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/machines.md")]
+struct Machines;

@@ -121,10 +121,7 @@ impl Client {
         }
         if self.hub.is_running() {
             match outcome.and_then(|frame| check_reply(&frame)) {
-                Ok(()) => {
-                    /*ACCEPTED*/
-                    let _ = data;
-                }
+                Ok(()) => self.hub.outbox.note(Event::HeartbeatAccepted { broker, data }),
                 Err(error) => self.hub.outbox.note(Event::HeartbeatFailed { broker, error }),
             }
         }

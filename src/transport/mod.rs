@@ -10,7 +10,8 @@
 //! use rocketmq_wire::transport::{Config, Event, Pool};
 //!
 //! let mut pool = Pool::new(Config::default(), Time::ZERO)?;
-//! let (server, header) = ("127.0.0.1:9876".parse()?, GetRouteHeader::new("orders"));
+//! let server = "127.0.0.1:9876".parse()?;
+//! let header = GetRouteHeader::new("orders");
 //! let ticket = pool.request(Time::ZERO, &server, Call::<GetRoute>::new(&header), Duration::from_secs(1))?;
 //! assert!(matches!(pool.poll(), Step::Io(Io::Connect { .. })));
 //!

@@ -3,6 +3,7 @@
 mod broker;
 mod caps;
 mod client;
+mod composition;
 mod connections;
 mod convention;
 mod discovery;

@@ -93,11 +93,7 @@ impl Sending {
     }
 
     pub fn open_requests(&self) -> Vec<RequestId> {
-        self.tries
-            .iter()
-            .filter(|it| matches!(it.state, TryState::Silent))
-            .filter_map(|it| it.request)
-            .collect()
+        self.tries.iter().filter_map(|it| it.request).collect()
     }
 
     pub fn has_open_try(&self) -> bool {

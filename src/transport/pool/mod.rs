@@ -97,7 +97,7 @@ impl Pool {
             clock: Clock::new(now),
             stats: Stats::default(),
             is_shut_down: false,
-            conn_ids: ConnIds::share(0, 3),
+            conn_ids: ConnIds::ALL,
             connections: ById::default(),
             by_address: BTreeMap::new(),
             buffered: 0,

@@ -11,5 +11,6 @@ mod requests;
 mod retries;
 mod routes;
 mod sending;
+mod sharing;
 mod shutdown;
 mod slow;
