@@ -5,7 +5,8 @@
 //!
 //! | To write | Start from |
 //! |---|---|
-//! | a producer, a consumer or an admin tool | [`client::Client`] |
+//! | a producer or an admin tool | [`client::Client`] |
+//! | a consumer | `consumer::Consumer` |
 //! | a proxy | [`transport::Pool`], or just [`frame::Decoder`] |
 //! | a test double or a traffic tool | [`frame::Decoder`], [`protocol::AnyRequest`] and [`protocol::AnyReply`] |
 //! | a broker or a name server | [`broker::Broker`], [`namesrv::NameServer`] |
@@ -63,6 +64,7 @@
 //! |---|---|
 //! | `std` (default) | conversions from `Instant` and `SystemTime`, and detection of vector instructions; without it the crate needs only `alloc` |
 //! | `zlib` (default), `lz4`, `zstd` | the codecs of [`compress`] |
+//! | `consumer` (default) | the module `consumer` |
 //! | `acl` | signing and verifying requests |
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |
 //! | `tokio-codec` | the module `tokio_codec`, for `Framed` |
@@ -112,6 +114,7 @@
 //! | | [`transport`] | connections, deadlines, and matching replies to requests |
 //! | | [`lookup`] | asking any name server, with failover |
 //! | roles | [`client`] | routes, heartbeats and sending, wired into one machine |
+//! | | `consumer` | groups, offsets, retries, locks and POP, around a client (feature `consumer`) |
 //! | | [`ha`] | copying a commit log, at both ends |
 //! | | [`broker`] | registering with every name server; following a master; one machine for both |
 //! | | [`namesrv`] | the registry that brokers write and clients read |
@@ -134,6 +137,8 @@ pub mod broker;
 pub mod client;
 pub mod code;
 pub mod compress;
+#[cfg(feature = "consumer")]
+pub mod consumer;
 pub mod discovery;
 pub mod frame;
 pub mod ha;

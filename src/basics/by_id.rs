@@ -9,6 +9,8 @@ pub(crate) struct ById<K, V> {
     keys: Vec<K>,
     values: Vec<Option<V>>,
     len: usize,
+    /// The place of the first entry, or the end. All before it are gaps.
+    start: usize,
 }
 
 /// How many gaps are not worth closing.
@@ -16,7 +18,7 @@ const SLACK: usize = 32;
 
 impl<K, V> Default for ById<K, V> {
     fn default() -> Self {
-        Self { keys: Vec::new(), values: Vec::new(), len: 0 }
+        Self { keys: Vec::new(), values: Vec::new(), len: 0, start: 0 }
     }
 }
 
@@ -47,6 +49,7 @@ impl<K: Ord + Copy, V> ById<K, V> {
             self.values.insert(at, None);
             at
         });
+        self.start = self.start.min(at);
         self.len += usize::from(self.values[at].is_none());
         self.values[at].insert(value)
     }
@@ -57,7 +60,16 @@ impl<K: Ord + Copy, V> ById<K, V> {
         if self.keys.len() > 2 * self.len + SLACK {
             self.close_gaps();
         }
+        while self.values.get(self.start).is_some_and(Option::is_none) {
+            self.start += 1;
+        }
         Some(value)
+    }
+
+    /// The value with the lowest key.
+    #[cfg(any(test, feature = "consumer"))]
+    pub fn first(&self) -> Option<&V> {
+        self.values.get(self.start)?.as_ref()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
@@ -87,6 +99,7 @@ impl<K: Ord + Copy, V> ById<K, V> {
                 kept += 1;
             }
         }
+        self.start = 0;
         self.keys.truncate(kept);
         self.values.truncate(kept);
         // A burst must not hold its memory for ever.
@@ -127,6 +140,7 @@ mod tests {
                 1 => assert_eq!(map.get(&key), model.get(&key)),
                 _ => assert_eq!(map.remove(&key), model.remove(&key)),
             }
+            assert_eq!(map.first(), model.values().next());
             assert!(map.len() == model.len() && map.keys.len() <= 2 * model.len() + SLACK);
         }
         assert!(map.iter().eq(model.iter().map(|(key, value)| (*key, value))));

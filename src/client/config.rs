@@ -17,6 +17,12 @@ settings! {
         address_server: Option<AddressServerConfig> = None,
         /// The name that brokers know this client by. Default: the sender's host, `@`, and a number from the seed.
         client_id(Text): Option<Text> = None,
+        /// A namespace of version 1: topics and groups are renamed to `namespace%name`. Methods take plain names, and
+        /// routes, queues and typed requests have the full ones. Default: none.
+        namespace(Text): Option<Text> = None,
+        /// A namespace of version 2: names stay, and every request says whose they are. Default: none.
+        #[doc(alias = "namespaceV2")]
+        namespace_v2(Text): Option<Text> = None,
         /// How long a request to a broker may take, unless it says otherwise. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
         /// Whether a send to a topic that does not exist goes to the brokers that create topics on demand, as in

@@ -20,7 +20,7 @@ impl Client {
     #[doc(alias = "registerProducer")]
     pub fn add_producer(&mut self, now: Time, group: &str) -> Result<(), Refused> {
         let now = self.hub.begin(now)?;
-        self.heartbeats.announce_producer(now, group);
+        self.heartbeats.announce_producer(now, &self.wire_name(group));
         Ok(())
     }
 
@@ -28,7 +28,7 @@ impl Client {
     #[doc(alias = "unregisterProducer")]
     pub fn remove_producer(&mut self, now: Time, group: &str) {
         if let Ok(now) = self.hub.begin(now) {
-            self.heartbeats.remove_producer(now, group);
+            self.heartbeats.remove_producer(now, &self.wire_name(group));
         }
     }
 
@@ -103,8 +103,7 @@ impl Client {
         let now = self.now();
         let call = Call::<UnregisterClient>::new(header);
         if let Ok(ticket) = self.hub.pool_mut().request(now, conn, call, self.timeout) {
-            // A shutdown waits for it.
-            self.hub.purposes.insert(ticket.id(), Purpose::Ignored);
+            self.hub.purposes.insert(ticket.id(), Purpose::Unregister);
         }
     }
 

@@ -41,6 +41,7 @@ mod topics;
 mod tries;
 mod wiring;
 
+use alloc::borrow::Cow;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::sync::Arc;
@@ -61,6 +62,8 @@ use crate::code::RequestCode;
 use crate::discovery::{AddressServer, FetchId, NameServers};
 use crate::lookup::Lookup;
 use crate::machine::{Time, forward_networked};
+use crate::protocol::MessageQueue;
+use crate::protocol::names::{has_legal_characters, with_namespace};
 use crate::role::{Hub, Phase};
 use crate::settings::{ConfigError, refuse_zero};
 
@@ -72,6 +75,8 @@ use crate::settings::{ConfigError, refuse_zero};
 pub struct Client {
     /// For a request to a broker.
     timeout: Duration,
+    /// Of version 1, or empty.
+    namespace: Text,
     producer_group: Text,
     /// How many queues a topic gets that a send creates, if sends do.
     create_with: Option<i32>,
@@ -98,14 +103,22 @@ impl Client {
     /// # Errors
     ///
     /// If a setting cannot work.
-    pub fn new(config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
+    pub fn new(mut config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
         refuse_zero!(config => timeout);
+        let namespace = config.namespace.unwrap_or_default();
+        let is_legal = has_legal_characters(&namespace) && !namespace.contains('%');
+        ConfigError::unless(is_legal, "namespace", "may have only ASCII letters, digits and | _ -")?;
+        config.send.producer_group = with_namespace(&namespace, &config.send.producer_group).into();
+        if let Some(namespace) = config.namespace_v2.filter(|namespace| !namespace.is_empty()) {
+            config.transport.extra_fields.extend([("nsd".into(), "true".into()), ("ns".into(), namespace)]);
+        }
         let mut random = fastrand::Rng::with_seed(seed);
         let client_id =
             config.client_id.unwrap_or_else(|| format!("{}@{}", config.send.host, random.u64(..)).into());
         let address_server = config.address_server.filter(|_| config.name_servers.is_empty());
         Ok(Self {
             timeout: config.timeout,
+            namespace,
             producer_group: config.send.producer_group.clone(),
             create_with: config.create_topics.then_some(config.send.default_queues),
             address_server: address_server.map(|config| AddressServer::new(config, now)).transpose()?,
@@ -134,6 +147,27 @@ impl Client {
     /// If no broker would take it, a cap of [`send::Config`] has been reached, or the client is shut down. The caps
     /// on topics and of the transport end an accepted send instead.
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
+        if self.namespace.is_empty() {
+            return self.send_as_named(now, wall, outgoing);
+        }
+        let topic = self.wire_name(outgoing.topic);
+        let group = outgoing.group.map(|group| self.wire_name(group));
+        let queue = outgoing
+            .queue
+            .map(|queue| MessageQueue::new(self.wire_name(&queue.topic), &queue.broker_name, queue.queue_id));
+        self.send_as_named(
+            now,
+            wall,
+            Outgoing { topic: &topic, group: group.as_deref(), queue: queue.as_ref(), ..outgoing },
+        )
+    }
+
+    fn send_as_named(
+        &mut self,
+        now: Time,
+        wall: UnixMillis,
+        outgoing: Outgoing<'_>,
+    ) -> Result<SendId, NotSent> {
         let now = self.hub.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
         match outgoing.group {
@@ -174,15 +208,17 @@ impl Client {
         let Ok(now) = self.hub.begin(now) else { return };
         self.hub.phase = Phase::Leaving;
         self.address_server = None;
-        for id in self.hub.purposes.keys() {
-            self.hub.lookup.cancel(now, id);
+        for (id, purpose) in self.hub.purposes.iter() {
+            if !matches!(purpose, Purpose::Unregister) {
+                self.hub.lookup.cancel(now, id);
+            }
         }
         self.heartbeats.shutdown();
     }
 
     /// The last good route of a watched topic.
     pub fn route(&self, topic: &str) -> Option<&Arc<Route>> {
-        self.routes.route(topic)
+        self.routes.route(&self.wire_name(topic))
     }
 
     /// The brokers of the watched topics.
@@ -198,6 +234,16 @@ impl Client {
     /// The name that brokers know this client by.
     pub fn id(&self) -> &str {
         &self.heartbeats.data().client_id
+    }
+
+    /// What brokers call a topic or group: its name in the client's [namespace](Config::namespace), if there is one.
+    pub fn wire_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        with_namespace(&self.namespace, name)
+    }
+
+    /// The client's namespace of version 1, which is empty if it has none.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
     }
 
     /// How many sends have not ended.

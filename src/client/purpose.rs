@@ -19,6 +19,8 @@ pub(crate) enum Purpose {
     Try(TryId),
     Probe(Master),
     Heartbeat(OpenHeartbeat),
+    /// Nobody, but a shutdown waits for it.
+    Unregister,
     /// Nobody: its outcome changes nothing.
     Ignored,
 }

@@ -29,6 +29,7 @@ impl Client {
     ///
     /// At the cap on topics, or after a shutdown.
     pub fn watch(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
+        let topic = &*self.wire_name(topic);
         let now = self.hub.begin(now)?;
         self.mark_watched(topic);
         self.routes.watch(now, topic)
@@ -40,6 +41,7 @@ impl Client {
     ///
     /// At the cap on topics, or after a shutdown.
     pub fn refresh(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
+        let topic = &*self.wire_name(topic);
         let now = self.hub.begin(now)?;
         self.routes.refresh(now, topic)
     }
@@ -47,6 +49,7 @@ impl Client {
     /// Cancels the sends that wait for a topic's route, and stops watching it. Unless it is held, that drops it, and lets
     /// go of the brokers that only it used.
     pub fn forget(&mut self, now: Time, topic: &str) {
+        let topic = &*self.wire_name(topic);
         let Ok(now) = self.hub.begin(now) else { return };
         self.sender.forget(topic);
         match self.holds.get_mut(topic) {
@@ -64,6 +67,7 @@ impl Client {
     ///
     /// At the cap on topics, or after a shutdown.
     pub fn hold(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
+        let topic = &*self.wire_name(topic);
         let now = self.hub.begin(now)?;
         let is_watched = self.routes.has(topic);
         self.routes.watch(now, topic)?;
@@ -73,6 +77,7 @@ impl Client {
 
     /// Ends one [`hold`](Self::hold). The last drops the topic, unless it is watched or has been sent to.
     pub fn release(&mut self, now: Time, topic: &str) {
+        let topic = &*self.wire_name(topic);
         let Ok(now) = self.hub.begin(now) else { return };
         let Some(hold) = self.holds.get_mut(topic) else { return };
         hold.count -= 1;

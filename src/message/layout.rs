@@ -28,7 +28,7 @@ impl<'a, T> Messages<'a, T> {
         Self { rest: &bytes[offset..], offset, item: PhantomData }
     }
 
-    pub(super) fn unread_len(&self) -> usize {
+    pub(crate) fn unread_len(&self) -> usize {
         self.rest.len()
     }
 

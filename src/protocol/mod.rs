@@ -56,6 +56,7 @@ pub mod controller;
 pub mod groups;
 pub mod kv;
 pub mod lite;
+pub mod names;
 pub mod offsets;
 pub mod pop;
 pub mod pull;

@@ -10,7 +10,7 @@ use crate::message::{
     MAX_PROPERTIES_LEN, Message, Properties, SysFlags, TooLong, Transaction, UNIQUE_ID, UniqueIds,
 };
 
-const RETRY_PREFIX: &str = "%RETRY%";
+use crate::protocol::names::{RETRY_PREFIX, has_legal_characters};
 
 /// A send as it goes to any broker.
 pub(super) struct Content {
@@ -189,10 +189,7 @@ fn check_topic(topic: &str) -> Result<(), NotSent> {
     ];
     let rule = if !(1..=127).contains(&topic.len()) {
         "must have 1 to 127 characters"
-    } else if !topic
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'%' | b'|' | b'_' | b'-'))
-    {
+    } else if !has_legal_characters(topic) {
         "may have only ASCII letters, digits and % | _ -"
     } else if BROKERS_OWN.contains(&topic) {
         "is the broker's own"

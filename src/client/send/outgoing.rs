@@ -10,14 +10,14 @@ use crate::route::JavaHash;
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Outgoing<'a> {
-    pub(super) topic: &'a str,
-    pub(super) messages: &'a [Message<'a>],
-    pub(super) is_batch: bool,
-    pub(super) key: Option<JavaHash>,
-    pub(super) queue: Option<&'a MessageQueue>,
+    pub(crate) topic: &'a str,
+    pub(crate) messages: &'a [Message<'a>],
+    pub(crate) is_batch: bool,
+    pub(crate) key: Option<JavaHash>,
+    pub(crate) queue: Option<&'a MessageQueue>,
     pub(crate) group: Option<&'a str>,
-    pub(super) oneway: bool,
-    pub(super) timeout: Option<Duration>,
+    pub(crate) oneway: bool,
+    pub(crate) timeout: Option<Duration>,
 }
 
 impl<'a> Outgoing<'a> {

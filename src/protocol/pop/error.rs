@@ -12,7 +12,7 @@ pub struct PopTextError {
 }
 
 impl PopTextError {
-    pub(super) fn new(text: &str, expected: &'static str) -> Self {
+    pub(crate) fn new(text: &str, expected: &'static str) -> Self {
         Self { text: excerpt(text), expected }
     }
 }

@@ -1,0 +1,77 @@
+//! What a member tells `mqadmin` of itself.
+
+use alloc::string::ToString;
+use alloc::vec::Vec;
+
+use super::context::Context;
+use super::member::Member;
+use crate::basics::{Text, UnixMillis};
+use crate::protocol::clients::{
+    ConsumeType, ConsumerRunningInfo, ConsumerStatus, PoppedQueueInfo, PulledQueueInfo,
+};
+
+/// The answer to `consumerStatus`. Its analysis needs the type of consuming and the time of the start.
+pub(super) fn running_info(cx: &Context, member: &Member, started_at: UnixMillis) -> ConsumerRunningInfo {
+    let mut info = ConsumerRunningInfo::default();
+    let group = &member.membership.group;
+    let name_servers = Vec::from_iter(cx.client.name_servers().list().iter().map(ToString::to_string));
+    let consume_type =
+        if member.consume_type() == ConsumeType::Pull { "CONSUME_ACTIVELY" } else { "CONSUME_PASSIVELY" };
+    let properties: [(&str, Text); 6] = [
+        ("PROP_CONSUME_TYPE", consume_type.into()),
+        ("PROP_CONSUMER_START_TIMESTAMP", started_at.0.to_string().into()),
+        ("PROP_CONSUMEORDERLY", group.is_ordered.to_string().into()),
+        ("PROP_NAMESERVER_ADDR", name_servers.join(";").into()),
+        ("PROP_CLIENT_VERSION", concat!("rocketmq-wire ", env!("CARGO_PKG_VERSION")).into()),
+        ("consumerGroup", member.membership.wire_name.clone()),
+    ];
+    for (key, value) in properties {
+        info.properties.insert(key.into(), value);
+    }
+    info.subscriptions.extend(member.filters().cloned());
+
+    for queue in member.queues() {
+        let status = queue.status();
+        let activity = queue.activity();
+        let wall = |time: Option<_>| time.map_or(UnixMillis(0), |time| cx.wall_at(time));
+        if status.is_popped {
+            let mut popped = PoppedQueueInfo::default();
+            popped.dropped = status.is_leaving;
+            popped.unacknowledged = count(status.unfinished);
+            popped.last_popped_at = wall(activity.fetched_at);
+            info.popped_queues.insert(status.queue, popped);
+            continue;
+        }
+        let mut pulled = PulledQueueInfo::default();
+        pulled.commit_offset = status.position.unwrap_or(-1);
+        pulled.cached_messages = count(status.unfinished);
+        pulled.cached_mebibytes = count(status.unfinished_bytes >> 20);
+        if let Some(offsets) = activity.offsets {
+            pulled.cached_min_offset = *offsets.start();
+            pulled.cached_max_offset = *offsets.end();
+        }
+        pulled.consuming_messages = count(status.in_hand);
+        pulled.dropped = status.is_leaving;
+        pulled.locked = status.is_locked;
+        pulled.last_locked_at = wall(activity.locked_at);
+        pulled.last_pulled_at = wall(activity.fetched_at);
+        pulled.last_consumed_at = wall(activity.delivered_at);
+        info.pulled_queues.insert(status.queue, pulled);
+    }
+    info
+}
+
+/// The answer to `getConsumerStatus`: the positions in one topic.
+pub(super) fn positions(member: &Member, topic: &str) -> ConsumerStatus {
+    let mut status = ConsumerStatus::default();
+    for queue in member.queues().filter(|queue| queue.name().topic == topic) {
+        if let Some(position) = queue.position() {
+            status.offsets.insert(queue.name().clone(), position);
+        }
+    }
+    status
+}
+
+fn count(count: usize) -> i32 {
+    count.try_into().unwrap_or(i32::MAX)
+}

@@ -1,0 +1,17 @@
+//! One queue, from when it is assigned until it is revoked.
+
+mod commit;
+mod find;
+mod lock;
+mod messages;
+mod pop;
+mod pull;
+mod send_back;
+mod settle;
+mod state;
+mod tenure;
+mod unpack;
+
+pub(super) use messages::Verdict;
+pub(super) use state::{Queue, Terms};
+pub(super) use tenure::Reason;
