@@ -1,12 +1,8 @@
 //! A whole send through `Client`. The size is both the number of topics and the number of sends in flight.
 
-#[path = "workloads/scaling.rs"]
-mod scaling;
-#[path = "workloads/sending.rs"]
-mod sending;
-
 use criterion::{Criterion, criterion_group, criterion_main};
-use sending::Sending;
+use support::bench::scaling;
+use support::bench::sending::Sending;
 
 const ROUND: u32 = 20;
 

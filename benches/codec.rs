@@ -1,13 +1,10 @@
 //! The codec on the corpus, for comparing two versions of this crate. `benches/peers/run` compares it with others.
 
-#[path = "workloads/corpus.rs"]
-mod corpus;
-mod workloads;
-
 use bytes::BytesMut;
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use rocketmq_wire::frame::{Encoding, Format};
-use workloads::{Outgoing, Sink};
+use support::bench::corpus;
+use support::bench::workloads::{self, Outgoing, Sink};
 
 /// Times one pass over `inputs`, in a new order each time, so that the CPU cannot learn them.
 fn bench<'a, I, T>(

@@ -4,9 +4,6 @@
 //! - `remove-among/N`: a broker of 100 topics leaves, when each of the others has N.
 //! - `remove-own/N`: a broker of N topics leaves, when each of the others has 10,000. One operation is one topic.
 
-#[path = "workloads/scaling.rs"]
-mod scaling;
-
 use criterion::{Criterion, criterion_group, criterion_main};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Format, Frame};
@@ -16,6 +13,7 @@ use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, 
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{BrokerId, Call};
+use support::bench::scaling;
 
 const BROKERS: usize = 100;
 const NOW: Time = Time::ZERO;

@@ -2,12 +2,6 @@
 //!
 //! It needs Linux, for `/proc`, and Java, as the interop tests do.
 
-#[allow(dead_code, unused_imports, reason = "only the name server is used")]
-#[path = "../tests/interop/harness/mod.rs"]
-mod harness;
-#[path = "workloads/process.rs"]
-mod process;
-
 use std::env;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -15,7 +9,6 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use process::{cpu_seconds, peak_mib};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Decoder, Format, Frame};
 use rocketmq_wire::json;
@@ -23,6 +16,8 @@ use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, 
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader, TopicRouteData};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{BrokerId, Call};
+use support::apache;
+use support::bench::process::{cpu_seconds, peak_mib};
 
 const WARM_UP: Duration = Duration::from_secs(10);
 const MEASURED: Duration = Duration::from_secs(5);
@@ -37,15 +32,15 @@ fn main() {
     }
     let build = ["build", "--release", "--example", "namesrv"];
     assert!(Command::new(env!("CARGO")).args(build).status().unwrap().success());
-    harness::tune_for_throughput();
+    apache::tune_for_throughput();
 
     println!(
         "{:<14}{:>16}{:>12}{:>15}{:>11}",
         "server", "lookups/CPU-s", "lookups/s", "peak MiB", "ready ms"
     );
     measure("rocketmq-wire", Example::start, |ours| (ours.child.id(), ours.address.clone()));
-    let name = format!("Apache {}", harness::release());
-    measure(&name, harness::NameServer::start, |java| (java.pid(), java.address()));
+    let name = format!("Apache {}", apache::release());
+    measure(&name, apache::NameServer::start, |java| (java.pid(), java.address()));
 }
 
 fn measure<S>(name: &str, start: fn() -> S, locate: fn(&S) -> (u32, String)) {

@@ -1,17 +1,12 @@
 //! The benchmarked paths give the digests that Java gives, and allocate no more than they must.
 
-#[path = "../benches/workloads/allocations.rs"]
-mod allocations;
-#[path = "../benches/workloads/corpus.rs"]
-mod corpus;
-#[path = "../benches/workloads/sending.rs"]
-mod sending;
-#[path = "../benches/workloads/mod.rs"]
-mod workloads;
-
 use bytes::BytesMut;
 use rocketmq_wire::frame::{Encoding, Format};
-use workloads::{Outgoing, Sink};
+use support::bench::workloads::{self, Outgoing, Sink};
+use support::bench::{allocations, corpus, sending};
+
+#[global_allocator]
+static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 /// Checks the digest of one pass, and gives the allocations of another.
 fn allocations_of<T>(

@@ -2,9 +2,6 @@
 //!
 //! No test here reads a clock: the inputs are so large that quadratic work stands out in any run.
 
-#[path = "../benches/workloads/allocations.rs"]
-mod allocations;
-
 use bytes::BytesMut;
 use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Decoder, Encoding, Envelope, Format, Frame, MAX_FRAME_LEN};
@@ -21,6 +18,10 @@ use rocketmq_wire::protocol::topics::{TopicConfig, TopicConfigs};
 use rocketmq_wire::protocol::{BrokerId, Call};
 use rocketmq_wire::transport::{self, Pool};
 use serde::de::DeserializeOwned;
+use support::bench::allocations;
+
+#[global_allocator]
+static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 const NOW: Time = Time::ZERO;
 

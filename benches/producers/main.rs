@@ -2,15 +2,13 @@
 //!
 //! It needs Linux, for `/proc`, Go, and Java, as the interop tests do.
 
-#[allow(dead_code, unused_imports, reason = "only the servers are used")]
-#[path = "../../tests/interop/harness/mod.rs"]
-mod harness;
-#[path = "../workloads/process.rs"]
-mod process;
-
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
+
+use support::apache;
+use support::bench::process;
+use support::wait::wait_until;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const TOPIC: &str = "orders";
@@ -25,7 +23,7 @@ fn main() {
     }
     let folder = tempfile::tempdir().unwrap();
     let scratch = folder.path().to_str().unwrap();
-    let jars = run(Command::new(format!("{ROOT}/spec/jars")).arg(harness::release()));
+    let jars = run(Command::new(format!("{ROOT}/spec/jars")).arg(apache::release()));
     let class_path = format!("{scratch}:{}", jars.trim());
     run(Command::new(env!("CARGO")).args(["build", "--release", "--example", "produce"]));
     run(Command::new("javac")
@@ -35,12 +33,12 @@ fn main() {
         .args(["build", "-buildvcs=false", "-o", scratch, "./produce"])
         .current_dir(format!("{ROOT}/benches/peers/go")));
 
-    harness::tune_for_throughput();
-    let name_server = harness::NameServer::start();
+    apache::tune_for_throughput();
+    let name_server = apache::NameServer::start();
     let list = name_server.address();
     // By default a broker refuses sends that have waited for 200 ms, as they may on a busy machine.
-    let broker = harness::Broker::start(&list, &[("brokerFastFailureEnable", "false")]);
-    harness::create_topic(&list, &broker, TOPIC, 8, 8);
+    let broker = apache::Broker::start(&list, &[("brokerFastFailureEnable", "false")]);
+    apache::create_topic(&list, &broker, TOPIC, 8, 8);
 
     let ours = |count: u32| {
         let mut command = Command::new(env::current_exe().unwrap().with_file_name("../examples/produce"));
@@ -59,7 +57,7 @@ fn main() {
         command.args([&list, TOPIC, &count.to_string()]).env("HOME", scratch).env("GOGC", "400");
         command
     };
-    harness::wait_until("the route", Duration::from_secs(60), || ours(1).output().unwrap().status.success());
+    wait_until("the route", Duration::from_secs(60), || ours(1).output().unwrap().status.success());
     // This warms the broker.
     measure(&ours, SHORT);
 

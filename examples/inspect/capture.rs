@@ -5,9 +5,9 @@ use std::time::Duration;
 use pcap_parser::nom::{Err, Needed};
 use pcap_parser::{Block, Linktype, PcapError, PcapHeader};
 
+use super::input::Input;
+use super::report::warn;
 use crate::drivers::Result;
-use crate::input::Input;
-use crate::report::warn;
 
 /// Four times the largest snap length.
 const MAX_RECORD_LEN: usize = 1 << 20;

@@ -8,9 +8,9 @@ use std::time::Duration;
 use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::Frame;
 
+use super::framer::{Found, Framer};
+use super::report::{Report, counted, heading, warn};
 use crate::drivers::Result;
-use crate::framer::{Found, Framer};
-use crate::report::{Report, counted, heading, warn};
 
 /// As many as Java's client lets be open. A capture of one direction would otherwise fill the memory.
 const MAX_OPEN: usize = 65_535;

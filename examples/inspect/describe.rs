@@ -14,10 +14,10 @@ use rocketmq_wire::protocol::{self, Body, ConfigText, ReadError, Request, Secret
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::conversation::Seen;
+use super::conversation::Seen;
+use super::safe::MASK;
+use super::weight::{self, MAX_WEIGHT, Weight};
 use crate::drivers::Result;
-use crate::safe::MASK;
-use crate::weight::{self, MAX_WEIGHT, Weight};
 
 /// Four times the largest message that brokers take by default.
 const MAX_INFLATED_LEN: usize = 16 << 20;

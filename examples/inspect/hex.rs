@@ -1,6 +1,6 @@
 //! Hex as people paste it: either case, any white space, and perhaps `0x`, commas or colons.
 
-use crate::report::warn;
+use super::report::warn;
 
 #[derive(Default)]
 pub struct Hex {

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 
 use rocketmq_wire::bytes::{Buf, BytesMut};
 
-use crate::hex::Hex;
+use super::hex::Hex;
 
 const CHUNK: usize = 64 << 10;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use etherparse::{EtherType, IpNumber, LaxNetSlice, LaxSlicedPacket, TransportSlice};
 use pcap_parser::Linktype;
 
-use crate::capture::Packet;
-use crate::report::warn;
+use super::capture::Packet;
+use super::report::warn;
 
 pub struct Segment<'a> {
     pub from: SocketAddr,

@@ -8,10 +8,10 @@ use std::time::Duration;
 use rocketmq_wire::code::RequestCode;
 use serde_json::Value;
 
-use crate::conversation::Seen;
-use crate::describe::{Object, describe};
+use super::conversation::Seen;
+use super::describe::{Object, describe};
+use super::safe::mask;
 use crate::drivers::{Result, escape, log};
-use crate::safe::mask;
 
 /// How many characters of one value the text shows.
 const MAX_VALUE_LEN: usize = 1000;

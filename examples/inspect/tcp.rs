@@ -8,10 +8,10 @@ use std::net::SocketAddr;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::conversation::Conversation;
+use super::conversation::Conversation;
+use super::packet::Segment;
+use super::report::Report;
 use crate::drivers::Result;
-use crate::packet::Segment;
-use crate::report::Report;
 
 /// A segment waits until the capture has gone on for both so long and so many segments.
 const PATIENCE: (Duration, u64) = (Duration::from_secs(3), 100);

@@ -15,9 +15,10 @@ use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::task;
 use tokio::time::timeout;
 
-use crate::budget::{Account, Charge};
+use super::budget::{Account, Charge};
+use super::rewrite;
 use crate::drivers::{Result, on_tokio, proxy_header};
-use crate::{Proxy, Server, rewrite};
+use crate::{Proxy, Server};
 
 /// Clients have given up long before.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

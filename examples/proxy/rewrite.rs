@@ -10,9 +10,9 @@ use rocketmq_wire::protocol::routes::{BrokerData, GetClusterInfo, GetRoute, GetS
 use rocketmq_wire::protocol::{AnyReply, ReadError, Request};
 use rocketmq_wire::route::MAX_NAME_LEN;
 
+use super::fronts::Broker;
 use crate::Proxy;
 use crate::drivers::Result;
-use crate::fronts::Broker;
 
 /// The requests whose replies name brokers.
 const REWRITTEN: [RequestCode; 3] = [GetRoute::CODE, GetClusterInfo::CODE, GetSystemTopics::CODE];

@@ -8,9 +8,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::records::{self, HEAD_LEN, Head, Rest};
 use crate::drivers::files::{about, sync_folder_of};
 use crate::drivers::{log, wall_clock};
-use crate::records::{self, HEAD_LEN, Head, Rest};
 
 pub struct Log {
     folder: PathBuf,

@@ -6,11 +6,11 @@ use rocketmq_wire::message::{Records, StoredMessage};
 use rocketmq_wire::protocol::Received;
 use rocketmq_wire::protocol::pull::{Pull, PullReplyHeader};
 use serde_json::{Value, json};
+use support::programs::example;
 
-use crate::example::example;
+use crate::mocks::{bare, dead, run, server};
 use crate::peer::{connect, exchange, lookup, registration};
 use crate::process::start_server;
-use crate::support::{bare, dead, run, server};
 
 /// C0, DEL, C1, an override, an isolate and a mark of direction, and a line separator. The Chinese must stay.
 const NASTY: &str = "a\u{1B}]0x\u{7}\r\u{7F}\u{9B}2J\u{85}\u{202E}\u{2066}\u{61C}\u{2028}主题z";

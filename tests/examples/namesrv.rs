@@ -7,11 +7,10 @@ use std::path::Path;
 use std::process::Command;
 
 use rocketmq_wire::frame::Frame;
+use support::programs::{Running, example};
 
-use crate::example::example;
+use crate::mocks::{run, silent};
 use crate::peer::{connect, exchange, request};
-use crate::running::Running;
-use crate::support::{run, silent};
 
 const JAVAS_FILE: &str = "{\n\t\"configTable\":{\n\t\t\"n\":{\n\t\t\t\"old\":\"a:8\"\n\t\t}\n\t}\n}";
 

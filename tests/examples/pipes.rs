@@ -6,12 +6,12 @@ use std::process::{Child, Command, Stdio};
 
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::Envelope;
+use support::ports::dead_address;
+use support::programs::example;
 
-use crate::example::example;
+use crate::mocks::{Dial, accept, bare, dead, name_server, route, run, server};
 use crate::peer::{connect, exchange, lookup, receive, registration, request};
-use crate::ports::dead_address;
 use crate::process::{signal, wait_until};
-use crate::support::{Dial, accept, bare, dead, name_server, route, run, server};
 
 const CAPTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/spec/vectors/cluster.pcap");
 

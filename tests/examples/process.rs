@@ -4,8 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use crate::example::example;
-use crate::running::Running;
+use support::programs::{Running, example};
 
 pub const TWO_GIB: &str = "-v 2097152";
 

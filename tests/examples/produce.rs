@@ -7,9 +7,9 @@ use rocketmq_wire::frame::{Envelope, Frame};
 use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::Received;
 use rocketmq_wire::protocol::send::{SendMessage, SendReplyHeader};
+use support::programs::example;
 
-use crate::example::example;
-use crate::support::{accept, converse, dead, listen, name_server, run, server};
+use crate::mocks::{accept, converse, dead, listen, name_server, run, server};
 
 fn produce(list: &str, topic: &str, options: &[&str]) -> (i32, String, String) {
     run(example("produce").args(["--namesrv", list, "--topic", topic]).args(options))

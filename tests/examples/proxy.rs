@@ -9,12 +9,11 @@ use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Envelope, Frame};
 use rocketmq_wire::json;
 use serde_json::{Value, json};
+use support::programs::{Running, example};
 
-use crate::example::example;
+use crate::mocks::{Dial, accept, name_server, run, server};
 use crate::peer::{PROXY_HEADERS, connect, exchange, lookup, receive, request};
 use crate::process::start_server;
-use crate::running::Running;
-use crate::support::{Dial, accept, name_server, run, server};
 
 fn start(name_server: &str) -> (Running, String) {
     start_server(example("proxy").args(["--namesrv", name_server]))

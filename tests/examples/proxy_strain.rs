@@ -8,12 +8,11 @@ use std::time::Duration;
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Envelope, Frame};
 use serde_json::{Value, json};
+use support::programs::{Running, example};
 
-use crate::example::example;
+use crate::mocks::{bare, dead, server, silent};
 use crate::peer::{connect, exchange, lookup, receive, request, stall_in_large_frames};
 use crate::process::{TWO_GIB, descriptors, limited, peak_mib, start_server, status, wait_until};
-use crate::running::Running;
-use crate::support::{bare, dead, server, silent};
 
 /// A server that takes a topic for its own route: `name=address` for each master, with spaces between.
 fn name_server() -> String {

@@ -6,9 +6,9 @@ use rocketmq_wire::frame::Frame;
 use rocketmq_wire::message::{Batch, Message, Records, StoredMessage, SysFlags};
 use rocketmq_wire::protocol::Received;
 use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullReplyHeader};
+use support::programs::example;
 
-use crate::example::example;
-use crate::support::{bare, dead, name_server, run, server};
+use crate::mocks::{bare, dead, name_server, run, server};
 
 fn pull(list: &str, topic: &str) -> (i32, String, String) {
     run(example("pull").args(["--namesrv", list, "--topic", topic]))

@@ -13,12 +13,10 @@ use rocketmq_wire::broker::Config;
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Decoder, Envelope, Frame};
 use rocketmq_wire::ha::leader;
+use support::master::{FILE_LEN, OurMaster};
+use support::ports::{dead_address, free_port};
+use support::programs::{Replica, ask, example, log_files};
 use tempfile::TempDir;
-
-use crate::broker::{FILE_LEN, OurMaster};
-use crate::example::example;
-use crate::ports::{dead_address, free_port};
-use crate::replica_process::{Replica, ask, log_files};
 
 /// What a record has besides its body.
 const OVERHEAD: usize = 97;

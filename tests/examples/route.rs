@@ -4,9 +4,9 @@ use std::io::Write;
 
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Envelope, Frame};
+use support::programs::example;
 
-use crate::example::example;
-use crate::support::{dead, listen, run, server, silent};
+use crate::mocks::{dead, listen, run, server, silent};
 
 /// broker-b has lost its master, so it can only be read.
 const ORDERS: &str = r#"{

@@ -10,9 +10,9 @@ use rocketmq_wire::client::{Client, Config, Event};
 use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::message::Message;
+use support::drivers::{Output, blocking, on_tokio, wall_clock};
 
-use crate::drivers::{Output, blocking, on_tokio, wall_clock};
-use crate::support::{accept, converse, listen, name_server};
+use crate::mocks::{accept, converse, listen, name_server};
 
 /// Each has a pattern that shows any piece which is lost, repeated or out of place.
 fn bodies() -> [Vec<u8>; 3] {

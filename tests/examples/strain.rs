@@ -7,14 +7,13 @@ use std::thread;
 use std::time::Duration;
 
 use rocketmq_wire::frame::Frame;
+use support::programs::{Running, example};
 
-use crate::example::example;
+use crate::mocks::run;
 use crate::peer::{
     PROXY_HEADERS, connect, exchange, lookup, receive, registration, request, stall_in_large_frames,
 };
 use crate::process::{TWO_GIB, limited, peak_mib, signal, start_server, status, wait_until};
-use crate::running::Running;
-use crate::support::run;
 
 const NO_SUCH_TOPIC: i32 = 17;
 

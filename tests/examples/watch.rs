@@ -4,10 +4,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rocketmq_wire::code::ResponseCode;
+use support::programs::{Running, example};
 
-use crate::example::example;
-use crate::running::Running;
-use crate::support::{Dial, bare, converse, dead, listen, name_server, route, route_line, run};
+use crate::mocks::{Dial, bare, converse, dead, listen, name_server, route, route_line, run};
 
 #[derive(Clone)]
 enum Answer {

@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
 
-use crate::example::example;
-use crate::running::Running;
-use crate::support::{Dial, dead, listen, name_server, route_line, run};
+use support::programs::{Running, example};
+
+use crate::mocks::{Dial, dead, listen, name_server, route_line, run};
 
 /// Gives the URL, and the response to set.
 fn web_server(response: String) -> (String, Dial<String>) {

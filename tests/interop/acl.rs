@@ -6,8 +6,7 @@ use rocketmq_wire::frame::{Encoding, Format, Frame};
 use rocketmq_wire::message::Properties;
 use rocketmq_wire::protocol::send::{SendHeader, SendMessage};
 use rocketmq_wire::protocol::{Call, ReadError, Reply};
-
-use crate::harness::{ACCESS_KEY, Broker, Connection, SECRET_KEY, has_users};
+use support::apache::{ACCESS_KEY, Broker, Connection, SECRET_KEY, has_users};
 
 #[test]
 #[ignore = "needs Java and Maven"]

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::drivers::blocking::Driver;
-use crate::drivers::{self, Output};
 use rocketmq_wire::client::send::{Outgoing, Status};
 use rocketmq_wire::client::{Client, Config, Event, Inbound, routes};
 use rocketmq_wire::code::ResponseCode;
@@ -17,11 +15,13 @@ use rocketmq_wire::protocol::clients::{
 };
 use rocketmq_wire::transport;
 use serde_json::{Value, json};
-
-use crate::harness::{
-    Broker, NameServer, Running, admin, create_topic, example, java_body, java_consume, java_produce,
-    release, wait_until,
+use support::apache::{
+    Broker, NameServer, admin, create_topic, java_body, java_consume, java_produce, release,
 };
+use support::drivers::blocking::Driver;
+use support::drivers::{self, Output};
+use support::programs::{Running, example};
+use support::wait::wait_until;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const BROKERS: [&str; 2] = ["broker-a", "broker-b"];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::harness::{Broker, NameServer, create_topic, java_body, java_consume, java_produce};
+use support::apache::{Broker, NameServer, create_topic, java_body, java_consume, java_produce};
 
 #[test]
 #[ignore = "needs Java and Maven"]

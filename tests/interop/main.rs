@@ -12,22 +12,14 @@
 
 #[cfg(feature = "acl")]
 mod acl;
-#[path = "../common/broker.rs"]
-mod broker;
 mod client;
 #[cfg(feature = "zlib")]
 mod differential;
-#[path = "../../examples/drivers/mod.rs"]
-mod drivers;
-#[allow(dead_code, unused_imports)]
-mod harness;
 mod java;
 mod messages;
 mod namesrv;
 mod programs;
 mod registration;
-#[path = "../common/replica.rs"]
-mod replica;
 mod replication;
 mod route;
 #[cfg(feature = "acl")]

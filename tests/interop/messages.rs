@@ -13,8 +13,8 @@ use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader};
 use rocketmq_wire::protocol::send::{SendBatch, SendHeader, SendMessage};
 use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 use rocketmq_wire::protocol::{Call, Perm, Reply};
-
-use crate::harness::{Broker, Connection, NameServer, java_body, java_consume, java_produce, wait_until};
+use support::apache::{Broker, Connection, NameServer, java_body, java_consume, java_produce};
+use support::wait::wait_until;
 
 const TOPIC: &str = "Orders";
 const BORN_AT: UnixMillis = UnixMillis(1_700_000_000_000);

@@ -9,11 +9,10 @@ use rocketmq_wire::json;
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader, TopicRouteData};
 use rocketmq_wire::protocol::{BrokerId, Call, Perm};
 use serde_json::{Value, json};
+use support::apache::{Broker, Connection, admin, java_body, java_consume, java_produce};
+use support::programs::OurNameServer;
+use support::wait::wait_until;
 use tempfile::TempDir;
-
-use crate::harness::{
-    Broker, Connection, OurNameServer, admin, java_body, java_consume, java_produce, wait_until,
-};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const CLUSTER: &str = "DefaultCluster";

@@ -6,8 +6,9 @@ use rocketmq_wire::frame::Format;
 use rocketmq_wire::protocol::Call;
 use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 use serde_json::{Value, json};
-
-use crate::harness::{Broker, Connection, NameServer, Proxy, example, release, wait_until};
+use support::apache::{Broker, Connection, NameServer, Proxy, release};
+use support::programs::example;
+use support::wait::wait_until;
 
 const COUNT: usize = 100;
 

@@ -9,11 +9,12 @@ use rocketmq_wire::frame::Format;
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::transport;
 use serde_json::{Value, json};
-
-use crate::broker::OurMaster;
-use crate::drivers::wall_clock;
-use crate::harness::{NameServer, admin, free_port, release, wait_until};
-use crate::replica::ask;
+use support::apache::{NameServer, admin, release};
+use support::drivers::wall_clock;
+use support::master::OurMaster;
+use support::ports::free_port;
+use support::programs::ask;
+use support::wait::wait_until;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

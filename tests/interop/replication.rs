@@ -16,13 +16,12 @@ use rocketmq_wire::protocol::groups::{GroupConfig, GroupConfigs};
 use rocketmq_wire::protocol::offsets::ConsumerOffsets;
 use rocketmq_wire::protocol::replication::DelayOffsets;
 use rocketmq_wire::protocol::topics::TopicConfigs;
-
-use crate::broker::{FILE_LEN, OurMaster};
-use crate::drivers::wall_clock;
-use crate::harness::{
-    Broker, NameServer, create_topic, example, free_port, java_consume, java_produce, wait_until,
-};
-use crate::replica::{Replica, ask, log_files};
+use support::apache::{Broker, NameServer, create_topic, java_consume, java_produce};
+use support::drivers::wall_clock;
+use support::master::{FILE_LEN, OurMaster};
+use support::ports::free_port;
+use support::programs::{Replica, ask, example, log_files};
+use support::wait::wait_until;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -4,8 +4,9 @@ use std::process::Output;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-
-use crate::harness::{Broker, NameServer, create_topic, example, release, wait_until};
+use support::apache::{Broker, NameServer, create_topic, release};
+use support::programs::example;
+use support::wait::wait_until;
 
 /// `route` shuffles its two servers, so it starts with the bad one in all but one of 2^16 such series.
 const RUNS: usize = 16;

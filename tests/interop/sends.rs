@@ -15,10 +15,10 @@ use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 use rocketmq_wire::protocol::transaction::{EndTransaction, EndTransactionHeader, Outcome};
 use rocketmq_wire::protocol::{AnyRequest, Call, Reply, Request};
 use rocketmq_wire::transport;
-
-use crate::drivers::blocking::Driver;
-use crate::drivers::{self, Output};
-use crate::harness::{ACCESS_KEY, Broker, NameServer, SECRET_KEY, release, wait_until};
+use support::apache::{ACCESS_KEY, Broker, NameServer, SECRET_KEY, release};
+use support::drivers::blocking::Driver;
+use support::drivers::{self, Output};
+use support::wait::wait_until;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

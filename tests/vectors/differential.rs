@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use support::judge;
 
 use crate::generate::Generator;
 use crate::oracle::Oracle;
-use crate::{judge, testee};
+use crate::testee;
 
 struct Comparison {
     oracle: Oracle,

@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::Value;
-
-use crate::judge::schema;
+use support::judge::schema;
 
 use Site::*;
 

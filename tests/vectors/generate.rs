@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
-
-use crate::judge::schema;
+use support::judge::schema;
 
 const PIECES: [&str; 16] = [
     "a", "Z", "0", "-", " ", "\"", "\\", "/", "\n", "\u{7f}", "é", "订单", "\u{2028}", "😀", "{0:x}",

@@ -3,13 +3,15 @@
 mod differential;
 mod forms;
 mod generate;
-mod judge;
+mod judging;
 mod oracle;
 mod schema;
 mod serde_json_trips;
 #[path = "../../examples/conformance/testee/mod.rs"]
 mod testee;
 mod tolerance;
+
+use support::judge;
 
 #[test]
 fn frames() {

@@ -7,8 +7,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use serde_json::{Value, json};
-
-use crate::judge;
+use support::judge;
 
 const DROPS_FORBIDDEN_TABLE: &str = "response.body.forbiddenTable.copied";
 const REFUSES_BARE_KEY: &str = "not support unquoted name";

@@ -18,8 +18,8 @@ use rocketmq_wire::protocol::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use support::judge::{self, schema};
 
-use crate::judge::{self, schema};
 use crate::testee::answer;
 use crate::testee::classes::{self, BodyVisitor, HeaderVisitor};
 

@@ -4,9 +4,9 @@
 use fastrand::Rng;
 use rocketmq_wire::frame::Frame;
 use serde_json::{Value, json};
+use support::judge::{self, schema};
 
 use crate::forms::{self, FRAME_HEADER, Form};
-use crate::judge::{self, schema};
 use crate::oracle::Oracle;
 use crate::schema::classes;
 use crate::testee;

@@ -10,13 +10,13 @@ use std::{fs, thread};
 use rocketmq_wire::frame::Frame;
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::transport::{Config, Event, Pool};
+use support::drivers::{Output, blocking, on_tokio};
+use support::ports::free_port;
+use support::programs::example;
 
-use crate::drivers::{Output, blocking, on_tokio};
-use crate::example::example;
+use crate::mocks::{accept, converse, name_server, route, route_line, run, server};
 use crate::peer::{connect, exchange, lookup};
-use crate::ports::free_port;
 use crate::process::{TWO_GIB, limited, start_server, wait_until};
-use crate::support::{accept, converse, name_server, route, route_line, run, server};
 
 /// A listener whose queue is full, so that Linux answers no further connect until it accepts.
 struct Silent {

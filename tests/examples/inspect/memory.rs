@@ -11,8 +11,8 @@ use rocketmq_wire::protocol::{Body, Call};
 use serde_json::Value;
 
 use super::request;
+use crate::mocks::run;
 use crate::process::limited;
-use crate::support::run;
 
 const BROKER: [(&str, &str); 5] = [
     ("clusterName", "C"),

@@ -11,9 +11,9 @@ use std::io::{Seek, Write};
 use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::{Envelope, Format};
 use serde_json::Value;
+use support::programs::example;
 
-use crate::example::example;
-use crate::support::run;
+use crate::mocks::run;
 
 fn inspect(options: &[&str], input: &[u8]) -> (i32, String, String) {
     let mut file = tempfile::tempfile().unwrap();

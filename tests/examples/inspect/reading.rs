@@ -1,11 +1,11 @@
 //! Finding the frames: in each kind of input, through TCP's disorder, and around damage.
 
 use serde_json::Value;
+use support::programs::example;
 
 use super::captures::{Form, PLAIN, Segment, recorded_segments, recording};
 use super::{frames, inspect, request};
-use crate::example::example;
-use crate::support::run;
+use crate::mocks::run;
 
 /// Holds frames against `spec/vectors/cluster.txt`.
 #[track_caller]

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use rocketmq_wire::frame::Frame;
 use serde_json::{Value, json};
-
-use super::dialect::{self, Node};
+use support::judge::dialect::{self, Node};
 
 /// Marks a key that had no quotes.
 const BARE: &str = "bare ";

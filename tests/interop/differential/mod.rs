@@ -4,16 +4,10 @@
 //! and goes on comparing.
 
 mod answer;
-#[allow(dead_code)]
-#[path = "../../vectors/judge/dialect.rs"]
-mod dialect;
 mod pair;
 mod requests;
 mod script;
 mod side;
-#[allow(dead_code)]
-#[path = "../../vectors/judge/verdict.rs"]
-mod verdict;
 
 use std::collections::BTreeSet;
 
@@ -21,8 +15,8 @@ use pair::{Fault, Pair};
 use requests::{GROUPS, Registration, request};
 use script::Script;
 use side::Side;
-
-use crate::harness::{NameServer, OurNameServer};
+use support::apache::NameServer;
+use support::programs::OurNameServer;
 
 const SEEDS: u64 = 4;
 const STEPS: usize = 200;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rocketmq_wire::frame::Frame;
+use support::apache::Connection;
+use support::wait::wait_until;
 
 use super::answer::Answer;
 use super::requests::{Registration, naming, request};
 use super::script::Line;
-use crate::harness::{Connection, wait_until};
 
 const MAIN: Line = "main";
 const MARKER: &str = "marker";

@@ -1,7 +1,8 @@
 //! Usage: `peers PEER CORPUS [odd | list | WORKLOAD [count]]`, or `peers (table | chart) FILE`.
 //! README.md defines the workloads.
 
-#[path = "../../../workloads/allocations.rs"]
+#[path = "../../../../support/src/bench/allocations.rs"]
+#[allow(dead_code, reason = "only the calls are counted here")]
 mod allocations;
 mod chart;
 mod floor;
@@ -12,10 +13,13 @@ mod table;
 mod timings;
 mod v4;
 mod wire;
-#[path = "../../../workloads/mod.rs"]
+#[path = "../../../../support/src/bench/workloads/mod.rs"]
 mod workloads;
 
 use harness::{Harness, odd};
+
+#[global_allocator]
+static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 fn main() {
     if let [_, mode, file] = &std::env::args().collect::<Vec<_>>()[..]

@@ -1,4 +1,4 @@
-//! Apache's producer and consumer, through `java/Peer.java`. Both wait for the topic's route to appear.
+//! Apache's producer and consumer, through `Peer.java`. Both wait for the topic's route to appear.
 
 use super::jvm;
 
@@ -55,7 +55,7 @@ fn parse(line: &str) -> Consumed {
 
 #[track_caller]
 fn peer(verb: &str, namesrv_list: &str, topic: &str, count: usize) -> String {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/java/Peer.java");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/apache/Peer.java");
     let output = jvm::run(source, &[verb, namesrv_list, topic, &count.to_string()]);
     assert!(output.status.success(), "Java could not {verb} on {topic}:\n{}", jvm::transcript(&output));
     String::from_utf8_lossy(&output.stdout).into_owned()

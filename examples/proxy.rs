@@ -3,12 +3,13 @@
 //! `fronts` keeps a port for each broker, `relay` passes a client's frames on, `rewrite` changes the replies that
 //! name brokers, and `budget` bounds the memory of all relays. All runs on one thread.
 
-mod budget;
-#[path = "../drivers/mod.rs"]
 mod drivers;
-mod fronts;
-mod relay;
-mod rewrite;
+mod proxy {
+    pub mod budget;
+    pub mod fronts;
+    pub mod relay;
+    pub mod rewrite;
+}
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -18,11 +19,12 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use budget::Budget;
 use clap::Parser;
 use drivers::log::{self, Trouble};
 use drivers::{Result, positive, seconds};
-use fronts::Fronts;
+use proxy::budget::Budget;
+use proxy::fronts::Fronts;
+use proxy::relay;
 use rocketmq_wire::address::Address;
 use tokio::net::TcpListener;
 use tokio::task::{self, LocalSet};

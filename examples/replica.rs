@@ -1,10 +1,11 @@
 //! A live copy of a broker's log and tables.
 
-mod commit_log;
-#[path = "../drivers/mod.rs"]
 mod drivers;
-mod folder;
-mod records;
+mod replica {
+    pub mod commit_log;
+    pub mod folder;
+    pub mod records;
+}
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;
@@ -14,9 +15,10 @@ use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::NonEmptyStringValueParser;
-use commit_log::Log;
 use drivers::blocking::Driver;
 use drivers::{Output, Result, files, log};
+use replica::commit_log::Log;
+use replica::folder;
 use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::broker::sync::{self, Item};
 use rocketmq_wire::broker::{Action, Broker, Config, Event, Identity, Topics, registrar};

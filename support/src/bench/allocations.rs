@@ -1,6 +1,4 @@
-//! Counts each thread's allocations.
-
-#![allow(dead_code, reason = "some users count only the calls, and some only the bytes")]
+//! Counts each thread's allocations, in a program whose `#[global_allocator]` is [`Counting`].
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -22,7 +20,7 @@ fn count(bytes: usize) {
     COUNTS.set((calls + 1, total.wrapping_add(bytes)));
 }
 
-struct Counting;
+pub struct Counting;
 
 // SAFETY: every call goes to the system allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
@@ -38,6 +36,3 @@ unsafe impl GlobalAlloc for Counting {
         unsafe { System.dealloc(ptr, layout) }
     }
 }
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;

@@ -74,7 +74,6 @@ impl OurMaster {
     }
 
     /// As a restart on a new disk, though connections at the main port stay.
-    #[allow(dead_code, reason = "not every suite needs it")]
     pub fn lose_everything(&mut self) {
         self.keep_only(0);
         self.records = 0;

@@ -20,7 +20,7 @@ pub fn example(name: &str) -> Command {
 fn build(name: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
         .args(["build", "--all-features", "--example", name, "--message-format=json-render-diagnostics"])
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .current_dir(crate::in_repository(""))
         .output()
         .expect("cannot run cargo");
     let errors = String::from_utf8_lossy(&output.stderr);

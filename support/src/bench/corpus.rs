@@ -1,9 +1,7 @@
 //! Reads `benches/corpus`.
 
-use std::path::Path;
-
 pub fn file(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/corpus").join(name)).unwrap()
+    std::fs::read(crate::in_repository("benches/corpus").join(name)).unwrap()
 }
 
 /// The records of a file, each with its 4-byte length in front.

@@ -3,19 +3,20 @@
 //! A capture goes through `capture` (packets), `packet` (TCP segments), `tcp` (ordered bytes), `framer` (frames),
 //! `conversation` (requests and their replies), `describe` (typed content) and `report`. Other input starts at `framer`.
 
-mod capture;
-mod conversation;
-mod describe;
-#[path = "../drivers/mod.rs"]
 mod drivers;
-mod framer;
-mod hex;
-mod input;
-mod packet;
-mod report;
-mod safe;
-mod tcp;
-mod weight;
+mod inspect {
+    pub mod capture;
+    pub mod conversation;
+    pub mod describe;
+    pub mod framer;
+    pub mod hex;
+    pub mod input;
+    pub mod packet;
+    pub mod report;
+    pub mod safe;
+    pub mod tcp;
+    pub mod weight;
+}
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -23,10 +24,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use conversation::Conversation;
 use drivers::{Result, files};
-use input::{Input, Kind};
-use report::Report;
+use inspect::conversation::Conversation;
+use inspect::input::{Input, Kind};
+use inspect::report::Report;
+use inspect::{capture, packet, tcp};
 
 /// Shows the RocketMQ frames in a capture: names, typed fields, bodies and latencies, and then a summary.
 #[derive(Parser)]

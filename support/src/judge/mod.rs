@@ -3,20 +3,20 @@
 //! The judge has parsers of its own and never calls the library, so the two cannot share a mistake.
 
 mod body;
-mod dialect;
+pub mod dialect;
 mod frame;
 mod load;
 mod reader;
 mod record;
 mod registration;
-mod tests;
-mod verdict;
+pub mod verdict;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
 
 pub use load::{schema, vectors};
+pub use reader::inflate;
 use verdict::{Verdict, bytes, mismatch, same, text};
 
 /// Gives `testee` the op and input of every vector whose op starts with `op_prefix`, and returns their number.
@@ -51,12 +51,12 @@ pub fn check(vector: &Value, answer: Result<Value, String>) -> Result<(), String
     }
 }
 
-fn op(vector: &Value) -> &str {
+pub fn op(vector: &Value) -> &str {
     vector["op"].as_str().expect("every vector has an op")
 }
 
 /// Java's binary header cuts a code to 16 bits. No release defines the result, so nothing can type it.
-fn must_fail(vector: &Value) -> Verdict<bool> {
+pub fn must_fail(vector: &Value) -> Verdict<bool> {
     if op(vector) != "exchange.roundtrip" {
         return Ok(vector["error"] == true);
     }

@@ -19,10 +19,7 @@ impl Running {
         let (out, errors) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
         Self { child, out: Lines::of(out), errors: Lines::of(errors) }
     }
-}
 
-#[allow(dead_code, reason = "not every suite waits for an end")]
-impl Running {
     pub fn id(&self) -> u32 {
         self.child.id()
     }

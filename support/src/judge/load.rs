@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 use flate2::read::GzDecoder;
 use serde_json::{Map, Value};
 
-const SPEC: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/spec");
+use crate::in_repository;
 
 /// `spec/schema.json`: the codes, headers and bodies of Apache's releases.
 pub fn schema() -> &'static Value {
     static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
-        let text = fs::read_to_string(Path::new(SPEC).join("schema.json")).expect("spec/schema.json");
+        let text = fs::read_to_string(in_repository("spec/schema.json")).expect("spec/schema.json");
         serde_json::from_str(&text).expect("the schema is JSON")
     });
     &SCHEMA
@@ -27,7 +27,7 @@ pub fn table(name: &str) -> &'static Map<String, Value> {
 /// The vectors whose op starts with `op_prefix`, in the order of their files.
 pub fn vectors(op_prefix: &str) -> Vec<&'static Value> {
     static ALL: LazyLock<Vec<Value>> = LazyLock::new(|| {
-        let entries = fs::read_dir(Path::new(SPEC).join("vectors")).expect("spec/vectors");
+        let entries = fs::read_dir(in_repository("spec/vectors")).expect("spec/vectors");
         let mut files: Vec<PathBuf> = entries.map(|entry| entry.expect("spec/vectors").path()).collect();
         files.sort();
         let read = |file: &PathBuf| read(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));

@@ -1,7 +1,5 @@
 //! What Linux knows of a process.
 
-#![allow(dead_code, reason = "each benchmark uses a part")]
-
 use std::fs;
 
 /// Linux's `USER_HZ`.

@@ -47,7 +47,6 @@ impl Replica {
         self.child = self.command.spawn().unwrap();
     }
 
-    #[allow(dead_code, reason = "not every suite needs it")]
     pub fn restart_with_closed_pipes(&mut self) {
         let (reader, writer) = io::pipe().unwrap();
         drop(reader);

@@ -39,7 +39,7 @@ pub fn tune_for_throughput() {
 fn class_path(jars: &[&'static str]) -> String {
     static RESOLVED: Mutex<BTreeMap<Vec<&str>, String>> = Mutex::new(BTreeMap::new());
     let resolve = || {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/spec/jars");
+        let script = crate::in_repository("spec/jars");
         let output = Command::new(script).args(jars).output().expect("cannot run spec/jars");
         assert!(output.status.success(), "no jars for RocketMQ {jars:?}:\n{}", transcript(&output));
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()

@@ -1,9 +1,10 @@
 //! Prints the queues of topics, as a name server knows them.
 
-#[path = "../drivers/mod.rs"]
 mod drivers;
-mod embedded;
-mod print;
+mod route {
+    pub mod embedded;
+    pub mod print;
+}
 
 use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
@@ -22,6 +23,7 @@ use rocketmq_wire::client::routes::{self, NoRoute, Route};
 use rocketmq_wire::client::{Action, Client, Config, Event};
 use rocketmq_wire::discovery::{AddressServerConfig, Fetch};
 use rocketmq_wire::machine::Time;
+use route::{embedded, print};
 
 /// Prints the queues of topics, as a name server knows them.
 ///

@@ -9,7 +9,9 @@ use std::time::Duration;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{free_port, holds_within, jvm, release, wait_until};
+use super::{jvm, release};
+use crate::ports::free_port;
+use crate::wait::{holds_within, wait_until};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const CONSOLE: &str = "console.log";

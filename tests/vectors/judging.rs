@@ -6,10 +6,8 @@ use std::panic::catch_unwind;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use serde_json::{Value, json};
-
-use super::reader::inflate;
-use super::verdict::{Verdict, bytes};
-use super::{check, must_fail, op, run, schema, vectors};
+use support::judge::verdict::{Verdict, bytes};
+use support::judge::{check, inflate, must_fail, op, run, schema, vectors};
 
 /// An exchange has no `out`: the answer is its input.
 fn expected(vector: &Value) -> Result<Value, String> {

@@ -1,0 +1,13 @@
+//! Apache RocketMQ's released servers, admin tool and clients, as child processes on loopback ports.
+
+mod admin;
+mod connection;
+mod jvm;
+mod peer;
+mod server;
+
+pub use admin::{admin, create_topic};
+pub use connection::Connection;
+pub use jvm::{release, tune_for_throughput};
+pub use peer::{Consumed, java_body, java_consume, java_produce};
+pub use server::{ACCESS_KEY, Broker, NameServer, Proxy, SECRET_KEY, Server, has_users};
