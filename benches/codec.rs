@@ -14,7 +14,8 @@ fn bench<'a, I, T>(
     prepare: impl Fn(&[&'a I]) -> T,
     mut pass: impl FnMut(&mut T, &mut Sink),
 ) {
-    let (mut order, mut random) = (Vec::from_iter(inputs), fastrand::Rng::with_seed(1));
+    let mut order = Vec::from_iter(inputs);
+    let mut random = fastrand::Rng::with_seed(1);
     let mut sink = Sink { check: false, digest: 0 };
     c.benchmark_group("codec").throughput(Throughput::Elements(inputs.len() as u64)).bench_function(
         name,
@@ -39,7 +40,8 @@ fn frames(c: &mut Criterion) {
         bench(c, &format!("reply-decode-{suffix}"), &replies, workloads::join, workloads::decode_replies);
 
         let given = Vec::from_iter(sends.iter().map(|record| Outgoing::from_record(record)));
-        let (format, mut out) = (Format::default().encoding(encoding), BytesMut::new());
+        let format = Format::default().encoding(encoding);
+        let mut out = BytesMut::new();
         each(c, &format!("send-encode-{suffix}"), &given, |send, sink| send.encode(&format, &mut out, sink));
     }
 }

@@ -75,7 +75,8 @@ fn lookup(c: &mut Criterion) {
         &[100, 10_000],
         |_| 20,
         |topics| {
-            let (mut server, mut random) = (cluster(topics), fastrand::Rng::with_seed(1));
+            let mut server = cluster(topics);
+            let mut random = fastrand::Rng::with_seed(1);
             let conn = connect(&mut server);
             move |meter| {
                 let requests = [(); 20].map(|()| {
@@ -92,7 +93,8 @@ fn lookup(c: &mut Criterion) {
 }
 
 fn removal(own: usize, others: usize) -> impl FnMut(&mut scaling::Meter) {
-    let (mut server, registration) = (cluster(others), registration(BROKERS, own));
+    let mut server = cluster(others);
+    let registration = registration(BROKERS, own);
     move |meter| {
         let conn = connect(&mut server);
         check(ask(&mut server, conn, &registration));

@@ -55,10 +55,11 @@ fn measure<S>(name: &str, start: fn() -> S, locate: fn(&S) -> (u32, String)) {
 
     assert_eq!(load.ask(&registration()).response_code(), Some(ResponseCode::SUCCESS));
     load.run(WARM_UP);
-    let (cpu_before, begun) = (cpu_seconds(pid), Instant::now());
+    let cpu_before = cpu_seconds(pid);
+    let begun = Instant::now();
     let lookups = load.run(MEASURED) as f64;
-    let (per_cpu_second, per_second) =
-        (lookups / (cpu_seconds(pid) - cpu_before), lookups / begun.elapsed().as_secs_f64());
+    let per_cpu_second = lookups / (cpu_seconds(pid) - cpu_before);
+    let per_second = lookups / begun.elapsed().as_secs_f64();
     println!(
         "{name:<14}{per_cpu_second:>16.0}{per_second:>12.0}{:>15.1}{ready:>11.1}",
         peak_mib(pid).unwrap()
@@ -98,7 +99,9 @@ impl Load {
         assert_eq!(route.broker("broker-a").unwrap().addresses[&BrokerId::MASTER], BROKER);
 
         let batch = request.as_bytes().repeat(BATCH);
-        let (end, mut answered, mut in_flight) = (Instant::now() + period, 0, 0);
+        let end = Instant::now() + period;
+        let mut answered = 0;
+        let mut in_flight = 0;
         loop {
             while in_flight <= BATCH && Instant::now() < end {
                 self.socket.write_all(&batch).unwrap();
@@ -109,7 +112,8 @@ impl Load {
             }
             let reply = self.receive();
             assert_eq!((reply.code(), reply.body()), (expected.code(), expected.body()));
-            (answered, in_flight) = (answered + 1, in_flight - 1);
+            answered += 1;
+            in_flight -= 1;
         }
     }
 
@@ -151,6 +155,7 @@ impl Example {
 
 impl Drop for Example {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }

@@ -56,7 +56,8 @@ fn run(Arguments { json, file }: Arguments) -> Result {
     } else {
         Box::new(File::open(&file).map_err(|error| files::about(&file, error))?)
     };
-    let (mut input, mut report) = (Input::new(reader), Report::new(json));
+    let mut input = Input::new(reader);
+    let mut report = Report::new(json);
     match input.kind().map_err(|error| files::about(&file, error))? {
         Kind::Capture => read_capture(input, &mut report)?,
         Kind::Bytes => read_stream(input, <[u8]>::to_vec, &mut report)?,
@@ -69,7 +70,8 @@ fn run(Arguments { json, file }: Arguments) -> Result {
 }
 
 fn read_capture(input: Input, report: &mut Report) -> Result {
-    let (mut connections, mut segments) = (tcp::Connections::default(), packet::Segments::default());
+    let mut connections = tcp::Connections::default();
+    let mut segments = packet::Segments::default();
     capture::read(input, |packet| match segments.read(&packet) {
         Some(segment) => connections.add(&segment, report),
         None => Ok(()),

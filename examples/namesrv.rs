@@ -93,7 +93,7 @@ fn run(arguments: Arguments) -> Result<bool> {
         TcpListener::bind(listen.trim()).map_err(|error| format!("cannot listen on {listen}: {error}"))?;
     let address = listener.local_addr()?;
     let mut driver = Driver::new(NameServer::new(arguments.config(), store, Time::ZERO)?)?;
-    driver.listen(listener, NameServer::accept);
+    driver.listen(listener, ())?;
     driver.on_signal(NameServer::shutdown)?;
     drivers::announce(format_args!("listening on {address}"));
 

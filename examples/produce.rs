@@ -64,7 +64,8 @@ async fn run(arguments: Arguments) -> Result<bool> {
 /// Gives up on a failure that the other messages would meet too.
 async fn send_all(driver: &mut Driver<Client>, arguments: &Arguments, tally: &mut Tally) -> Result {
     let &Arguments { ref topic, count, size, in_flight, .. } = arguments;
-    let (mut started, mut body) = (0, vec![b'.'; size as usize]);
+    let mut started = 0;
+    let mut body = vec![b'.'; size as usize];
     let in_flight = in_flight.min((16 << 20) / u64::from(size));
     while tally.ended() < count {
         // One send goes ahead alone: a broker that is cold, or must create the topic, would refuse a crowd.

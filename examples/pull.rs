@@ -83,9 +83,10 @@ impl Reader {
 
     /// Reads up to where the queue ended when it was first asked, so a busy topic has an end too.
     fn read_queue(&mut self, broker: &str, queue: &MessageQueue) -> Result {
-        let (mut header, mut end) =
-            (PullHeader::new(self.group.clone(), &queue.topic, queue.queue_id, 0), None);
-        (header.flags, header.expression) = (PullFlags::SUBSCRIPTION, Some("*".into()));
+        let mut header = PullHeader::new(self.group.clone(), &queue.topic, queue.queue_id, 0);
+        header.flags = PullFlags::SUBSCRIPTION;
+        header.expression = Some("*".into());
+        let mut first_end = None;
         loop {
             let ticket = self.driver.machine.request(
                 self.driver.now(),
@@ -109,7 +110,8 @@ impl Reader {
                 }
             }
             // If the queue's start has been deleted, the broker says where it starts now.
-            let (next, end) = (reply.header.next_offset, *end.get_or_insert(reply.header.max_offset));
+            let next = reply.header.next_offset;
+            let end = *first_end.get_or_insert(reply.header.max_offset);
             if reply.code == ResponseCode::PULL_NOT_FOUND || next >= end {
                 return Ok(());
             }

@@ -78,7 +78,7 @@ fn run(Arguments { namesrv, cluster, broker_name, id, listen, dir }: Arguments) 
     broker.set_log_tail(Time::ZERO, &log.tail(OVERLAP).map_err(|error| files::about(&dir, error))?);
 
     let mut driver = Driver::new(broker)?;
-    driver.listen(listener, Broker::accept);
+    driver.listen(listener, ())?;
     driver.on_signal(Broker::shutdown)?;
     drivers::announce(format_args!("listening on {listen}; the log ends at {}", log.range().end));
     follow(&mut driver, log, &dir)

@@ -104,7 +104,8 @@ fn run(arguments: &Arguments, config: Config) -> Result<bool> {
     let mut latest = BTreeMap::new();
     for topic in &arguments.topics {
         while !latest.contains_key(topic.as_str()) {
-            latest.extend([next_result(&mut driver)?]);
+            let (answered, result) = next_result(&mut driver)?;
+            latest.insert(answered, result);
         }
         screen.show(topic, &latest[topic.as_str()])?;
     }

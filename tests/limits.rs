@@ -39,7 +39,9 @@ fn largest_frame() -> Frame {
 
 #[test]
 fn a_decoder_takes_the_largest_frame_a_byte_at_a_time() {
-    let (frame, mut decoder, mut buffer) = (largest_frame(), Decoder::new(), BytesMut::new());
+    let frame = largest_frame();
+    let mut decoder = Decoder::new();
+    let mut buffer = BytesMut::new();
     let (decoded, bytes) = measure(|| {
         frame.as_bytes().chunks(1).find_map(|byte| {
             buffer.extend_from_slice(byte);
@@ -53,7 +55,8 @@ fn a_decoder_takes_the_largest_frame_a_byte_at_a_time() {
 
 #[test]
 fn so_does_a_pool() {
-    let (frame, mut pool) = (largest_frame(), Pool::new(transport::Config::default(), NOW).unwrap());
+    let frame = largest_frame();
+    let mut pool = Pool::new(transport::Config::default(), NOW).unwrap();
     let conn = pool.accept(NOW, "peer:1".parse().unwrap()).unwrap();
     let (taken, bytes) =
         measure(|| frame.as_bytes().chunks(1).map(|byte| pool.handle_bytes(NOW, conn, byte)).sum::<usize>());

@@ -65,8 +65,10 @@ fn main() {
     println!("|---|---:|---:|---:|---:|");
     for (name, command) in [("rocketmq-wire", &ours as &dyn Fn(u32) -> Command), ("Java", &java), ("Go", &go)]
     {
-        let (short, long) = (measure(command, SHORT), measure(command, LONG));
-        let (whole, warm) = (f64::from(LONG) / long.cpu, f64::from(LONG - SHORT) / (long.cpu - short.cpu));
+        let short = measure(command, SHORT);
+        let long = measure(command, LONG);
+        let whole = f64::from(LONG) / long.cpu;
+        let warm = f64::from(LONG - SHORT) / (long.cpu - short.cpu);
         let rate = f64::from(LONG) / long.seconds;
         println!("| {name} | {whole:.0} | {warm:.0} | {rate:.0} | {:.1} |", long.peak_mib);
     }
@@ -79,7 +81,9 @@ struct Cost {
 }
 
 fn measure(command: &dyn Fn(u32) -> Command, count: u32) -> Cost {
-    let (cpu_before, begun, mut peak_mib) = (process::cpu_seconds_of_children(), Instant::now(), 0.0);
+    let cpu_before = process::cpu_seconds_of_children();
+    let begun = Instant::now();
+    let mut peak_mib = 0.0;
     let mut child = command(count).stdout(Stdio::piped()).spawn().unwrap();
     while let Some(so_far) = process::peak_mib(child.id()) {
         peak_mib = so_far;

@@ -15,7 +15,8 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         if let Ok(old) = fs::metadata(&path) {
             file.set_permissions(old.permissions())?;
         }
-        file.write_all(content).and(file.sync_all())?;
+        file.write_all(content)?;
+        file.sync_all()?;
         fs::rename(&draft, &path)?;
         sync_folder_of(&path)
     };

@@ -17,7 +17,8 @@ pub fn get(fetch: &Fetch) -> Result<(u16, Vec<u8>), String> {
         .http_status_as_error(false)
         .proxy(None);
     let answer = config.build().new_agent().get(&*fetch.url).call().map_err(|error| error.to_string())?;
-    let (status, mut body) = (answer.status().as_u16(), Vec::new());
+    let status = answer.status().as_u16();
+    let mut body = Vec::new();
     answer
         .into_body()
         .into_reader()

@@ -75,7 +75,8 @@ impl<M: Networked> Driver<M> {
     }
 
     fn start(&mut self, conn: ConnId, connect: impl Future<Output = io::Result<TcpStream>> + Send + 'static) {
-        let ((unwritten, queue), facts) = (mpsc::unbounded_channel(), self.facts.0.clone());
+        let (unwritten, queue) = mpsc::unbounded_channel();
+        let facts = self.facts.0.clone();
         let task = tokio::spawn(async move {
             let tell = |fact| _ = facts.send((conn, fact));
             let Err(error) = async { serve(connect.await?, queue, &tell).await }.await;
@@ -106,7 +107,8 @@ impl<M: Networked> Driver<M> {
 
     /// Says whether the machine took anything.
     fn offer_untaken(&mut self) -> bool {
-        let (now, mut took) = (self.now(), false);
+        let now = self.now();
+        let mut took = false;
         self.untaken.retain(|&conn, (bytes, _)| {
             if self.machine.wants_read(conn) {
                 bytes.advance(self.machine.handle_bytes(now, conn, bytes));

@@ -27,7 +27,9 @@ pub fn resolve(address: &Address, done: impl FnOnce(io::Result<Vec<SocketAddr>>)
             let address = address.clone();
             // The thread needs the lock to finish, so it finds its entry however quick it is.
             match thread::Builder::new().spawn(move || look_up(&address)) {
-                Ok(_) => _ = lookup.insert(vec![Box::new(done)]),
+                Ok(_) => {
+                    lookup.insert(vec![Box::new(done)]);
+                }
                 Err(error) => done(Err(io::Error::other(format!("no thread to look up the name: {error}")))),
             }
         }

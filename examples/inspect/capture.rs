@@ -32,16 +32,25 @@ pub fn read(mut input: Input, mut take: impl FnMut(Packet) -> Result) -> Result 
                         input.offset - 1
                     ));
                 }
-                packet.map(&mut take).transpose()?;
+                if let Some(packet) = packet {
+                    take(packet)?;
+                }
                 input.skip(len);
             }
-            Err(len) => {
-                let len = len.filter(|&len| len <= MAX_RECORD_LEN);
-                if len.map_or(Ok(false), |len| input.fill(len))? {
+            Err(failure) => {
+                let len = match failure {
+                    NoRecord::Needs(len) if len <= MAX_RECORD_LEN => Some(len),
+                    NoRecord::Needs(_) | NoRecord::Damaged => None,
+                };
+                if let Some(len) = len
+                    && input.fill(len)?
+                {
                     continue;
                 }
                 if reader.lost_at.is_none() {
-                    len.map(|len| reader.salvage(input.held(), len, &mut take)).transpose()?;
+                    if let Some(len) = len {
+                        reader.salvage(input.held(), len, &mut take)?;
+                    }
                     reader.lost_at = Some(input.offset);
                 }
                 input.skip(1);
@@ -56,11 +65,26 @@ pub fn read(mut input: Input, mut take: impl FnMut(Packet) -> Result) -> Result 
 
 enum Format {
     Pcap(PcapHeader),
-    /// Each interface has a link type, so many ticks in a second, and an offset in seconds.
-    Pcapng {
-        is_big_endian: bool,
-        interfaces: Vec<(Linktype, u64, i64)>,
-    },
+    Pcapng { is_big_endian: bool, interfaces: Vec<Interface> },
+}
+
+/// What the packets from one of a pcapng file's interfaces have in common.
+struct Interface {
+    link: Linktype,
+    ticks_per_second: u64,
+    /// To be added to each packet's time.
+    offset_seconds: i64,
+}
+
+impl Interface {
+    const USUAL: Self = Self { link: Linktype::ETHERNET, ticks_per_second: 1_000_000, offset_seconds: 0 };
+
+    fn time(&self, ticks: u64) -> Duration {
+        let seconds = (ticks / self.ticks_per_second).saturating_add_signed(self.offset_seconds);
+        let nanos =
+            u128::from(ticks % self.ticks_per_second) * 1_000_000_000 / u128::from(self.ticks_per_second);
+        Duration::new(seconds, nanos as u32)
+    }
 }
 
 impl Format {
@@ -84,14 +108,18 @@ struct Reader {
     lost_at: Option<u64>,
 }
 
-/// The length of a record and its packet. Or how many bytes it takes to tell, if it may be a record at all.
-type Record<'a> = std::result::Result<(usize, Option<Packet<'a>>), Option<usize>>;
+enum NoRecord {
+    /// It takes so many bytes in all to tell.
+    Needs(usize),
+    Damaged,
+}
 
 impl Reader {
-    fn record<'a>(&mut self, bytes: &'a [u8]) -> Record<'a> {
+    /// The length of the record that `bytes` start with, and its packet if it has one.
+    fn record<'a>(&mut self, bytes: &'a [u8]) -> std::result::Result<(usize, Option<Packet<'a>>), NoRecord> {
         let needed = |error: Err<PcapError<&[u8]>>| match error {
-            Err::Incomplete(Needed::Size(more)) => Some(bytes.len().saturating_add(more.get())),
-            _ => None,
+            Err::Incomplete(Needed::Size(more)) => NoRecord::Needs(bytes.len().saturating_add(more.get())),
+            _ => NoRecord::Damaged,
         };
         match &mut self.format {
             Format::Pcap(header) => {
@@ -110,14 +138,15 @@ impl Reader {
                     .any(|recent| recent.is_none_or(|it| it.abs_diff(record.ts_sec) < 86_400));
                 let is_likely = nanos < 1_000_000_000 && record.origlen as usize <= MAX_RECORD_LEN && is_near;
                 if !(1..=record.origlen).contains(&record.caplen) || self.lost_at.is_some() && !is_likely {
-                    return Err(None);
+                    return Err(NoRecord::Damaged);
                 }
                 if self.lost_at.is_none() {
                     self.recent = [self.recent[1], Some(record.ts_sec)];
                 }
                 let time = Some(Duration::from_secs(record.ts_sec.into()) + Duration::from_nanos(nanos));
                 // The upper bits of the link type tell of checksums.
-                let (link, is_cut) = (Linktype(header.network.0 & 0xFFFF), record.caplen < record.origlen);
+                let link = Linktype(header.network.0 & 0xFFFF);
+                let is_cut = record.caplen < record.origlen;
                 Ok((bytes.len() - rest.len(), Some(Packet { link, time, bytes: record.data, is_cut })))
             }
             Format::Pcapng { is_big_endian, interfaces } => {
@@ -126,33 +155,35 @@ impl Reader {
                 let (rest, block) = parse(bytes).map_err(needed)?;
                 let packet = match block {
                     Block::SectionHeader(section) => {
-                        (*is_big_endian, *interfaces) = (section.big_endian(), Vec::new());
+                        *is_big_endian = section.big_endian();
+                        interfaces.clear();
                         None
                     }
                     Block::InterfaceDescription(it) => {
                         // The top bit says whether the resolution is a power of two or of ten.
                         let base: u64 = if it.if_tsresol >= 0x80 { 2 } else { 10 };
-                        interfaces.push((
-                            it.linktype,
-                            base.saturating_pow((it.if_tsresol & 0x7F).into()),
-                            it.ts_offset(),
-                        ));
+                        interfaces.push(Interface {
+                            link: it.linktype,
+                            ticks_per_second: base.saturating_pow((it.if_tsresol & 0x7F).into()),
+                            offset_seconds: it.ts_offset(),
+                        });
                         None
                     }
                     Block::EnhancedPacket(it) => {
                         // The block that described its interface may be what is damaged.
-                        let &(link, per_second, offset) =
-                            interfaces.get(it.if_id as usize).unwrap_or(&(Linktype::ETHERNET, 1_000_000, 0));
-                        let ticks = u64::from(it.ts_high) << 32 | u64::from(it.ts_low);
-                        let nanos = u128::from(ticks % per_second) * 1_000_000_000 / u128::from(per_second);
-                        let time =
-                            Duration::new((ticks / per_second).saturating_add_signed(offset), nanos as u32);
-                        let bytes = it.data.get(..it.caplen as usize).ok_or(None)?;
-                        Some(Packet { link, time: Some(time), bytes, is_cut: it.caplen < it.origlen })
+                        let interface = interfaces.get(it.if_id as usize).unwrap_or(&Interface::USUAL);
+                        let time = interface.time(u64::from(it.ts_high) << 32 | u64::from(it.ts_low));
+                        let bytes = it.data.get(..it.caplen as usize).ok_or(NoRecord::Damaged)?;
+                        Some(Packet {
+                            link: interface.link,
+                            time: Some(time),
+                            bytes,
+                            is_cut: it.caplen < it.origlen,
+                        })
                     }
                     Block::SimplePacket(it) => {
-                        let (link, bytes) =
-                            (interfaces.first().ok_or(None)?.0, it.data.get(..it.origlen as usize));
+                        let link = interfaces.first().ok_or(NoRecord::Damaged)?.link;
+                        let bytes = it.data.get(..it.origlen as usize);
                         Some(Packet {
                             link,
                             time: None,
@@ -160,7 +191,7 @@ impl Reader {
                             is_cut: bytes.is_none(),
                         })
                     }
-                    Block::Unknown(_) if self.lost_at.is_some() => return Err(None),
+                    Block::Unknown(_) if self.lost_at.is_some() => return Err(NoRecord::Damaged),
                     _ => None,
                 };
                 Ok((bytes.len() - rest.len(), packet))

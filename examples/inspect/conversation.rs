@@ -62,9 +62,13 @@ impl Conversation {
     }
 
     pub fn finish(mut self, report: &mut Report) -> Result {
-        (0..2).try_for_each(|side| self.read(side, true, report))?;
+        for side in 0..2 {
+            self.read(side, true, report)?;
+        }
         if self.ends.is_none() || self.sides.iter().any(|side| side.framer.has_seen_header) {
-            (0..2).for_each(|side| self.tell_of_losses(side, "at the end"));
+            for side in 0..2 {
+                self.tell_of_losses(side, "at the end");
+            }
         } else if self.sides.iter().any(|side| side.framer.skipped > 0) {
             report.other_connections += 1;
         }
@@ -80,7 +84,8 @@ impl Conversation {
                 }
                 // It still pairs, so that the other half of its exchange is typed and timed.
                 Found::Cut(header) => {
-                    warn(format_args!("body incomplete: {}", heading(&self.pair(side, header))))
+                    let seen = self.pair(side, header);
+                    warn(format_args!("body incomplete: {}", heading(&seen)));
                 }
             }
         }
@@ -88,9 +93,11 @@ impl Conversation {
     }
 
     fn pair(&mut self, side: usize, frame: Frame) -> Seen {
-        let (ends, time) = (self.ends_from(side), self.sides[side].time);
+        let ends = self.ends_from(side);
+        let time = self.sides[side].time;
         let Some(code) = frame.request_code() else {
-            let asked = self.sides[if ends.is_some() { 1 - side } else { side }].open.remove(&frame.opaque());
+            let asking_side = if ends.is_some() { 1 - side } else { side };
+            let asked = self.sides[asking_side].open.remove(&frame.opaque());
             let latency = asked.and_then(|(_, then)| Some(time?.saturating_sub(then?)));
             return Seen { frame, ends, time, request: asked.map(|(code, _)| code), latency };
         };
@@ -109,8 +116,8 @@ impl Conversation {
     }
 
     fn tell_of_losses(&mut self, side: usize, place: impl std::fmt::Display) {
-        let (skipped, missing) =
-            (take(&mut self.sides[side].framer.skipped), take(&mut self.sides[side].missing));
+        let skipped = take(&mut self.sides[side].framer.skipped);
+        let missing = take(&mut self.sides[side].missing);
         let who = || self.ends_from(side).map_or(String::new(), |[from, to]| format!("{from} > {to}: "));
         if missing > 0 {
             warn(format_args!("{}the capture lacks {} {place}", who(), counted(missing, "byte")));

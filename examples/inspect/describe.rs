@@ -171,12 +171,14 @@ impl FieldWriter for Fields {
 
 /// The member `messages` or `body`. What cannot be decoded is not shown, since secrets in it could not be masked.
 fn content(frame: &Frame, body: Option<TypeId>, fields: &Object) -> Result<(&'static str, Value)> {
-    let (is, bytes) = (|other| body == Some(other), frame.body());
+    let is = |other| body == Some(other);
+    let bytes = frame.body();
     let sys_flags = fields.get("sys_flags").and_then(Value::as_i64).map(|bits| SysFlags(bits as i32));
     let sent = sys_flags.filter(|_| is(TypeId::of::<Bytes>()) || is(TypeId::of::<Batch>()));
     if let Some(sys_flags) = sent {
         let mut message = StoredMessage::new("");
-        (message.sys_flags, message.body) = (sys_flags, bytes.into());
+        message.sys_flags = sys_flags;
+        message.body = bytes.into();
         let is_batch = is(TypeId::of::<Batch>()) || fields.get("batch") == Some(&Value::Bool(true));
         let plain = message.plain_body_within(MAX_INFLATED_LEN)?;
         return Ok((

@@ -15,13 +15,23 @@ pub struct Framer {
     buffer: BytesMut,
     /// The length of the frame that starts the buffer, once its header has been checked.
     awaited: usize,
-    /// Whether the place of a PROXY header, the very start, has been passed.
-    has_begun: bool,
-    is_searching: bool,
+    place: Place,
     /// How many bytes have been passed over since this was last taken.
     pub skipped: u64,
     /// Whether there has been a header at all.
     pub has_seen_header: bool,
+}
+
+/// Where in its stream the buffer starts.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Place {
+    /// At the very start, where a PROXY header may be.
+    #[default]
+    Beginning,
+    /// Where a frame is due.
+    Boundary,
+    /// After bytes that were no frame. What looks like a header may be chance, so it must pass stricter tests.
+    Searching,
 }
 
 pub enum Found {
@@ -44,21 +54,22 @@ impl Framer {
 
     /// With `is_end`, no more bytes are awaited.
     pub fn next(&mut self, is_end: bool) -> Option<Found> {
-        if !self.has_begun && !self.buffer.is_empty() {
+        if self.place == Place::Beginning && !self.buffer.is_empty() {
             match proxy_header::len(&self.buffer) {
                 Some(len) => self.buffer.advance(len),
                 None if !is_end => return None,
                 None => {}
             }
-            self.has_begun = true;
+            self.place = Place::Boundary;
         }
         while !self.buffer.is_empty() {
             if self.buffer.len() < self.awaited && !is_end {
                 return None;
             }
-            match start(&self.buffer, self.is_searching) {
+            match start(&self.buffer, self.place == Place::Searching) {
                 Start::Header(_, len) if len > self.buffer.len() && !is_end => {
-                    (self.awaited, self.has_seen_header) = (len, true)
+                    self.awaited = len;
+                    self.has_seen_header = true;
                 }
                 Start::Header(header, len) => return self.take(header, len),
                 Start::TooEarly if !is_end => return None,
@@ -71,7 +82,8 @@ impl Framer {
     }
 
     fn take(&mut self, header: Frame, len: usize) -> Option<Found> {
-        (self.awaited, self.has_seen_header) = (0, true);
+        self.awaited = 0;
+        self.has_seen_header = true;
         // A frame whose length is wrong, or that has lost bytes, ends in the middle of a later one.
         let has_swallowed = |after| {
             let is_header = |at| matches!(start(&self.buffer[at..], true), Start::Header(..));
@@ -81,13 +93,14 @@ impl Framer {
             self.skip_a_byte();
             return Some(Found::Cut(header));
         }
-        self.is_searching = false;
+        self.place = Place::Boundary;
         Frame::parse(self.buffer.split_to(len)).ok().map(Found::Whole)
     }
 
     fn skip_a_byte(&mut self) {
         self.buffer.advance(1);
-        (self.skipped, self.is_searching) = (self.skipped + 1, true);
+        self.skipped += 1;
+        self.place = Place::Searching;
     }
 }
 

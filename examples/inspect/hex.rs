@@ -21,7 +21,13 @@ impl Hex {
 
     /// Takes the next piece of the text.
     pub fn decode(&mut self, piece: &[u8]) -> Vec<u8> {
-        self.characters(piece).chars().filter_map(|character| self.take(character)).collect()
+        let mut bytes = Vec::new();
+        for character in self.characters(piece).chars() {
+            if let Some(byte) = self.take(character) {
+                bytes.push(byte);
+            }
+        }
+        bytes
     }
 
     pub fn finish(self) {
@@ -52,11 +58,16 @@ impl Hex {
 
     fn take(&mut self, character: char) -> Option<u8> {
         match (character.to_digit(16), self.high) {
-            (Some(low), Some(_)) => return self.high.take().map(|high| high << 4 | low as u8),
+            (Some(low), Some(high)) => {
+                self.high = None;
+                return Some(high << 4 | low as u8);
+            }
             (Some(high), None) => self.high = Some(high as u8),
             (None, Some(0)) if matches!(character, 'x' | 'X') => self.high = None,
             _ if character.is_whitespace() || matches!(character, ',' | ':' | '\u{FEFF}' | '\u{200B}') => {
-                self.line_ends += u64::from(character == '\n')
+                if character == '\n' {
+                    self.line_ends += 1;
+                }
             }
             _ => {
                 if self.strays == 0 {

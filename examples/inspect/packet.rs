@@ -32,14 +32,19 @@ impl Segments {
         if packet.is_cut {
             self.count("are cut short by the capture's snap length".into());
         }
-        segment(packet).unwrap_or_else(|cause| {
-            self.count(cause);
-            None
-        })
+        match segment(packet) {
+            Ok(segment) => segment,
+            Err(cause) => {
+                self.count(cause);
+                None
+            }
+        }
     }
 
     pub fn finish(self) {
-        self.0.iter().for_each(|(cause, count)| warn(format_args!("{count} of the packets {cause}")));
+        for (cause, count) in self.0 {
+            warn(format_args!("{count} of the packets {cause}"));
+        }
     }
 
     fn count(&mut self, cause: String) {

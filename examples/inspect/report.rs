@@ -53,10 +53,17 @@ impl Report {
         let mut content = describe(seen);
         mask(&mut content);
         let totals = self.totals.entry(seen.request).or_default();
-        *(if seen.frame.flags().is_response() { &mut totals.replies } else { &mut totals.requests }) += 1;
-        totals.failed += u64::from(content.get("failed") == Some(&Value::Bool(true)));
+        if seen.frame.flags().is_response() {
+            totals.replies += 1;
+        } else {
+            totals.requests += 1;
+        }
+        if content.get("failed") == Some(&Value::Bool(true)) {
+            totals.failed += 1;
+        }
         if let Some(latency) = seen.latency {
-            (totals.timed, totals.latency) = (totals.timed + 1, totals.latency.saturating_add(latency));
+            totals.timed += 1;
+            totals.latency = totals.latency.saturating_add(latency);
             totals.longest = totals.longest.max(latency);
         }
         let mut out = BufWriter::new(io::stdout().lock());
@@ -98,8 +105,8 @@ impl Report {
                 name(code)
             )?;
         }
-        let (requests, replies) =
-            self.totals.values().fold((0, 0), |sum, it| (sum.0 + it.requests, sum.1 + it.replies));
+        let requests: u64 = self.totals.values().map(|totals| totals.requests).sum();
+        let replies: u64 = self.totals.values().map(|totals| totals.replies).sum();
         writeln!(out, "{}: {requests} requests, {replies} replies", counted(requests + replies, "frame"))
     }
 }

@@ -17,7 +17,9 @@ pub fn mask(members: &mut Map<String, Value>) {
         {
             *value = MASK.into();
         } else if let ("messages", Value::Array(messages)) = (name.as_str(), &mut *value) {
-            messages.iter_mut().filter_map(|message| message.get_mut("properties")).for_each(mask_within);
+            for properties in messages.iter_mut().filter_map(|message| message.get_mut("properties")) {
+                mask_within(properties);
+            }
         } else {
             mask_within(value);
         }
@@ -35,7 +37,11 @@ fn ends_as_a_secret(plain_name: &str) -> bool {
 fn mask_within(value: &mut Value) {
     match value {
         Value::Object(members) => mask(members),
-        Value::Array(items) => items.iter_mut().for_each(mask_within),
+        Value::Array(items) => {
+            for item in items {
+                mask_within(item);
+            }
+        }
         Value::String(text) => *text = mask_text(text),
         _ => {}
     }
@@ -43,15 +49,18 @@ fn mask_within(value: &mut Value) {
 
 /// Masks what follows `name=` or `"name":` in text, as when a remark quotes a request, or a setting holds JSON.
 fn mask_text(text: &str) -> String {
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find(['=', ':', '\u{1}']) {
         let (name, after) = rest.split_at(at + 1);
-        (out, rest) = (out + name, after);
+        out += name;
+        rest = after;
         if ends_as_a_secret(&plain(name)) {
             // A quoted value may hold any mark, so all the rest goes with it.
             let is_quoted = after.trim_start().starts_with(['"', '\'', '\\', '{']);
             let end = after.find([',', '&', '\n', '\u{2}']).filter(|_| !is_quoted);
-            (out, rest) = (out + MASK, &after[end.unwrap_or(after.len())..]);
+            out += MASK;
+            rest = &after[end.unwrap_or(after.len())..];
         }
     }
     out + rest

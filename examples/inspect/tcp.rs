@@ -14,7 +14,8 @@ use super::report::Report;
 use crate::drivers::Result;
 
 /// A segment waits until the capture has gone on for both so long and so many segments.
-const PATIENCE: (Duration, u64) = (Duration::from_secs(3), 100);
+const WAIT_TIME: Duration = Duration::from_secs(3);
+const WAIT_SEGMENTS: u64 = 100;
 /// Or until so many bytes have had to wait since.
 const MAX_WAITING: usize = 16 << 20;
 /// Closed connections count too: they are kept so that a late repeat is known as one.
@@ -75,11 +76,10 @@ impl Connections {
             self.waiting_len += len;
         }
         while let Some(oldest) = self.waiting.front() {
-            let is_old = segment
-                .time
-                .zip(oldest.time)
-                .is_some_and(|(now, then)| now.saturating_sub(then) > PATIENCE.0);
-            if !(is_old && self.segments - oldest.number > PATIENCE.1 || self.waiting_len > MAX_WAITING) {
+            let is_old =
+                segment.time.zip(oldest.time).is_some_and(|(now, then)| now.saturating_sub(then) > WAIT_TIME);
+            let has_waited_enough = is_old && self.segments - oldest.number > WAIT_SEGMENTS;
+            if !has_waited_enough && self.waiting_len <= MAX_WAITING {
                 break;
             }
             self.release_oldest(report)?;
@@ -108,7 +108,10 @@ impl Connections {
     fn close_quietest(&mut self, count: usize, report: &mut Report) -> Result {
         let mut all = Vec::from_iter(self.table.iter().map(|(ends, connection)| (connection.latest, *ends)));
         all.sort_unstable();
-        all.into_iter().take(count).try_for_each(|(_, ends)| self.close(ends, report))
+        for (_, ends) in all.into_iter().take(count) {
+            self.close(ends, report)?;
+        }
+        Ok(())
     }
 
     fn close(&mut self, ends: Ends, report: &mut Report) -> Result {
@@ -169,8 +172,10 @@ impl Side {
         bytes.end - bytes.start > 1 && (is_before_all || is_far_behind || self.hole.contains(&bytes.start))
     }
 
-    fn note_reached(&mut self, position: i64) {
-        self.reached = self.reached.max(Some(position)).min(self.end.or(Some(i64::MAX)));
+    fn advance_reached(&mut self, position: i64) {
+        let furthest = self.reached.map_or(position, |reached| reached.max(position));
+        // Nothing follows a FIN.
+        self.reached = Some(self.end.map_or(furthest, |end| furthest.min(end)));
     }
 
     /// Whether a SYN can be that of this connection, and not of a later one between the same ports.
@@ -202,14 +207,17 @@ impl Connection {
 
         let [this, other] = self.sides.get_disjoint_mut([side, 1 - side])?;
         if is_syn {
-            (this.syn, this.next) = (Some(sequence), this.next.or(Some(start)));
+            this.syn = Some(sequence);
+            this.next.get_or_insert(start);
         }
-        (this.near, this.end) = (this.next.or(this.near).or(Some(start)), is_fin.then_some(end).or(this.end));
-        this.note_reached(end);
-        acknowledged
-            .and_then(|sequence| other.position(sequence))
-            .into_iter()
-            .for_each(|at| other.note_reached(at));
+        if is_fin {
+            this.end = Some(end);
+        }
+        this.near = this.next.or(this.near).or(Some(start));
+        this.advance_reached(end);
+        if let Some(position) = acknowledged.and_then(|sequence| other.position(sequence)) {
+            other.advance_reached(position);
+        }
         let is_longest = this.held.get(&start).map_or(0, |held| held.bytes.len()) < bytes.len();
         if is_longest && this.next.is_none_or(|next| end > next) {
             this.held.insert(start, Held { bytes: bytes.to_vec(), acknowledged, number, time });
@@ -264,7 +272,8 @@ impl Connection {
         });
         let Some((.., side)) = firsts.min() else { return Ok(false) };
         self.deliver_first(side, report)?;
-        self.deliver(report).map(|()| true)
+        self.deliver(report)?;
+        Ok(true)
     }
 
     fn deliver_first(&mut self, side: usize, report: &mut Report) -> Result {

@@ -24,7 +24,8 @@ pub fn start() -> Result<AddressList> {
     let (listener, address) = listen()?;
     let topics = TOPICS.map(|(name, queues)| {
         let mut topic = TopicConfig::new(name);
-        (topic.read_queues, topic.write_queues) = (queues, queues);
+        topic.read_queues = queues;
+        topic.write_queues = queues;
         topic
     });
     let identity = Identity::new("DefaultCluster", "broker-a", BrokerId::MASTER, address);
@@ -36,7 +37,7 @@ pub fn start() -> Result<AddressList> {
         0..0,
         Time::ZERO,
     )?)?;
-    driver.listen(listener, Broker::accept);
+    driver.listen(listener, ())?;
 
     let mut registered = BTreeSet::new();
     while registered.len() < name_servers.len() {
@@ -63,7 +64,7 @@ fn name_server() -> Result<Address> {
     let (listener, address) = listen()?;
     let mut driver =
         Driver::new(NameServer::new(namesrv::Config::default(), Default::default(), Time::ZERO)?)?;
-    driver.listen(listener, NameServer::accept);
+    driver.listen(listener, ())?;
     thread::Builder::new().spawn(move || -> io::Result<()> {
         loop {
             if let Output::Action(namesrv::Action::Save(_)) = driver.next()? {
@@ -76,5 +77,6 @@ fn name_server() -> Result<Address> {
 
 fn listen() -> io::Result<(TcpListener, Address)> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
-    listener.local_addr().map(|address| (listener, address.into()))
+    let address = listener.local_addr()?;
+    Ok((listener, address.into()))
 }

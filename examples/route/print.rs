@@ -30,7 +30,9 @@ fn line(topic: &str, route: &Route) -> String {
 }
 
 fn table(topic: &str, route: &Route) -> String {
-    let (data, publish, subscribe) = (route.data(), route.publish().queues(), route.subscribe().queues());
+    let data = route.data();
+    let publish = route.publish().queues();
+    let subscribe = route.subscribe().queues();
     let mut ids = BTreeMap::<&str, [Vec<i32>; 2]>::from_iter(
         data.brokers.iter().map(|b| (&*b.broker_name, Default::default())),
     );
@@ -61,10 +63,11 @@ fn table(topic: &str, route: &Route) -> String {
         publish.len(),
         subscribe.len()
     );
-    let [a, b, c] =
+    let [name_width, master_width, publish_width] =
         [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60));
     for [name, master, publish, subscribe] in rows {
-        out += &format!("  {name:a$}  {master:b$}  {publish:c$}  {subscribe}\n");
+        out +=
+            &format!("  {name:name_width$}  {master:master_width$}  {publish:publish_width$}  {subscribe}\n");
     }
     out
 }

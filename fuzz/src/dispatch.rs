@@ -27,7 +27,8 @@ pub fn check(data: &[u8]) {
 
 /// A request gets exactly one reply, also when it comes again and meets what it has changed.
 fn serve(request: &Frame) {
-    let (now, conn) = (Time::ZERO, ConnId::from_u64(1));
+    let now = Time::ZERO;
+    let conn = ConnId::from_u64(1);
     let mut registry = Registry::new(Config::default(), Default::default(), now).unwrap();
     for _ in 0..2 {
         registry.handle_request(now, conn, request);

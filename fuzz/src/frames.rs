@@ -24,7 +24,9 @@ pub fn check(data: &[u8]) {
 }
 
 fn decode(stream: &[u8], chunk_len: usize) -> (Vec<Frame>, Option<DecodeError>) {
-    let (mut decoder, mut buffer, mut frames) = (Decoder::new(), BytesMut::new(), Vec::new());
+    let mut decoder = Decoder::new();
+    let mut buffer = BytesMut::new();
+    let mut frames = Vec::new();
     for chunk in stream.chunks(chunk_len) {
         buffer.extend_from_slice(chunk);
         loop {

@@ -43,7 +43,8 @@ macro_rules! on {
 }
 
 pub fn check(data: &[u8]) {
-    let (mut cluster, mut script) = (Cluster::new(), data);
+    let mut cluster = Cluster::new();
+    let mut script = data;
     while let Some((&[call, first, second], rest)) = script.split_first_chunk() {
         script = rest;
         cluster.call(call, first.into(), second.into(), &mut script);
@@ -73,7 +74,8 @@ fn address(node: usize) -> Address {
 
 impl Cluster {
     fn new() -> Self {
-        let (now, list) = (Time::ZERO, AddressList::from_iter([address(NAME_SERVER)]));
+        let now = Time::ZERO;
+        let list = AddressList::from_iter([address(NAME_SERVER)]);
         let broker = |node: usize| {
             let identity = Identity::new("C", "b", BrokerId(node as i64), address(node));
             let topics = Topics::new(WALL, [TopicConfig::new(TOPICS[0])]);
@@ -95,7 +97,9 @@ impl Cluster {
     }
 
     fn call(&mut self, call: u8, first: usize, second: usize, script: &mut &[u8]) {
-        let (now, topic, broker) = (self.now, TOPICS[second % TOPICS.len()], first % 2);
+        let now = self.now;
+        let topic = TOPICS[second % TOPICS.len()];
+        let broker = first % 2;
         let list = || (0..HOSTS.len()).filter(|node| second >> node & 1 == 1).map(address).collect();
         let end = self.wires.keys().nth(first % self.wires.len().max(1)).copied();
         let (node, conn) = end.unwrap_or((first % HOSTS.len(), ConnId::from_u64(second as u64)));
@@ -127,8 +131,8 @@ impl Cluster {
                 );
             }
             13 => {
-                let (to, header) =
-                    ([Target::NameServer, Target::Reader("b")][broker], GetRouteHeader::new(topic));
+                let to = [Target::NameServer, Target::Reader("b")][broker];
+                let header = GetRouteHeader::new(topic);
                 let ticket = self.client.request(now, to, Call::<GetRoute>::new(&header));
                 assert!(ticket.into_iter().all(|it| self.requests.insert(it.id())), "an id is used again");
             }

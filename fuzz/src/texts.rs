@@ -37,7 +37,8 @@ pub fn check(data: &[u8]) {
 }
 
 fn check_settings(text: &str) {
-    let (config, mut copy) = (ConfigText::from_wire(text), ConfigText::default());
+    let config = ConfigText::from_wire(text);
+    let mut copy = ConfigText::default();
     let taken = Vec::from_iter(config.iter().filter(|(key, value)| copy.push(key, value).is_ok()));
     assert_eq!(Vec::from_iter(copy.iter()), taken);
 }

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 
-use rocketmq_wire::broker::{Action, Broker, Config, Event, Identity, Topics};
+use rocketmq_wire::broker::{Action, Broker, Config, Event, HaListener, Identity, Topics};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::Envelope;
 use rocketmq_wire::machine::Time;
@@ -33,12 +33,14 @@ impl OurMaster {
         let address = format!("127.0.0.1:{port}");
         let identity = Identity::new("DefaultCluster", name, BrokerId::MASTER, address.parse().unwrap());
         let topics = Topics::new(wall_clock(), topics.iter().map(|name| TopicConfig::new(name.as_ref())));
-        let driver = Driver::new(Broker::new(config, identity, topics, 0..0, Time::ZERO).unwrap()).unwrap();
+        let mut driver =
+            Driver::new(Broker::new(config, identity, topics, 0..0, Time::ZERO).unwrap()).unwrap();
         let listener = |port| TcpListener::bind(("127.0.0.1", port)).unwrap();
-        driver.listen(listener(port), Broker::accept);
-        driver.listen(listener(port - 2), Broker::accept);
-        driver.listen(listener(port + 1), Broker::accept_slave);
-        let (log, remote) = (Arc::new(Mutex::new(Vec::new())), Box::new(driver.remote()));
+        driver.listen(listener(port), ()).unwrap();
+        driver.listen(listener(port - 2), ()).unwrap();
+        driver.listen(listener(port + 1), HaListener).unwrap();
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let remote = Box::new(driver.remote());
         let thread = thread::spawn({
             let log = log.clone();
             move || serve(driver, &log)
@@ -105,7 +107,8 @@ impl OurMaster {
 fn serve(mut driver: Driver<Broker>, log: &Mutex<Vec<u8>>) {
     loop {
         let output = driver.next().unwrap();
-        let (now, broker) = (driver.now(), &mut driver.machine);
+        let now = driver.now();
+        let broker = &mut driver.machine;
         match output {
             Output::Action(Action::Read(read)) => {
                 broker.handle_read(now, read, &log.lock().unwrap()[read.offset as usize..][..read.len]);

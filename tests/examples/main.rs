@@ -6,6 +6,7 @@ mod escapes;
 mod inspect;
 mod mocks;
 mod namesrv;
+mod pair;
 mod peer;
 #[cfg(target_os = "linux")]
 mod pipes;

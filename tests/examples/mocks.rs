@@ -15,7 +15,8 @@ use rocketmq_wire::protocol::send::SendReplyHeader;
 use serde_json::json;
 
 pub fn listen(serve: impl Fn(TcpStream) + Send + Sync + 'static) -> String {
-    let (listener, serve) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(serve));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let serve = Arc::new(serve);
     let address = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
@@ -28,7 +29,9 @@ pub fn listen(serve: impl Fn(TcpStream) + Send + Sync + 'static) -> String {
 
 /// Writes whatever `answer` gives for each request, until the connection ends.
 pub fn converse<A: IntoIterator<Item = Frame>>(mut stream: TcpStream, mut answer: impl FnMut(&Frame) -> A) {
-    let (mut decoder, mut input, mut chunk) = (Decoder::new(), BytesMut::new(), [0; 4096]);
+    let mut decoder = Decoder::new();
+    let mut input = BytesMut::new();
+    let mut chunk = [0; 4096];
     stream.set_nodelay(true).unwrap();
     while let Ok(count @ 1..) = stream.read(&mut chunk) {
         input.extend_from_slice(&chunk[..count]);

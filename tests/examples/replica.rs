@@ -32,7 +32,8 @@ struct Cluster {
 impl Cluster {
     /// The master has `count` records of 1,000 bytes, and the replica has copied them from the newest file on.
     fn start(count: usize) -> Self {
-        let (port, (sender, requests)) = (free_port(), mpsc::channel());
+        let port = free_port();
+        let (sender, requests) = mpsc::channel();
         let leader = leader::Config::default().file_len(FILE_LEN as u64);
         let mut master = OurMaster::start(Config::default().leader(leader), "broker-a", port, &["Orders"]);
         master.store(count, 1000 - OVERHEAD);
@@ -84,7 +85,9 @@ impl Cluster {
 }
 
 fn name_the_master(mut stream: TcpStream, port: u16, requests: &Sender<Frame>) {
-    let (mut decoder, mut input, mut chunk) = (Decoder::new(), BytesMut::new(), [0; 4096]);
+    let mut decoder = Decoder::new();
+    let mut input = BytesMut::new();
+    let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = stream.read(&mut chunk) {
         input.extend_from_slice(&chunk[..count]);
         while let Some(request) = decoder.decode(&mut input).unwrap() {
@@ -302,7 +305,8 @@ fn a_signal_unregisters_it() {
 
 /// Runs it with one option changed, and gives the exit status and standard error.
 fn fails(dir: &Path, option: &str, value: &str) -> (i32, String) {
-    let (name_server, listen) = (dead_address(), dead_address());
+    let name_server = dead_address();
+    let listen = dead_address();
     let mut options = BTreeMap::from([
         ("--namesrv", &*name_server),
         ("--cluster", "DefaultCluster"),

@@ -116,7 +116,8 @@ fn a_garbled_route_is_no_missing_topic() {
 
 #[test]
 fn with_no_server_reachable_it_says_what_became_of_each() {
-    let (dead, silent) = (dead(), silent());
+    let dead = dead();
+    let silent = silent();
     let (status, printed, errors) = route(&format!("{dead};{silent}"), &["orders"]);
     assert_eq!((status, &*printed), (1, ""));
     assert!(errors.contains(&format!("{dead}: cannot connect")), "{errors}");

@@ -15,12 +15,14 @@ use support::drivers::{Output, blocking, on_tokio, wall_clock};
 use crate::mocks::{accept, converse, listen, name_server};
 
 /// Each has a pattern that shows any piece which is lost, repeated or out of place.
+///
+/// Making them is slow, so do it before a driver's clock starts.
 fn bodies() -> [Vec<u8>; 3] {
     [1, 2, 3].map(|first: u32| Vec::from_iter((first..first + (1 << 20)).flat_map(u32::to_be_bytes)))
 }
 
 /// A client that has been given the bodies to send, and those that arrive at a broker which is slow to start reading.
-fn client() -> (Client, Receiver<Bytes>) {
+fn client(bodies: &[Vec<u8>]) -> (Client, Receiver<Bytes>) {
     let (sender, arrived) = mpsc::channel();
     let broker = listen(move |stream| {
         thread::sleep(Duration::from_millis(300));
@@ -34,7 +36,7 @@ fn client() -> (Client, Receiver<Bytes>) {
     let config = Config::default().name_servers(name_server(&broker, 1).parse().unwrap());
     let mut client =
         Client::new(config.send(send::Config::default().compression(None)), Time::ZERO, 1).unwrap();
-    for body in bodies() {
+    for body in bodies {
         client.send(Time::ZERO, wall_clock(), Outgoing::message("orders", &Message::new(body))).unwrap();
     }
     (client, arrived)
@@ -48,9 +50,10 @@ fn is_sent(output: Output<Client>) -> bool {
 
 #[test]
 fn the_blocking_driver_writes_every_byte_in_order() {
-    let (client, arrived) = client();
+    let bodies = bodies();
+    let (client, arrived) = client(&bodies);
     let mut driver = blocking::Driver::new(client).unwrap();
-    for body in bodies() {
+    for body in bodies {
         while !is_sent(driver.next().unwrap()) {}
         assert!(arrived.try_recv().unwrap() == body);
     }
@@ -58,9 +61,10 @@ fn the_blocking_driver_writes_every_byte_in_order() {
 
 #[tokio::test]
 async fn the_tokio_driver_writes_every_byte_in_order() {
-    let (client, arrived) = client();
+    let bodies = bodies();
+    let (client, arrived) = client(&bodies);
     let mut driver = on_tokio::Driver::new(client);
-    for body in bodies() {
+    for body in bodies {
         while !is_sent(driver.next().await) {}
         assert!(arrived.try_recv().unwrap() == body);
     }

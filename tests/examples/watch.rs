@@ -69,7 +69,8 @@ fn prints_each_change_once_and_goes_on_through_failures() {
 #[test]
 fn a_change_is_not_lost_while_another_topic_has_no_first_result() {
     let list = listen(|stream| {
-        let (mut asked, mut held) = (0, None);
+        let mut asked = 0;
+        let mut held = None;
         converse(stream, |request| {
             if request.field("topic").unwrap() == "slow" {
                 held = Some(route(request, "127.0.0.1:10911", 1));
@@ -90,7 +91,8 @@ fn the_interval_can_be_a_fraction() {
     let (list, dial) = changing(Answer::Queues(1));
     // Building it must not count.
     drop(example("route"));
-    let (start, _watch) = (Instant::now(), watch(&list, "0.25", &["orders"]));
+    let start = Instant::now();
+    let _watch = watch(&list, "0.25", &["orders"]);
     dial.wait_for_looks(5);
     assert!((1000..4000).contains(&start.elapsed().as_millis()), "four intervals took {:?}", start.elapsed());
 }

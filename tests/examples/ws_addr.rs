@@ -41,7 +41,8 @@ fn found(queues: u32) -> (i32, String, String) {
 
 #[test]
 fn the_first_line_counts_however_it_is_written_or_sent() {
-    let (first, second) = (name_server(&dead(), 1), name_server(&dead(), 2));
+    let first = name_server(&dead(), 1);
+    let second = name_server(&dead(), 2);
     for response in [
         page(200, &first),
         page(200, &format!("\u{FEFF}{first}\r\n{second}\r\n")),
@@ -107,7 +108,8 @@ fn watching_follows_a_list_that_comes_late_and_changes() {
 
 #[test]
 fn it_yields_to_the_option_but_not_to_the_environment() {
-    let ((url, _), other) = (web_server(page(200, &name_server(&dead(), 1))), name_server(&dead(), 2));
+    let (url, _) = web_server(page(200, &name_server(&dead(), 1)));
+    let other = name_server(&dead(), 2);
     assert_eq!(run(route(&url).args(["--namesrv", &other])), found(2));
     assert_eq!(run(route(&url).env("NAMESRV_ADDR", &other)), found(1));
 }

@@ -59,7 +59,8 @@ fn pull_reads_what_java_sent(cluster: &Cluster) {
 
 fn java_receives_all_that_produce_sent(cluster: &Cluster) {
     // The topic does not exist before the first run. The second's bodies are compressed.
-    let (runs, mut expected) = ([(1000, 128), (100, 5000), (2, 1 << 20)], BTreeSet::new());
+    let runs = [(1000, 128), (100, 5000), (2, 1 << 20)];
+    let mut expected = BTreeSet::new();
     for (count, size) in runs {
         let arguments = ["--topic", "FromRust", "--count", &count.to_string(), "--size", &size.to_string()];
         assert_eq!(cluster.run("produce", &arguments), format!("sent {count} failed 0\n"));
@@ -108,7 +109,8 @@ fn a_consumer_is_known_to_its_broker_until_shutdown(cluster: &Cluster) {
         driver
     };
     // mqadmin fails on an empty group, so one member stays. It finds the broker by the group's retry topic.
-    let (mut staying, mut leaving) = (join("rust@staying"), join("rust@leaving"));
+    let mut staying = join("rust@staying");
+    let mut leaving = join("rust@leaving");
     hear_that_the_group_changed(&mut staying);
     cluster.wait_for_topic("%RETRY%readers", 1);
     let members = || admin(&cluster.list, &["consumerConnection", "-g", "readers"]);
@@ -242,7 +244,8 @@ impl Traffic {
         while !done(self) {
             assert!(self.driver.now() < limit, "waited in vain for {what}");
             while self.open < 4 {
-                let (now, message) = (self.driver.now(), Message::new(b"traffic"));
+                let now = self.driver.now();
+                let message = Message::new(b"traffic");
                 self.driver
                     .machine
                     .send(now, drivers::wall_clock(), Outgoing::message("FromJava", &message))

@@ -30,7 +30,8 @@ fn we_and_java_read_what_we_sent() {
     put_topic(&mut connection, TOPIC, Perm::READ_WRITE);
 
     let mut ids = UniqueIds::new(Ipv4Addr::LOCALHOST.into(), 1, 2);
-    let (mut sent, mut offset_ids) = (Vec::new(), Vec::<OffsetId>::new());
+    let mut sent = Vec::new();
+    let mut offset_ids = Vec::<OffsetId>::new();
     for encoding in [Encoding::Json, Encoding::Binary] {
         let format = Format::default().encoding(encoding);
         let mut send = |request: Frame| {

@@ -55,7 +55,8 @@ fn lists_the_cluster(list: &str, master: &Broker, slave: &Broker) {
     let table = admin(list, &["clusterList"]);
     let rows = table.lines().filter(|line| line.starts_with(CLUSTER));
     let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace().take(4))));
-    let (master, slave) = (master.address(), slave.address());
+    let master = master.address();
+    let slave = slave.address();
     assert_eq!(rows, [[CLUSTER, "broker-a", "0", &master], [CLUSTER, "broker-a", "1", &slave]], "{table}");
 }
 
@@ -79,7 +80,8 @@ fn carries_messages(list: &str, slave: &Broker) {
     assert_eq!(BTreeSet::from_iter(bodies), BTreeSet::from_iter((0..COUNT).map(java_body)));
 
     // Only the reply to its registration has told the slave where its master is.
-    let (log, last) = (slave.dir().join("store/commitlog/00000000000000000000"), java_body(COUNT - 1));
+    let log = slave.dir().join("store/commitlog/00000000000000000000");
+    let last = java_body(COUNT - 1);
     wait_until("the slave to copy the last message", PATIENCE, || {
         fs::read(&log).is_ok_and(|log| log.windows(last.len()).any(|bytes| bytes == last))
     });

@@ -21,7 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 #[test]
 #[ignore = "needs Java and Maven"]
 fn name_servers_know_our_brokers_for_as_long_as_they_run() {
-    let (mut first, second) = (NameServer::start(), NameServer::start());
+    let mut first = NameServer::start();
+    let second = NameServer::start();
     let list = format!("{};{}", first.address(), second.address());
     let version = if release().starts_with("4.") { Version::V4_9_7 } else { Version::V5_0_0 };
     // No periodic round comes to make up for a registration that has failed.
@@ -74,7 +75,8 @@ fn name_servers_know_our_brokers_for_as_long_as_they_run() {
     assert_eq!(queues, [3, 2, 6]);
 
     first.restart();
-    let (restarted, all) = (Instant::now(), BTreeSet::from_iter(topics.clone()));
+    let restarted = Instant::now();
+    let all = BTreeSet::from_iter(topics.clone());
     wait_until("the brokers to be back", PATIENCE, || listed(&first).is_superset(&all));
     let absence = restarted.elapsed();
     println!("{}: back after {absence:?}", release());

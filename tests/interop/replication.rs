@@ -57,7 +57,8 @@ fn sync_master(list: &str) -> Broker {
 
 fn replica_follows_a_java_master(list: &str) {
     let mut master = sync_master(list);
-    let (address, store) = (master.address(), master.dir().join("store"));
+    let address = master.address();
+    let store = master.dir().join("store");
     create_topic(list, &master, "Orders", 3, 3);
     let alone = send(&address, "").unwrap();
     assert!(

@@ -14,7 +14,8 @@ const RUNS: usize = 16;
 #[test]
 #[ignore = "needs Java and Maven"]
 fn route_prints_the_queues_while_any_name_server_is_healthy() {
-    let (mut first, second) = (NameServer::start(), NameServer::start());
+    let mut first = NameServer::start();
+    let second = NameServer::start();
     let list = format!("{};{}", first.address(), second.address());
     let broker = Broker::start(&list, &[]);
     create_topic(&list, &broker, "Orders", 3, 2);

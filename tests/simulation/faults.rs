@@ -93,8 +93,8 @@ impl World {
             }
             (kind, Some(link)) => {
                 let [a, b] = [0, 1].map(|side| self.links[link].sides[side].node);
-                let (name, what) =
-                    (self.nodes[b].name.clone(), ["reset", "half open", "slow"][kind as usize % 3]);
+                let name = self.nodes[b].name.clone();
+                let what = ["reset", "half open", "slow"][kind as usize % 3];
                 self.note(a, format_args!("FAULT: a connection to {name} is {what}"));
                 match what {
                     "reset" => self.reset(link),

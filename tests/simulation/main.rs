@@ -31,8 +31,8 @@ fn the_cluster_keeps_its_invariants_under_faults_and_then_heals() {
         simulate(seed, Trace::printing(usize::MAX));
         return;
     }
-    let (seeds, threads) =
-        (variable("SEEDS").unwrap_or(200), thread::available_parallelism().map_or(1, usize::from));
+    let seeds = variable("SEEDS").unwrap_or(200);
+    let threads = thread::available_parallelism().map_or(1, usize::from);
     let first_failure = |first| {
         (first..seeds)
             .step_by(threads)

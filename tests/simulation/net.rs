@@ -199,7 +199,8 @@ impl World {
             return false;
         };
         on_the_wire.extend_from_slice(&unwritten.split_to(count));
-        let (node, conn) = (*node, *conn);
+        let node = *node;
+        let conn = *conn;
         count > 0
             && self.input(node, |app, context| app.machine().written(context.now, conn, count)).is_some()
     }
@@ -232,8 +233,9 @@ impl World {
 
     fn accept(&mut self, link: usize) -> bool {
         let Link { sides: [caller, callee], port, .. } = &self.links[link];
-        let (peer, node, port) =
-            (self.nodes[caller.node].role.address().with_port(40_000), callee.node, *port);
+        let peer = self.nodes[caller.node].role.address().with_port(40_000);
+        let node = callee.node;
+        let port = *port;
         match self.input(node, |app, context| app.accept(context.now, port, peer)).flatten() {
             Some(conn) => {
                 assert!(
@@ -252,7 +254,8 @@ fn describe(bytes: &[u8]) -> impl std::fmt::Display {
     struct Lazy<'a>(&'a [u8]);
     impl std::fmt::Display for Lazy<'_> {
         fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            let (mut decoder, mut rest) = (Decoder::new(), BytesMut::from(self.0));
+            let mut decoder = Decoder::new();
+            let mut rest = BytesMut::from(self.0);
             while let Ok(Some(frame)) = decoder.decode(&mut rest) {
                 write!(
                     f,

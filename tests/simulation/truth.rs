@@ -22,7 +22,8 @@ impl World {
         for group in 0..GROUPS {
             let Some(config) = self.disks.groups[group].topics.table().get(topic) else { continue };
             let name = Role::Master(group).broker_name();
-            let (mut broker, mut queues) = (BrokerData::new("C", &name), QueueData::new(&name));
+            let mut broker = BrokerData::new("C", &name);
+            let mut queues = QueueData::new(&name);
             for (id, address) in
                 [(0, self.disks.groups[group].master_address(group)), (1, Role::Slave(group).address())]
             {

@@ -77,7 +77,8 @@ impl World {
     pub fn new(seed: u64, trace: Trace) -> Self {
         let mut random = Rng::with_seed(seed);
         let node = |role: Role| {
-            let (name, skew) = (role.name(), 100_000);
+            let name = role.name();
+            let skew = 100_000;
             Node {
                 role,
                 name,
@@ -90,8 +91,10 @@ impl World {
                 starts: 0,
             }
         };
-        let (settings, nodes) = (Settings::draw(&mut random), Role::all().map(node).collect());
-        let (listed, disks) = (apps::all_name_servers(), Disks::new());
+        let settings = Settings::draw(&mut random);
+        let nodes = Role::all().map(node).collect();
+        let listed = apps::all_name_servers();
+        let disks = Disks::new();
         let (now, links, partitions, agenda, scheduled) = Default::default();
         Self {
             now,
@@ -282,7 +285,8 @@ impl World {
                 self.note(node, format_args!("connects {conn:?} to {to}"));
                 self.check_listed(node, self.host_of(&to));
                 assert!(self.nodes[node].sockets.insert(conn, None).is_none(), "{conn:?} is used again");
-                let (after, life) = (self.delay(), self.nodes[node].starts);
+                let after = self.delay();
+                let life = self.nodes[node].starts;
                 self.schedule(after, Due::Connect { node, life, conn, to });
             }
             Io::Send { conn, bytes } => self.send(node, conn, &bytes),
@@ -298,7 +302,8 @@ impl World {
 
     /// Nothing goes to a name server that has left the node's list.
     pub fn check_listed(&self, node: usize, host: usize) {
-        let (Node { name, app, .. }, host) = (&self.nodes[node], &self.nodes[host]);
+        let Node { name, app, .. } = &self.nodes[node];
+        let host = &self.nodes[host];
         let is_listed = app.as_ref().is_some_and(|app| app.lists(&host.role.address()));
         assert!(
             is_listed || !matches!(host.role, Role::NameServer(_)),

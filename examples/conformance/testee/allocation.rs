@@ -6,8 +6,9 @@ use serde_json::{Map, Value, json};
 use super::{Result, get};
 
 pub fn allocate(input: &Value) -> Result {
-    let (strategy, queues, clients) =
-        (strategy(&input["strategy"])?, queues(input)?, get::<Vec<&str>>(input, "clients")?);
+    let strategy = strategy(&input["strategy"])?;
+    let queues = queues(input)?;
+    let clients = get::<Vec<&str>>(input, "clients")?;
     let mut assigned = Map::new();
     for client in get::<Vec<&str>>(input, "for")? {
         let share = strategy.allocate(client, &queues, &clients)?;

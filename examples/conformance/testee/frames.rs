@@ -10,7 +10,9 @@ use super::{Result, bytes, get};
 pub fn decode(input: &Value) -> Result {
     let stream = bytes(input, "stream")?;
     let chunk = get::<Option<usize>>(input, "chunk")?.unwrap_or(stream.len());
-    let (mut decoder, mut buffer, mut frames) = (Decoder::new(), BytesMut::new(), Vec::new());
+    let mut decoder = Decoder::new();
+    let mut buffer = BytesMut::new();
+    let mut frames = Vec::new();
     for piece in stream.chunks(chunk.max(1)) {
         buffer.extend_from_slice(piece);
         while let Some(frame) = decoder.decode(&mut buffer)? {

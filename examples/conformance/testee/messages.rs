@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::{Result, bytes, get};
 
 pub fn decode(input: &Value) -> Result {
-    let (records, mut messages) = (Records::from(Bytes::from(bytes(input, "data")?)), Vec::new());
+    let records = Records::from(Bytes::from(bytes(input, "data")?));
+    let mut messages = Vec::new();
     for message in &records {
         let m = message?;
         messages.push(match m.plain_body() {
@@ -86,7 +87,8 @@ pub fn encode_batch(input: &Value) -> Result {
     let convert = |given: &Value| {
         let mut message = Message::new(bytes(given, "body")?);
         message.flag = get(given, "flag")?;
-        set_all(&mut message.properties, given, "properties").map(|()| message)
+        set_all(&mut message.properties, given, "properties")?;
+        Ok(message)
     };
     Ok(json!({ "data": hex::encode(Batch::new(&each(input, convert)?)?) }))
 }
@@ -108,5 +110,8 @@ fn each<T>(input: &Value, convert: impl Fn(&Value) -> Result<T>) -> Result<Vec<T
 
 fn set_all(properties: &mut Properties, input: &Value, member: &str) -> Result<()> {
     let pairs = get::<Option<Vec<(&str, &str)>>>(input, member)?.unwrap_or_default();
-    Ok(pairs.into_iter().try_for_each(|(key, value)| properties.set(key, value))?)
+    for (key, value) in pairs {
+        properties.set(key, value)?;
+    }
+    Ok(())
 }

@@ -19,8 +19,9 @@ pub fn queues(input: &Value) -> Result {
         static_owners(topic, &route)?.into_iter().map(|(q, owner)| (q.broker_name, q.queue_id, owner));
     let mut masters = BTreeMap::new();
     for broker in &route.brokers {
-        masters
-            .extend(broker.address(BrokerId::MASTER)?.map(|master| (&broker.broker_name, describe(&master))));
+        if let Some(master) = broker.address(BrokerId::MASTER)? {
+            masters.insert(&broker.broker_name, describe(&master));
+        }
     }
     let mut out = json!({
         "publish": pairs(publish.queues()),

@@ -1,4 +1,7 @@
 //! Runs any machine on the calling thread, with mio. It knows nothing of the protocol.
+//!
+//! [`Driver::next`] polls the machine and does its IO. When the machine is idle, or has had its time slice, the
+//! sockets get a turn, in which all that has happened becomes its input. A `Pair` puts two machines on one driver.
 
 mod dial;
 mod serve;
@@ -145,7 +148,12 @@ impl<M: Networked + 'static> Driver<M> {
         for (token, is_error) in Vec::from_iter(self.events.iter().map(|it| (it.token(), it.is_error()))) {
             match token {
                 WAKER => {}
-                LISTENERS => self.listeners.iter_mut().for_each(Listener::mark_ready),
+                LISTENERS => {
+                    // They share a token, so any of them may have a peer.
+                    for listener in &mut self.listeners {
+                        listener.mark_ready();
+                    }
+                }
                 Token(number) => self.handle_event(ConnId::from_u64(number as u64), is_error),
             }
         }
@@ -172,7 +180,11 @@ impl<M: Networked + 'static> Driver<M> {
     }
 
     fn handle_event(&mut self, conn: ConnId, is_error: bool) {
-        let Some(socket) = self.sockets.get(&conn) else { return self.advance_dial(conn) };
+        let Some(socket) = self.sockets.get(&conn) else {
+            // It is still being made, or has been closed earlier in this turn.
+            self.advance_dial(conn);
+            return;
+        };
         // A reset ends the connection at once, even if the machine is not reading it, so no more work is done for it.
         if is_error && let Err(error) = socket.check() {
             return self.fail(conn, &error);
@@ -225,6 +237,7 @@ impl<M: Networked + 'static> Driver<M> {
 
     /// Takes over a stream that is connected and registered.
     fn adopt(&mut self, conn: ConnId, stream: TcpStream) {
+        debug_assert!(!self.sockets.contains_key(&conn), "a machine never names two connections alike");
         match Socket::new(conn, stream) {
             Ok(socket) => {
                 self.sockets.insert(conn, socket);
@@ -255,7 +268,9 @@ impl<M: Networked + 'static> Driver<M> {
         let Some(socket) = self.sockets.get_mut(&conn) else { return };
         match socket.read(&mut self.machine, now, &mut self.buffer) {
             Ok(Reading::Progress | Reading::Paused) => {}
-            Ok(Reading::Drained) => _ = self.readable.remove(&conn),
+            Ok(Reading::Drained) => {
+                self.readable.remove(&conn);
+            }
             Ok(Reading::Ended) => {
                 self.readable.remove(&conn);
                 self.ended.entry(conn).or_insert(now + ANSWER_TIME);

@@ -8,10 +8,9 @@ use std::time::Duration;
 use mio::Interest;
 use mio::net::TcpStream;
 use rocketmq_wire::address::Address;
-use rocketmq_wire::machine::{ConnId, Networked, Time};
-use rocketmq_wire::transport::Refused;
+use rocketmq_wire::machine::{Accepting, ConnId, Networked, Refused, Time};
 
-use super::super::log::{self, Trouble};
+use super::super::log::Trouble;
 use super::{Driver, LISTENERS, token_of};
 
 /// So that a flood of new peers does not starve the others.
@@ -19,7 +18,8 @@ const MAX_ACCEPTS_PER_TURN: usize = 256;
 /// No event says that there are file descriptors again.
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
-type Accept<M> = fn(&mut M, Time, Address) -> Result<ConnId, Refused>;
+/// [`Accepting::handle_accepted`] for one listener. A machine's listeners have names of different types.
+type Accept<M> = Box<dyn Fn(&mut M, Time, Address) -> Result<ConnId, Refused> + Send>;
 
 pub struct Listener<M> {
     socket: mio::net::TcpListener,
@@ -59,12 +59,25 @@ impl<M> Listener<M> {
 
 impl<M: Networked + 'static> Driver<M> {
     /// Offers each connection of a listener to the machine, and closes it if the machine refuses.
-    pub fn listen(&self, listener: TcpListener, accept: Accept<M>) {
-        self.remote()(Box::new(move |driver| {
-            if let Err(error) = driver.add_listener(listener, accept) {
-                log::line(format_args!("cannot listen: {error}"));
-            }
-        }));
+    ///
+    /// `name` is the machine's for that listener: `()` for most, or one such as `HaListener` or `Second(())`.
+    pub fn listen<L>(&mut self, listener: TcpListener, name: L) -> io::Result<()>
+    where
+        M: Accepting<L>,
+        L: Copy + Send + 'static,
+    {
+        listener.set_nonblocking(true)?;
+        let mut socket = mio::net::TcpListener::from_std(listener);
+        self.poll.registry().register(&mut socket, LISTENERS, Interest::READABLE)?;
+        self.listeners.push(Listener {
+            socket,
+            accept: Box::new(move |machine, now, peer| machine.handle_accepted(now, name, peer)),
+            // Peers may be waiting already.
+            wake: Some(Time::ZERO),
+            failing: Trouble::default(),
+            refusing: Trouble::default(),
+        });
+        Ok(())
     }
 
     /// Calls `stop` on Ctrl-C or SIGTERM.
@@ -76,20 +89,6 @@ impl<M: Networked + 'static> Driver<M> {
                 stop(&mut driver.machine, now);
             }));
         })
-    }
-
-    fn add_listener(&mut self, listener: TcpListener, accept: Accept<M>) -> io::Result<()> {
-        listener.set_nonblocking(true)?;
-        let mut socket = mio::net::TcpListener::from_std(listener);
-        self.poll.registry().register(&mut socket, LISTENERS, Interest::READABLE)?;
-        self.listeners.push(Listener {
-            socket,
-            accept,
-            wake: Some(Time::ZERO),
-            failing: Trouble::default(),
-            refusing: Trouble::default(),
-        });
-        Ok(())
     }
 
     pub(super) fn accept(&mut self) {

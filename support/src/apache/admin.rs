@@ -19,7 +19,9 @@ pub fn admin(namesrv_list: &str, args: &[&str]) -> String {
 /// Creates or updates a topic on one broker. The name servers may hear of it only after this returns.
 #[track_caller]
 pub fn create_topic(namesrv_list: &str, broker: &Broker, topic: &str, read_queues: u32, write_queues: u32) {
-    let (address, read, write) = (broker.address(), read_queues.to_string(), write_queues.to_string());
+    let address = broker.address();
+    let read = read_queues.to_string();
+    let write = write_queues.to_string();
     let said = admin(namesrv_list, &["updateTopic", "-b", &address, "-t", topic, "-r", &read, "-w", &write]);
     assert!(said.contains("success"), "{address} did not accept the topic {topic}:\n{said}");
 }

@@ -7,7 +7,8 @@ pub fn file(name: &str) -> Vec<u8> {
 /// The records of a file, each with its 4-byte length in front.
 pub fn records(name: &str) -> Vec<Vec<u8>> {
     let file = file(name);
-    let (mut rest, mut all) = (&file[..], Vec::new());
+    let mut rest = &file[..];
+    let mut all = Vec::new();
     while let Some(len) = rest.first_chunk() {
         all.push(rest.split_off(..4 + u32::from_be_bytes(*len) as usize).unwrap().to_vec());
     }

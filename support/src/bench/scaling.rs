@@ -34,12 +34,15 @@ pub fn bench<R: FnMut(&mut Meter)>(
     prepare: impl Fn(usize) -> R,
 ) {
     for &size in sizes {
-        let (name, ops) = (format!("{name}/{size}"), ops(size));
+        let name = format!("{name}/{size}");
+        let ops = ops(size);
         match std::env::var("COUNT") {
             Ok(wanted) if wanted == "list" => println!("{name}"),
             Ok(wanted) if wanted == name => {
                 let mut round = prepare(size);
-                (0..20).for_each(|_| round(&mut Meter::default()));
+                for _ in 0..20 {
+                    round(&mut Meter::default());
+                }
                 println!("{}", 20 * ops);
             }
             Ok(_) => {}
@@ -49,7 +52,9 @@ pub fn bench<R: FnMut(&mut Meter)>(
                     let round = round.get_or_insert_with(|| prepare(size));
                     b.iter_custom(|rounds| {
                         let mut meter = Meter::default();
-                        (0..rounds).for_each(|_| round(&mut meter));
+                        for _ in 0..rounds {
+                            round(&mut meter);
+                        }
                         meter.0 / ops
                     });
                 });

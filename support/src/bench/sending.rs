@@ -31,26 +31,28 @@ impl Sending {
     pub fn new(size: usize) -> Self {
         let config = Config::default().name_servers("192.0.2.1:9876".parse().unwrap());
         let mut message = Message::new(vec![7; 1024]);
-        message.properties.set_tags("paid").and(message.properties.set_keys("order-410333963662")).unwrap();
-        let (client, topics) =
-            (Client::new(config, Time::ZERO, 1).unwrap(), (0..size).map(|n| format!("topic-{n}")).collect());
-        let (now, written, replies, stored) = Default::default();
+        message.properties.set_tags("paid").unwrap();
+        message.properties.set_keys("order-410333963662").unwrap();
         let mut sending = Self {
-            client,
-            now,
-            topics,
+            client: Client::new(config, Time::ZERO, 1).unwrap(),
+            now: Time::ZERO,
+            topics: (0..size).map(|n| format!("topic-{n}")).collect(),
             message,
             random: fastrand::Rng::with_seed(1),
-            written,
-            replies,
-            stored,
+            written: Vec::new(),
+            replies: VecDeque::new(),
+            stored: 0,
         };
-        (0..size).for_each(|topic| sending.send(topic));
+        for topic in 0..size {
+            sending.send(topic);
+        }
         while sending.stored < size {
             sending.serve();
             sending.receive();
         }
-        (0..size).for_each(|topic| sending.send(topic));
+        for topic in 0..size {
+            sending.send(topic);
+        }
         sending
     }
 
@@ -92,7 +94,10 @@ impl Sending {
                     self.client.handle_written(self.now, conn, bytes.len());
                     self.written.push((conn, bytes));
                 }
-                Step::Note(Event::Sent { outcome, .. }) => self.stored += outcome.map(|_| 1).unwrap(),
+                Step::Note(Event::Sent { outcome, .. }) => {
+                    outcome.unwrap();
+                    self.stored += 1;
+                }
                 Step::Idle { .. } => return,
                 _ => {}
             }

@@ -22,7 +22,8 @@ pub struct Replica {
 
 impl Replica {
     pub fn start(mut command: Command, namesrv_list: &str, port: u16) -> Self {
-        let (address, dir) = (format!("127.0.0.1:{port}"), TempDir::with_prefix("replica-").unwrap());
+        let address = format!("127.0.0.1:{port}");
+        let dir = TempDir::with_prefix("replica-").unwrap();
         command.args(["--cluster", "DefaultCluster", "--broker-name", "broker-a", "--id", "1"]);
         command.args(["--namesrv", namesrv_list, "--listen", &address, "--dir"]).arg(dir.path());
         command.stdout(Stdio::null()).stderr(File::create(dir.path().join("stderr")).unwrap());
@@ -39,7 +40,8 @@ impl Replica {
     }
 
     pub fn kill(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 
     pub fn restart(&mut self) {

@@ -16,7 +16,8 @@ pub struct Running {
 impl Running {
     pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (out, errors) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        let out = child.stdout.take().unwrap();
+        let errors = child.stderr.take().unwrap();
         Self { child, out: Lines::of(out), errors: Lines::of(errors) }
     }
 
@@ -44,7 +45,8 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }
 

@@ -19,7 +19,8 @@ pub fn recording() -> Vec<u8> {
 }
 
 pub fn recorded_segments() -> Vec<Segment> {
-    let (file, mut segments) = (recording(), Vec::new());
+    let file = recording();
+    let mut segments = Vec::new();
     let mut rest = &file[24..];
     while let Ok((after, record)) = pcap_parser::parse_pcap_frame(rest) {
         let Some(TransportSlice::Tcp(tcp)) = SlicedPacket::from_ethernet(record.data).unwrap().transport
@@ -72,8 +73,10 @@ impl Form {
     }
 
     pub fn record(self, segment: &Segment) -> Vec<u8> {
-        let (packet, scale) = (self.packet(segment), if self.has_nanos { 1000 } else { 1 });
-        let (len, ticks) = (packet.len() as u32, segment.micros * scale);
+        let packet = self.packet(segment);
+        let scale = if self.has_nanos { 1000 } else { 1 };
+        let len = packet.len() as u32;
+        let ticks = segment.micros * scale;
         if self.is_pcapng {
             return self
                 .block(6, [self.words([0, (ticks >> 32) as u32, ticks as u32, len, len]), packet].concat());

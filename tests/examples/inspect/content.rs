@@ -20,8 +20,8 @@ fn with_reply(request: Vec<u8>, code: i32, remark: &str, body: &[u8]) -> Vec<u8>
 fn fields_have_their_rust_names_and_types_and_a_batch_its_messages() {
     let mut tagged = Message::new(b"\xFF\0");
     tagged.properties.set_tags("paid").unwrap();
-    let (batch, header) =
-        (Batch::new([&Message::new(b"one"), &tagged]).unwrap(), SendHeader::new("g", "orders", 3));
+    let batch = Batch::new([&Message::new(b"one"), &tagged]).unwrap();
+    let header = SendHeader::new("g", "orders", 3);
     let call = Call::<SendBatch>::with_body(&header, &batch).extra_fields(&[("ReqT", "0")]);
     let frame = &frames(call.to_frame(&Format::default()).unwrap().as_bytes()).0[0];
     assert_eq!((&frame["fields"]["topic"], &frame["fields"]["queue_id"]), (&json!("orders"), &json!(3)));
@@ -118,7 +118,8 @@ fn secrets_are_masked_wherever_they_are() {
 
 #[test]
 fn the_body_of_a_message_is_not_masked() {
-    let (header, body) = (SendHeader::new("g", "orders", 3), r#"{"token":17,"हिन्दी":1}"#);
+    let header = SendHeader::new("g", "orders", 3);
+    let body = r#"{"token":17,"हिन्दी":1}"#;
     let call = Call::<rocketmq_wire::protocol::send::SendMessage>::with_raw_body(&header, body.as_bytes());
     let frame = call.to_frame(&Format::default()).unwrap();
     assert_eq!(frames(frame.as_bytes()).0[0]["messages"][0]["body"], body);

@@ -30,7 +30,8 @@ fn asking(count: i32, first_sequence: u32) -> Vec<Segment> {
     let syn = Segment { ports: (40_000, 1234), sequence: first_sequence, is_syn: true, ..Segment::default() };
     let mut next = first_sequence.wrapping_add(1);
     let segment = |opaque| {
-        let (bytes, sequence) = (request(105, opaque, &[("topic", "orders")], b""), next);
+        let bytes = request(105, opaque, &[("topic", "orders")], b"");
+        let sequence = next;
         next = next.wrapping_add(bytes.len() as u32);
         Segment { sequence, bytes, is_syn: false, ..syn.clone() }
     };
@@ -54,7 +55,8 @@ fn the_recording_is_read_from_a_file_and_summed_up() {
 
 #[test]
 fn every_format_and_link_gives_the_same_frames_and_latencies() {
-    let (segments, mut random) = (recorded_segments(), fastrand::Rng::with_seed(1));
+    let segments = recorded_segments();
+    let mut random = fastrand::Rng::with_seed(1);
     for (link, is_v6, is_pcapng) in
         [0, 1, 101, 113, 276].into_iter().flat_map(|link| (0..4).map(move |n| (link, n % 2 == 1, n / 2 == 1)))
     {
@@ -72,14 +74,16 @@ fn every_format_and_link_gives_the_same_frames_and_latencies() {
 #[test]
 fn segments_may_be_cut_repeated_and_reordered_with_or_without_their_handshake() {
     for seed in 0..12 {
-        let (mut random, mut segments) = (fastrand::Rng::with_seed(seed), Vec::new());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut segments = Vec::new();
         for whole in recorded_segments().into_iter().filter(|segment| seed % 2 == 0 || !segment.is_syn) {
             let piece = |from: usize, to: usize| Segment {
                 sequence: whole.sequence.wrapping_add(from as u32),
                 bytes: whole.bytes[from..to].into(),
                 ..whole.clone()
             };
-            let (len, mut cuts) = (whole.bytes.len(), [(); 2].map(|()| random.usize(..=whole.bytes.len())));
+            let len = whole.bytes.len();
+            let mut cuts = [(); 2].map(|()| random.usize(..=whole.bytes.len()));
             cuts.sort();
             segments.extend([piece(0, cuts[1]), piece(cuts[0], len)]);
             segments.extend(random.bool().then(|| piece(cuts[0], cuts[1])));
@@ -151,7 +155,8 @@ fn a_damaged_record_costs_only_its_own_frame() {
         let segments = Vec::from_iter(
             asking(4, 1).into_iter().map(|it| Segment { micros: 1_800_000_000_000_000, ..it }),
         );
-        let (mut file, at) = (form.write(&segments), form.write(&segments[..2]).len());
+        let mut file = form.write(&segments);
+        let at = form.write(&segments[..2]).len();
         file[at..at + 16].fill(fill);
         let (found, errors) = opaques(&file);
         assert_eq!(found, [0, 2, 3], "{form:?}");
@@ -165,7 +170,8 @@ fn no_damage_makes_it_crash() {
     let forms = [PLAIN, Form { is_pcapng: true, link: 113, is_v6: true, ..PLAIN }];
     let files = forms.map(|form| form.write(&recorded_segments()[..60]));
     for seed in 0..40 {
-        let (mut random, mut file) = (fastrand::Rng::with_seed(seed), files[seed as usize % 2].clone());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut file = files[seed as usize % 2].clone();
         for _ in 0..100 {
             let at = random.usize(4..file.len());
             file[at] = [0, 0xFF, random.u8(..)][random.usize(..3)];

@@ -35,7 +35,8 @@ fn answers_agree_with_ordered_topics_and_acting_masters() {
 }
 
 fn compare(first_seed: u64, options: &[&str], settings: &[(&str, &str)]) {
-    let (ours, java) = (OurNameServer::start(options), NameServer::start_release("5.5.0", settings));
+    let ours = OurNameServer::start(options);
+    let java = NameServer::start_release("5.5.0", settings);
     let mut pair = Pair::new(Side::new(&ours.address), Side::new(&java.address()));
     for seed in first_seed..first_seed + SEEDS {
         for (n, step) in Script::new(seed).take(STEPS).enumerate() {

@@ -106,7 +106,8 @@ impl Pair {
     }
 
     fn ask_both(&mut self, request: &Frame) -> (Answer, Answer) {
-        let (ours, mut java) = (self.ours.ask(request), self.java.ask(request));
+        let ours = self.ours.ask(request);
+        let mut java = self.java.ask(request);
         if let (105, Some(topic)) = (request.code(), request.field("topic")) {
             let is_true = |key| request.field(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
             let has_zone = request.field("__ZONE_NAME").is_some_and(|zone| !zone.trim().is_empty());
@@ -150,7 +151,8 @@ impl Pair {
         let is_known_version = self.compare(&query).fields["changed"] == "false";
 
         let request = registration.to_frame();
-        let (ours, java) = (self.ours.ask_over(line, &request), self.java.ask_over(line, &request));
+        let ours = self.ours.ask_over(line, &request);
+        let java = self.java.ask_over(line, &request);
         assert_eq!(ours, java, "ours (left) and Java's (right) answers to the registration");
         if registration.crc == Crc::Wrong {
             return;
@@ -194,7 +196,8 @@ impl Pair {
         let group = registration.group;
         let mut skipped = registration.clone();
         skipped.topics.retain(|&Topic { name, revision, .. }| {
-            let (ours, java) = (self.ours.ask(&route(name)), self.java.ask(&route(name)));
+            let ours = self.ours.ask(&route(name));
+            let java = self.java.ask(&route(name));
             [Answer::read_queues, Answer::epoch]
                 .iter()
                 .any(|shown| shown(&ours, group) == Some(revision) && shown(&java, group) != Some(revision))

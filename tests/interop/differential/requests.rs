@@ -115,9 +115,11 @@ impl Registration {
             Crc::Wrong => checksum(&body) ^ 1,
             Crc::Absent => 0,
         };
-        let (id, crc, compressed) = (self.id.to_string(), crc.to_string(), self.compressed.to_string());
-        let (ha_address, acts) =
-            (format!("{}0", self.address), self.acting_master.map(|acts| acts.to_string()));
+        let id = self.id.to_string();
+        let crc = crc.to_string();
+        let compressed = self.compressed.to_string();
+        let ha_address = format!("{}0", self.address);
+        let acts = self.acting_master.map(|acts| acts.to_string());
         let mut fields = naming(self.group, self.address, &id);
         fields.extend([("haServerAddr", &*ha_address), ("bodyCrc32", &crc), ("compressed", &compressed)]);
         fields.extend(self.zone.map(|zone| ("__ZONE_NAME", zone)));

@@ -43,7 +43,8 @@ impl Iterator for Script {
     type Item = Step;
 
     fn next(&mut self) -> Option<Step> {
-        let (group, member) = (self.pick(&GROUPS), self.rng.usize(..3));
+        let group = self.pick(&GROUPS);
+        let member = self.rng.usize(..3);
         let address = addresses_of(group)[member];
         Some(match self.rng.u8(..100) {
             0..40 => {
@@ -68,7 +69,8 @@ impl Script {
         let mut script = Self { rng: Rng::with_seed(seed), revision: seed * 10_000, groups: BTreeMap::new() };
         for (n, group) in (seed..).zip(GROUPS) {
             // The seeds go through old and new brokers, with plain and with compressed bodies.
-            let (is_old, compressed) = (n % 4 == 1 || n % 8 == 3, n % 4 >= 2);
+            let is_old = n % 4 == 1 || n % 8 == 3;
+            let compressed = n % 4 >= 2;
             let master = Registration {
                 release: if is_old { Version::V4_9_7 } else { Version::V5_5_0 },
                 acting_master: (!is_old).then(|| !script.one_in(4)),
@@ -127,7 +129,8 @@ impl Script {
     }
 
     fn admin_call(&mut self, group: &str) -> Frame {
-        let (topic, cluster) = (self.pick(&TOPICS), self.pick(&["east", "west", "unknown", ""]));
+        let topic = self.pick(&TOPICS);
+        let cluster = self.pick(&["east", "west", "unknown", ""]);
         let namespace = ("namespace", self.pick(&["ORDER_TOPIC_CONFIG", "ORDER_TOPIC_CONFIG", "other"]));
         let value = self.pick(&["a:2;b:1", "c:4", "\"é\\ 机\n", ""]);
         match self.rng.u8(..10) {

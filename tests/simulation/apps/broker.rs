@@ -58,7 +58,8 @@ impl Store {
         list: &AddressList,
         now: Time,
     ) -> Self {
-        let (disk, is_master) = (&disks.groups[group], role == Role::Master(group));
+        let disk = &disks.groups[group];
+        let is_master = role == Role::Master(group);
         let registrar = registrar::Config::default().force(settings.force).max_body_len(if settings.split {
             500
         } else {
@@ -272,14 +273,15 @@ impl App for Store {
         if !self.is_master {
             return;
         }
-        let (wall, number) = (context.wall(), context.random.i32(1..5));
+        let wall = context.wall();
+        let number = context.random.i32(1..5);
         let count = TOPICS.len() - usize::from(context.disks.is_topic_removed);
         let mut topic = TopicConfig::new(TOPICS[context.random.usize(..count)]);
         (topic.read_queues, topic.write_queues) = (number, number);
         self.machine.put_topic(context.now, wall, topic);
 
-        let (Metadata { groups, consumer_offsets, .. }, group) =
-            (self.machine.metadata_mut(), format!("group-{number}"));
+        let Metadata { groups, consumer_offsets, .. } = self.machine.metadata_mut();
+        let group = format!("group-{number}");
         consumer_offsets.offsets.insert(format!("orders@{group}").into(), [(0, wall.0)].into());
         groups.groups.insert((&group).into(), GroupConfig::new(group));
         groups.data_version = groups.data_version.next(wall);

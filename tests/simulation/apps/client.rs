@@ -105,8 +105,9 @@ impl User {
     }
 
     fn ask(&mut self, context: &mut Context, name_server: bool) {
-        let (now, number, master) =
-            (context.now, context.random.i32(..), Role::Master(context.random.usize(..GROUPS)).broker_name());
+        let now = context.now;
+        let number = context.random.i32(..);
+        let master = Role::Master(context.random.usize(..GROUPS)).broker_name();
         let id = if name_server {
             let header = GetBrokerGroupHeader::new("C", number.to_string());
             self.machine

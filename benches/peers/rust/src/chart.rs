@@ -11,7 +11,8 @@ const TOP: usize = 52;
 
 pub fn print(timings: &Timings) {
     let rows = timings.rows();
-    let (width, height) = (2 * PANEL_WIDTH + 20, TOP + rows.len().div_ceil(2) * PANEL_HEIGHT);
+    let width = 2 * PANEL_WIDTH + 20;
+    let height = TOP + rows.len().div_ceil(2) * PANEL_HEIGHT;
     println!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">"#
     );
@@ -20,7 +21,8 @@ pub fn print(timings: &Timings) {
         r#"<text x="16" y="24" font-size="14">Operations per second, as bars: longer is faster. Labels give the time for one.</text>"#
     );
     for (index, (workload, row)) in rows.iter().enumerate() {
-        let (x, y) = (16 + index % 2 * PANEL_WIDTH, TOP + index / 2 * PANEL_HEIGHT);
+        let x = 16 + index % 2 * PANEL_WIDTH;
+        let y = TOP + index / 2 * PANEL_HEIGHT;
         println!(r#"<g transform="translate({x} {y})">"#);
         panel(workload, row);
         println!("</g>");
@@ -35,8 +37,11 @@ fn panel(workload: &str, row: &[&Timing]) {
     let bars =
         FAMILIES.iter().filter_map(|bar| Some((bar, best(row, |peer| family(peer) == bar.0)?.ns_per_op)));
     for (index, ((name, colour), nanos)) in bars.enumerate() {
-        let (top, length) = (7 + 16 * index, LONGEST_BAR * fastest / nanos);
-        let (line, end, time) = (top + 11, 101.0 + length, time(nanos));
+        let top = 7 + 16 * index;
+        let length = LONGEST_BAR * fastest / nanos;
+        let line = top + 11;
+        let end = 101.0 + length;
+        let time = time(nanos);
         println!(r#"<text y="{line}">{name}</text><text x="{end:.0}" y="{line}">{time}</text>"#);
         println!(r#"<rect x="96" y="{top}" width="{length:.1}" height="13" fill="{colour}"/>"#);
     }

@@ -35,7 +35,8 @@ impl Harness {
     /// The records of a file, each with its 4-byte length in front.
     pub fn records(&self, name: &str) -> Vec<Vec<u8>> {
         let file = self.file(name);
-        let (mut rest, mut all) = (&file[..], Vec::new());
+        let mut rest = &file[..];
+        let mut all = Vec::new();
         while let Some(len) = rest.first_chunk() {
             all.push(rest.split_off(..4 + u32::from_be_bytes(*len) as usize).unwrap().to_vec());
         }
@@ -65,7 +66,9 @@ impl Harness {
         if !self.mode.is_empty() && self.mode != workload {
             return;
         }
-        let (ops, mut order, mut seed) = (inputs.len(), Vec::from_iter(inputs), 1u64);
+        let ops = inputs.len();
+        let mut order = Vec::from_iter(inputs);
+        let mut seed = 1u64;
         let mut sink = Sink { check: true, digest: 0 };
         pass(&mut prepare(&order), &mut sink);
         let line = format!("{workload} {}", sink.digest);
@@ -81,16 +84,20 @@ impl Harness {
             counted_pass(&mut || timed(&mut input));
             return println!("{ops}");
         }
-        let (mut best, mut allocs, began) = (f64::MAX, 0, Instant::now());
+        let mut best = f64::MAX;
+        let mut allocs = 0;
+        let began = Instant::now();
         while began.elapsed() < Duration::from_millis(600) {
-            let (mut took, mut done) = (Duration::ZERO, 0);
+            let mut took = Duration::ZERO;
+            let mut done = 0;
             while took < Duration::from_millis(5) {
                 for i in 1..ops {
                     seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
                     order.swap(i, (seed >> 33) as usize % (i + 1));
                 }
                 let mut input = prepare(&order);
-                let (before, start) = (allocations(), Instant::now());
+                let before = allocations();
+                let start = Instant::now();
                 timed(&mut input);
                 took += start.elapsed();
                 allocs = allocations() - before;
@@ -98,7 +105,8 @@ impl Harness {
             }
             best = best.min(took.as_nanos() as f64 / done as f64);
         }
-        let (peer, allocs) = (&self.peer, allocs as f64 / ops as f64);
+        let peer = &self.peer;
+        let allocs = allocs as f64 / ops as f64;
         let wrong = if right { "" } else { r#","wrong":true"# };
         println!(
             r#"{{"peer":"{peer}","workload":"{workload}","ns_per_op":{best:.1},"allocs_per_op":{allocs:.1}{wrong}}}"#

@@ -101,7 +101,8 @@ pub fn run(h: &Harness) {
     h.each("send-encode-json", &given(&frames), |(opaque, header, body), sink| {
         out.clear();
         out.extend([0; 8]);
-        let (language, format) = ("RUST", "JSON");
+        let language = "RUST";
+        let format = "JSON";
         let e = Envelope {
             code: 310,
             ext_fields: header,

@@ -53,7 +53,8 @@ pub fn best<'a>(row: &[&'a Timing], among: impl Fn(&str) -> bool) -> Option<&'a 
 
 /// Our lead over the fastest other codec, and its name.
 pub fn lead<'a>(row: &[&'a Timing]) -> Option<(f64, &'a str)> {
-    let (ours, rival) = (best(row, |peer| peer == OURS)?, best(row, |peer| peer != OURS)?);
+    let ours = best(row, |peer| peer == OURS)?;
+    let rival = best(row, |peer| peer != OURS)?;
     Some((rival.ns_per_op / ours.ns_per_op, &rival.peer))
 }
 

@@ -48,7 +48,8 @@ pub fn read(kind: &str, input: &[u8]) -> Option<String> {
     Some(match kind {
         "frame" | "stream" => {
             let (first, second) = input.split_at(if kind == "stream" { 20 } else { 0 });
-            let (mut decoder, mut buffer) = (Decoder::new(), BytesMut::from(first));
+            let mut decoder = Decoder::new();
+            let mut buffer = BytesMut::from(first);
             assert!(decoder.decode(&mut buffer).ok()?.is_none());
             buffer.extend_from_slice(second);
             let frame = decoder.decode(&mut buffer).ok()?.unwrap();

@@ -87,7 +87,8 @@ pub fn register_encode(body: &RegisterBrokerBody, sink: &mut Sink) {
 }
 
 pub fn register_decode(bytes: &[u8], sink: &mut Sink) {
-    let (body, mut sum) = (json::from_slice::<RegisterBrokerBody>(bytes).unwrap(), 0u64);
+    let body = json::from_slice::<RegisterBrokerBody>(bytes).unwrap();
+    let mut sum = 0u64;
     for (_, t) in body.configs.topics.iter() {
         sink.digest = 0;
         sink.text(&t.name)
