@@ -108,7 +108,9 @@ impl Generator {
     }
 
     pub fn route(&mut self) -> Value {
-        let (mut brokers, mut queues, mut order) = (Vec::new(), Vec::new(), Vec::new());
+        let mut brokers = Vec::new();
+        let mut queues = Vec::new();
+        let mut order = Vec::new();
         for number in 0..self.0.u8(..5) {
             let name = format!("{}{number}", self.pick(&["b", "B", "～", "😀"]));
             let addresses =
@@ -200,7 +202,8 @@ impl Generator {
     }
 
     fn host(&mut self, is_v6: bool) -> String {
-        let (last, port) = (self.0.u8(1..), self.0.u16(1..));
+        let last = self.0.u8(1..);
+        let port = self.0.u16(1..);
         if is_v6 { format!("[2001:db8::{last:x}]:{port}") } else { format!("192.0.2.{last}:{port}") }
     }
 }

@@ -72,7 +72,8 @@ fn every_member_of_every_answer_counts() {
     for vector in vectors("") {
         let Ok(Value::Object(right)) = expected(vector) else { continue };
         for (key, value) in &right {
-            let (mut without, mut changed) = (right.clone(), right.clone());
+            let mut without = right.clone();
+            let mut changed = right.clone();
             without.remove(key);
             changed[key] = value.as_str().map_or(json!([value]), |text| json!(format!("00{text}")));
             for damaged in [without, changed] {
@@ -275,7 +276,7 @@ fn records_are_exact_but_for_compression() {
             &flags.to_be_bytes(),
             &[3; 56],
             &block(body),
-            b"T",
+            b"\x01T\0\0",
         ];
         let mut record = parts.concat();
         record[3] = record.len() as u8;
@@ -308,7 +309,9 @@ fn registrations_are_compared_inflated() {
         let parts = [block("{}"), section(topics), block("[]"), mappings.map_or(Vec::new(), section)];
         json!({ "data": hex::encode(deflate(&parts.concat(), 6)) })
     };
-    let (a, b, mapping) = ("A 1 2 6 SINGLE_TAG", r#"B 1 2 6 SINGLE_TAG {"k":"v w"}"#, r#"{"topic":"A"}"#);
+    let a = "A 1 2 6 SINGLE_TAG";
+    let b = r#"B 1 2 6 SINGLE_TAG {"k":"v w"}"#;
+    let mapping = r#"{"topic":"A"}"#;
     let against = |got| judge("register.encode", json!({}), registration(&[a, b], Some(&[mapping])), got);
     against(registration(&[b, "A 1 2 6 SINGLE_TAG {}"], Some(&[mapping]))).unwrap();
     assert_fails(against(registration(&[a, b], None)), "a mapping section");

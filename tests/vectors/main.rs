@@ -1,6 +1,7 @@
 //! The conformance vectors of `spec/vectors`. `spec/conformance.md` has the ops and the rules.
 
 mod differential;
+mod exchanges;
 mod forms;
 mod generate;
 mod judging;

@@ -99,7 +99,8 @@ impl Visitor for TypeNames {
     type Output = [&'static str; 4];
 
     fn visit<R: Request>(self) -> Self::Output {
-        let (header, reply_header) = (type_name::<R::Header<'_>>(), type_name::<R::ReplyHeader<'_>>());
+        let header = type_name::<R::Header<'_>>();
+        let reply_header = type_name::<R::ReplyHeader<'_>>();
         [header, type_name::<R::Body>(), reply_header, type_name::<R::ReplyBody>()]
     }
 }
@@ -275,7 +276,8 @@ fn bodies_have_javas_members() {
                 (text(&member["type"]), |key: &str, value: &str| format!("{{{key:?}:{value}}}"));
             let aliases = member["aliases"].as_array().into_iter().flatten().map(text);
             for name in aliases.chain([key.as_str()]) {
-                let (given, want) = (only(name, &sample(kind)), only(key, &sample(kind)));
+                let given = only(name, &sample(kind));
+                let want = only(key, &sample(kind));
                 assert_eq!(rewrites(class, &given, &want), Ok(()), "{class}.{name}");
             }
             if matches!(kind, "int" | "Integer") {

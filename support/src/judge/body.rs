@@ -28,7 +28,8 @@ pub fn compare(kind: &str, want: &Node, got: &Node, path: &str) -> Verdict {
                 .try_for_each(|at| compare(inner, &wants[at], &gots[at], &format!("{path}[{at}]")))
         }
         (Node::Object(want_pairs), Node::Object(got_pairs)) => {
-            let (wants, gots) = (by_key(want_pairs), by_key(got_pairs));
+            let wants = by_key(want_pairs);
+            let gots = by_key(got_pairs);
             ensure(gots.len() == got_pairs.len(), path, "no repeated key", got)?;
             match (schema()["bodies"][outer]["members"].as_object(), inner.split_once(',')) {
                 (Some(members), _) => compare_classes(members, &wants, &gots, path),
@@ -81,7 +82,8 @@ fn compare_classes(members: &Map<String, Value>, wants: &Entries, gots: &Entries
     }
     for (name, member) in members {
         let key = Key::Plain(name.clone());
-        let (want, got) = (wants.get(&key).copied(), gots.get(&key).copied());
+        let want = wants.get(&key).copied();
+        let got = gots.get(&key).copied();
         if member["derived"] == true || want.is_none() && (got.is_none() || member["clock"] == true) {
             continue;
         }
@@ -91,7 +93,8 @@ fn compare_classes(members: &Map<String, Value>, wants: &Entries, gots: &Entries
         }
         let kind = member["type"].as_str().expect("every member has a type");
         let default = dialect::parse(&member["default"].to_string())?;
-        let (want, got) = (want.unwrap_or(&default), got.unwrap_or(&default));
+        let want = want.unwrap_or(&default);
+        let got = got.unwrap_or(&default);
         let empty = *got == Node::text("") || got.is_empty_collection();
         if *want == Node::Null && empty && empty_stands_for_null(name, kind) {
             continue;

@@ -172,7 +172,8 @@ fn follow<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
         let (index, rest) = step.split_once(']')?;
         return follow(items.get(index.parse::<usize>().ok()?)?, rest);
     }
-    let (mut name, mut rest) = (String::new(), path.strip_prefix('.')?.chars());
+    let mut name = String::new();
+    let mut rest = path.strip_prefix('.')?.chars();
     while !rest.as_str().starts_with(['.', '[']) {
         match rest.next() {
             Some('\\') => name.push(rest.next()?),

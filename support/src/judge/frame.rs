@@ -8,7 +8,8 @@ use super::verdict::{Verdict, bytes, ensure, mismatch, same};
 use super::{body, dialect, registration};
 
 pub fn compare(want: &[u8], got: &[u8]) -> Verdict {
-    let (want, got) = (Frame::recorded(want)?, Frame::parse(got)?);
+    let want = Frame::recorded(want)?;
+    let got = Frame::parse(got)?;
     same(&want.head, &got.head, "frame")?;
     same(&want.fields.into(), &got.fields.into(), "frame.fields")?;
     same_bytes(want.body, got.body, "frame.body")
@@ -37,8 +38,10 @@ pub fn compare_exchange(given: &Value, answer: &Value) -> Verdict {
             same(&given[side], got, side)?;
             continue;
         }
-        let (want, got) = (bytes(given, side)?, bytes(answer, side)?);
-        let (want, got) = (Frame::recorded(&want)?, Frame::parse(&got)?);
+        let want = bytes(given, side)?;
+        let got = bytes(answer, side)?;
+        let want = Frame::recorded(&want)?;
+        let got = Frame::parse(&got)?;
         let kind = |part| types[format!("{side}{part}")].as_str().unwrap_or_default();
         compare_kept_fields(kind("Header"), &want.fields, &got.fields, &format!("{side}.fields"))?;
         same(&want.head, &got.head, side)?;
@@ -152,7 +155,8 @@ fn binary_header(mut header: Reader) -> Verdict<(Value, Fields)> {
         "flag": header.number(4)?,
         "remark": header.text(4)?,
     });
-    let (mut block, mut fields) = (Reader(header.block(4)?), Fields::new());
+    let mut block = Reader(header.block(4)?);
+    let mut fields = Fields::new();
     ensure(header.is_empty(), "spare bytes in the header", 0, header.0.len())?;
     while !block.is_empty() {
         fields.insert(block.text(2)?.into(), block.text(4)?.into());

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 pub use load::{schema, vectors};
 pub use reader::inflate;
+pub use record::{describe_batch, describe_records};
 use verdict::{Verdict, bytes, mismatch, same, text};
 
 /// Gives `testee` the op and input of every vector whose op starts with `op_prefix`, and returns their number.

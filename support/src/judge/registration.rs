@@ -8,7 +8,8 @@ use super::verdict::{Verdict, ensure, mismatch};
 pub const CLASS: &str = "RegisterBrokerBody";
 
 pub fn compare(want: &[u8], got: &[u8], path: &str) -> Verdict {
-    let (want, got) = (parse(want)?, parse(got)?);
+    let want = parse(want)?;
+    let got = parse(got)?;
     ensure(got.has_mappings || !want.has_mappings, path, "a mapping section", "none")?;
     body::compare(CLASS, &want.body, &got.body, path)
 }

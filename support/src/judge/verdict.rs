@@ -9,7 +9,8 @@ pub type Verdict<T = ()> = Result<T, String>;
 
 /// Long values are cut to the part around their first difference.
 pub fn mismatch(path: &str, want: impl Display, got: impl Display) -> String {
-    let (want, got) = (want.to_string(), got.to_string());
+    let want = want.to_string();
+    let got = got.to_string();
     let skip = want.chars().zip(got.chars()).take_while(|(a, b)| a == b).count().saturating_sub(40);
     let cut = if skip > 0 { "…" } else { "" };
     let excerpt = |text: &str| text.chars().skip(skip).take(120).collect::<String>();
