@@ -2,12 +2,6 @@
 //!
 //! It needs Linux, for `/proc`, and Java, as the interop tests do.
 
-#[allow(dead_code, unused_imports, reason = "only the name server is used")]
-#[path = "../tests/interop/harness/mod.rs"]
-mod harness;
-#[path = "workloads/process.rs"]
-mod process;
-
 use std::env;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -15,7 +9,6 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use process::{cpu_seconds, peak_mib};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Decoder, Format, Frame};
 use rocketmq_wire::json;
@@ -23,6 +16,8 @@ use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, 
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader, TopicRouteData};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{BrokerId, Call};
+use support::apache;
+use support::bench::process::{cpu_seconds, peak_mib};
 
 const WARM_UP: Duration = Duration::from_secs(10);
 const MEASURED: Duration = Duration::from_secs(5);
@@ -37,15 +32,15 @@ fn main() {
     }
     let build = ["build", "--release", "--example", "namesrv"];
     assert!(Command::new(env!("CARGO")).args(build).status().unwrap().success());
-    harness::tune_for_throughput();
+    apache::tune_for_throughput();
 
     println!(
         "{:<14}{:>16}{:>12}{:>15}{:>11}",
         "server", "lookups/CPU-s", "lookups/s", "peak MiB", "ready ms"
     );
     measure("rocketmq-wire", Example::start, |ours| (ours.child.id(), ours.address.clone()));
-    let name = format!("Apache {}", harness::release());
-    measure(&name, harness::NameServer::start, |java| (java.pid(), java.address()));
+    let name = format!("Apache {}", apache::release());
+    measure(&name, apache::NameServer::start, |java| (java.pid(), java.address()));
 }
 
 fn measure<S>(name: &str, start: fn() -> S, locate: fn(&S) -> (u32, String)) {
@@ -60,10 +55,11 @@ fn measure<S>(name: &str, start: fn() -> S, locate: fn(&S) -> (u32, String)) {
 
     assert_eq!(load.ask(&registration()).response_code(), Some(ResponseCode::SUCCESS));
     load.run(WARM_UP);
-    let (cpu_before, begun) = (cpu_seconds(pid), Instant::now());
+    let cpu_before = cpu_seconds(pid);
+    let begun = Instant::now();
     let lookups = load.run(MEASURED) as f64;
-    let (per_cpu_second, per_second) =
-        (lookups / (cpu_seconds(pid) - cpu_before), lookups / begun.elapsed().as_secs_f64());
+    let per_cpu_second = lookups / (cpu_seconds(pid) - cpu_before);
+    let per_second = lookups / begun.elapsed().as_secs_f64();
     println!(
         "{name:<14}{per_cpu_second:>16.0}{per_second:>12.0}{:>15.1}{ready:>11.1}",
         peak_mib(pid).unwrap()
@@ -103,7 +99,9 @@ impl Load {
         assert_eq!(route.broker("broker-a").unwrap().addresses[&BrokerId::MASTER], BROKER);
 
         let batch = request.as_bytes().repeat(BATCH);
-        let (end, mut answered, mut in_flight) = (Instant::now() + period, 0, 0);
+        let end = Instant::now() + period;
+        let mut answered = 0;
+        let mut in_flight = 0;
         loop {
             while in_flight <= BATCH && Instant::now() < end {
                 self.socket.write_all(&batch).unwrap();
@@ -114,7 +112,8 @@ impl Load {
             }
             let reply = self.receive();
             assert_eq!((reply.code(), reply.body()), (expected.code(), expected.body()));
-            (answered, in_flight) = (answered + 1, in_flight - 1);
+            answered += 1;
+            in_flight -= 1;
         }
     }
 
@@ -156,6 +155,7 @@ impl Example {
 
 impl Drop for Example {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }

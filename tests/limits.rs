@@ -2,9 +2,6 @@
 //!
 //! No test here reads a clock: the inputs are so large that quadratic work stands out in any run.
 
-#[path = "../benches/workloads/allocations.rs"]
-mod allocations;
-
 use bytes::BytesMut;
 use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Decoder, Encoding, Envelope, Format, Frame, MAX_FRAME_LEN};
@@ -21,6 +18,10 @@ use rocketmq_wire::protocol::topics::{TopicConfig, TopicConfigs};
 use rocketmq_wire::protocol::{BrokerId, Call};
 use rocketmq_wire::transport::{self, Pool};
 use serde::de::DeserializeOwned;
+use support::bench::allocations;
+
+#[global_allocator]
+static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 const NOW: Time = Time::ZERO;
 
@@ -38,7 +39,9 @@ fn largest_frame() -> Frame {
 
 #[test]
 fn a_decoder_takes_the_largest_frame_a_byte_at_a_time() {
-    let (frame, mut decoder, mut buffer) = (largest_frame(), Decoder::new(), BytesMut::new());
+    let frame = largest_frame();
+    let mut decoder = Decoder::new();
+    let mut buffer = BytesMut::new();
     let (decoded, bytes) = measure(|| {
         frame.as_bytes().chunks(1).find_map(|byte| {
             buffer.extend_from_slice(byte);
@@ -52,7 +55,8 @@ fn a_decoder_takes_the_largest_frame_a_byte_at_a_time() {
 
 #[test]
 fn so_does_a_pool() {
-    let (frame, mut pool) = (largest_frame(), Pool::new(transport::Config::default(), NOW).unwrap());
+    let frame = largest_frame();
+    let mut pool = Pool::new(transport::Config::default(), NOW).unwrap();
     let conn = pool.accept(NOW, "peer:1".parse().unwrap()).unwrap();
     let (taken, bytes) =
         measure(|| frame.as_bytes().chunks(1).map(|byte| pool.handle_bytes(NOW, conn, byte)).sum::<usize>());

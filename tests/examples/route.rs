@@ -4,9 +4,9 @@ use std::io::Write;
 
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Envelope, Frame};
+use support::programs::example;
 
-use crate::example::example;
-use crate::support::{dead, listen, run, server, silent};
+use crate::mocks::{dead, listen, run, server, silent};
 
 /// broker-b has lost its master, so it can only be read.
 const ORDERS: &str = r#"{
@@ -116,7 +116,8 @@ fn a_garbled_route_is_no_missing_topic() {
 
 #[test]
 fn with_no_server_reachable_it_says_what_became_of_each() {
-    let (dead, silent) = (dead(), silent());
+    let dead = dead();
+    let silent = silent();
     let (status, printed, errors) = route(&format!("{dead};{silent}"), &["orders"]);
     assert_eq!((status, &*printed), (1, ""));
     assert!(errors.contains(&format!("{dead}: cannot connect")), "{errors}");

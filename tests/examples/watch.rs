@@ -4,10 +4,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rocketmq_wire::code::ResponseCode;
+use support::programs::{Running, example};
 
-use crate::example::example;
-use crate::running::Running;
-use crate::support::{Dial, bare, converse, dead, listen, name_server, route, route_line, run};
+use crate::mocks::{Dial, bare, converse, dead, listen, name_server, route, route_line, run};
 
 #[derive(Clone)]
 enum Answer {
@@ -70,7 +69,8 @@ fn prints_each_change_once_and_goes_on_through_failures() {
 #[test]
 fn a_change_is_not_lost_while_another_topic_has_no_first_result() {
     let list = listen(|stream| {
-        let (mut asked, mut held) = (0, None);
+        let mut asked = 0;
+        let mut held = None;
         converse(stream, |request| {
             if request.field("topic").unwrap() == "slow" {
                 held = Some(route(request, "127.0.0.1:10911", 1));
@@ -91,7 +91,8 @@ fn the_interval_can_be_a_fraction() {
     let (list, dial) = changing(Answer::Queues(1));
     // Building it must not count.
     drop(example("route"));
-    let (start, _watch) = (Instant::now(), watch(&list, "0.25", &["orders"]));
+    let start = Instant::now();
+    let _watch = watch(&list, "0.25", &["orders"]);
     dial.wait_for_looks(5);
     assert!((1000..4000).contains(&start.elapsed().as_millis()), "four intervals took {:?}", start.elapsed());
 }

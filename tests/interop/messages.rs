@@ -13,8 +13,8 @@ use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader};
 use rocketmq_wire::protocol::send::{SendBatch, SendHeader, SendMessage};
 use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 use rocketmq_wire::protocol::{Call, Perm, Reply};
-
-use crate::harness::{Broker, Connection, NameServer, java_body, java_consume, java_produce, wait_until};
+use support::apache::{Broker, Connection, NameServer, java_body, java_consume, java_produce};
+use support::wait::wait_until;
 
 const TOPIC: &str = "Orders";
 const BORN_AT: UnixMillis = UnixMillis(1_700_000_000_000);
@@ -30,7 +30,8 @@ fn we_and_java_read_what_we_sent() {
     put_topic(&mut connection, TOPIC, Perm::READ_WRITE);
 
     let mut ids = UniqueIds::new(Ipv4Addr::LOCALHOST.into(), 1, 2);
-    let (mut sent, mut offset_ids) = (Vec::new(), Vec::<OffsetId>::new());
+    let mut sent = Vec::new();
+    let mut offset_ids = Vec::<OffsetId>::new();
     for encoding in [Encoding::Json, Encoding::Binary] {
         let format = Format::default().encoding(encoding);
         let mut send = |request: Frame| {

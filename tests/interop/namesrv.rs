@@ -9,11 +9,10 @@ use rocketmq_wire::json;
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader, TopicRouteData};
 use rocketmq_wire::protocol::{BrokerId, Call, Perm};
 use serde_json::{Value, json};
+use support::apache::{Broker, Connection, admin, java_body, java_consume, java_produce};
+use support::programs::OurNameServer;
+use support::wait::wait_until;
 use tempfile::TempDir;
-
-use crate::harness::{
-    Broker, Connection, OurNameServer, admin, java_body, java_consume, java_produce, wait_until,
-};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const CLUSTER: &str = "DefaultCluster";
@@ -56,7 +55,8 @@ fn lists_the_cluster(list: &str, master: &Broker, slave: &Broker) {
     let table = admin(list, &["clusterList"]);
     let rows = table.lines().filter(|line| line.starts_with(CLUSTER));
     let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace().take(4))));
-    let (master, slave) = (master.address(), slave.address());
+    let master = master.address();
+    let slave = slave.address();
     assert_eq!(rows, [[CLUSTER, "broker-a", "0", &master], [CLUSTER, "broker-a", "1", &slave]], "{table}");
 }
 
@@ -80,7 +80,8 @@ fn carries_messages(list: &str, slave: &Broker) {
     assert_eq!(BTreeSet::from_iter(bodies), BTreeSet::from_iter((0..COUNT).map(java_body)));
 
     // Only the reply to its registration has told the slave where its master is.
-    let (log, last) = (slave.dir().join("store/commitlog/00000000000000000000"), java_body(COUNT - 1));
+    let log = slave.dir().join("store/commitlog/00000000000000000000");
+    let last = java_body(COUNT - 1);
     wait_until("the slave to copy the last message", PATIENCE, || {
         fs::read(&log).is_ok_and(|log| log.windows(last.len()).any(|bytes| bytes == last))
     });

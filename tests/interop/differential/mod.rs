@@ -4,16 +4,10 @@
 //! and goes on comparing.
 
 mod answer;
-#[allow(dead_code)]
-#[path = "../../vectors/judge/dialect.rs"]
-mod dialect;
 mod pair;
 mod requests;
 mod script;
 mod side;
-#[allow(dead_code)]
-#[path = "../../vectors/judge/verdict.rs"]
-mod verdict;
 
 use std::collections::BTreeSet;
 
@@ -21,8 +15,8 @@ use pair::{Fault, Pair};
 use requests::{GROUPS, Registration, request};
 use script::Script;
 use side::Side;
-
-use crate::harness::{NameServer, OurNameServer};
+use support::apache::NameServer;
+use support::programs::OurNameServer;
 
 const SEEDS: u64 = 4;
 const STEPS: usize = 200;
@@ -41,7 +35,8 @@ fn answers_agree_with_ordered_topics_and_acting_masters() {
 }
 
 fn compare(first_seed: u64, options: &[&str], settings: &[(&str, &str)]) {
-    let (ours, java) = (OurNameServer::start(options), NameServer::start_release("5.5.0", settings));
+    let ours = OurNameServer::start(options);
+    let java = NameServer::start_release("5.5.0", settings);
     let mut pair = Pair::new(Side::new(&ours.address), Side::new(&java.address()));
     for seed in first_seed..first_seed + SEEDS {
         for (n, step) in Script::new(seed).take(STEPS).enumerate() {
