@@ -1,16 +1,19 @@
 //! Learning the list of name servers over HTTP.
+//!
+//! The machine goes from [`State::Idle`] to [`State::Fetching`] and back. These hold:
+//!
+//! - At most one fetch is open, and it is the latest. An answer to any other is stale.
+//! - Each fetch ends in exactly one event: by its answer, or at its deadline.
 
 use alloc::format;
-use alloc::string::String;
+use core::fmt;
 use core::time::Duration;
 
-use crate::address::{AddressError, AddressList};
+use super::answer::{FetchError, read_list};
+use crate::address::AddressList;
 use crate::basics::Text;
 use crate::machine::{Clock, Machine, Outbox, Step, Time};
 use crate::settings::{ConfigError, refuse_zero, settings};
-
-/// The most of an answer that is looked at, and so the most that a driver need read.
-pub const MAX_ANSWER_LEN: usize = 64 << 10;
 
 settings! {
     /// The settings of an [`AddressServer`]. There is no default URL: Java's names a host that is not yours.
@@ -31,10 +34,18 @@ impl AddressServerConfig {
     ///
     /// A domain with a port keeps it. The subgroup is `nsaddr` unless given. A blank unit adds nothing.
     pub fn domain(self, domain: &str, subgroup: Option<&str>, unit: Option<&str>) -> Self {
-        let port = if domain.contains(':') && !domain.ends_with(']') { "" } else { ":8080" };
-        let unit = unit.filter(|unit| !unit.trim().is_empty()).map(|unit| format!("-{unit}?nofix=1"));
-        let path = format!("/rocketmq/{}{}", subgroup.unwrap_or("nsaddr"), unit.unwrap_or_default());
-        self.url(if domain.is_empty() { String::new() } else { format!("http://{domain}{port}{path}") })
+        if domain.is_empty() {
+            return self.url("");
+        }
+        // The colons of a bracketed IPv6 address are no port.
+        let has_port = domain.contains(':') && !domain.ends_with(']');
+        let port = if has_port { "" } else { ":8080" };
+        let subgroup = subgroup.unwrap_or("nsaddr");
+        let mut url = format!("http://{domain}{port}/rocketmq/{subgroup}");
+        if let Some(unit) = unit.filter(|unit| !unit.trim().is_empty()) {
+            url = format!("{url}-{unit}?nofix=1");
+        }
+        self.url(url)
     }
 }
 
@@ -44,28 +55,42 @@ impl AddressServerConfig {
 pub struct AddressServer {
     config: AddressServerConfig,
     clock: Clock,
-    rounds: u64,
+    state: State,
+    /// How many fetches there have been, which is also the id of the latest.
+    fetch_count: u64,
+    /// The next fetch starts then, or when the open one has ended if that is later.
     next_fetch: Time,
-    /// The deadline of the latest fetch, while it is open.
-    deadline: Option<Time>,
     outbox: Outbox<Fetch, Result<AddressList, FetchError>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Idle,
+    Fetching { deadline: Time },
 }
 
 /// An HTTP GET to make. Report its end with `handle_fetched`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fetch {
-    /// The name of this fetch.
+    /// To be given back with the answer.
     pub id: FetchId,
-    /// What to get.
+    /// The configured [`url`](AddressServerConfig::url).
     pub url: Text,
     /// When to give up. The machine does so by itself, and ignores a later answer.
     pub timeout: Duration,
 }
 
-/// The name of one [`Fetch`].
+/// Tells the answer to one [`Fetch`] from a late answer to an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FetchId(u64);
+
+/// Shows the number, for logs.
+impl fmt::Display for FetchId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl AddressServer {
     /// Starts with a fetch.
@@ -80,9 +105,9 @@ impl AddressServer {
         let mut machine = Self {
             config,
             clock,
-            rounds: 0,
+            state: State::Idle,
+            fetch_count: 0,
             next_fetch: clock.now(),
-            deadline: None,
             outbox: Outbox::default(),
         };
         machine.handle_timeout(now);
@@ -91,14 +116,29 @@ impl AddressServer {
 
     /// A fetch has ended: with a status and a body, or with the cause of its failure.
     pub fn handle_fetched(&mut self, now: Time, id: FetchId, answer: Result<(u16, &[u8]), &str>) {
-        if id.0 == self.rounds && self.deadline.take().is_some() {
-            self.outbox.note(match answer {
+        if id == FetchId(self.fetch_count) && self.state != State::Idle {
+            let result = match answer {
                 Ok((200, body)) => read_list(body),
                 Ok((status, _)) => Err(FetchError::Status(status)),
                 Err(cause) => Err(FetchError::Failed(cause.into())),
-            });
+            };
+            self.end_fetch(result);
         }
         self.handle_timeout(now);
+    }
+
+    fn start_fetch(&mut self, now: Time) {
+        debug_assert_eq!(self.state, State::Idle);
+        let timeout = self.config.timeout;
+        self.fetch_count += 1;
+        self.state = State::Fetching { deadline: now + timeout };
+        self.outbox.act(Fetch { id: FetchId(self.fetch_count), url: self.config.url.clone(), timeout });
+    }
+
+    fn end_fetch(&mut self, result: Result<AddressList, FetchError>) {
+        debug_assert_ne!(self.state, State::Idle);
+        self.state = State::Idle;
+        self.outbox.note(result);
     }
 }
 
@@ -108,67 +148,27 @@ impl Machine for AddressServer {
     type Event = Result<AddressList, FetchError>;
 
     fn poll(&mut self) -> Step<Fetch, Self::Event> {
-        self.outbox.poll(|| self.deadline.or(Some(self.next_fetch)))
+        self.outbox.poll(|| match self.state {
+            State::Idle => Some(self.next_fetch),
+            State::Fetching { deadline } => Some(deadline),
+        })
     }
 
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
-        if self.deadline.take_if(|deadline| *deadline <= now).is_some() {
-            self.outbox.note(Err(FetchError::TimedOut));
+        if let State::Fetching { deadline } = self.state
+            && deadline <= now
+        {
+            self.end_fetch(Err(FetchError::TimedOut));
         }
-        if self.deadline.is_none() && self.next_fetch <= now {
-            self.next_fetch =
-                now + if self.rounds == 0 { self.config.first_interval } else { self.config.interval };
-            // A caller that does not poll gets no pile of fetches.
+        if self.state == State::Idle && self.next_fetch <= now {
+            let interval =
+                if self.fetch_count == 0 { self.config.first_interval } else { self.config.interval };
+            self.next_fetch = now + interval;
+            // A caller that does not poll gets no pile of fetches. One step may be the end of the last, just now.
             if self.outbox.len() <= 1 {
-                self.rounds += 1;
-                self.deadline = Some(now + self.config.timeout);
-                self.outbox.act(Fetch {
-                    id: FetchId(self.rounds),
-                    url: self.config.url.clone(),
-                    timeout: self.config.timeout,
-                });
+                self.start_fetch(now);
             }
         }
     }
-}
-
-/// The first line that is not blank.
-fn read_list(body: &[u8]) -> Result<AddressList, FetchError> {
-    let (start, is_whole) = (&body[..body.len().min(MAX_ANSWER_LEN)], body.len() < MAX_ANSWER_LEN);
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&alloc::vec::Vec::from_iter(
-            start.as_chunks().0.iter().map(|pair| unit(*pair)),
-        ))
-    };
-    // The answer is often a file that someone has saved with Notepad.
-    let text = match start {
-        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(start).into_owned(),
-    };
-    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
-    let line = text.split_once(['\r', '\n']).map(|(line, _)| line).or(is_whole.then_some(text));
-    Ok(line.ok_or(FetchError::TooLong)?.parse()?)
-}
-
-/// Why a fetch gave no list.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum FetchError {
-    /// The driver could not fetch the URL.
-    #[error("the address server cannot be reached: {0}")]
-    Failed(Text),
-    /// The driver did not report in time.
-    #[error("the address server did not answer in time")]
-    TimedOut,
-    /// The status was not 200.
-    #[error("the address server answered with the status {0}")]
-    Status(u16),
-    /// The first line does not end within [`MAX_ANSWER_LEN`].
-    #[error("the address server's first line is over the limit of {MAX_ANSWER_LEN} bytes")]
-    TooLong,
-    /// The first line is no list of addresses.
-    #[error("the address server's answer is no list: {0}")]
-    BadList(#[from] AddressError),
 }

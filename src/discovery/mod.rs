@@ -16,7 +16,9 @@
 //! ```
 
 mod address_server;
+mod answer;
 mod name_servers;
 
-pub use address_server::{AddressServer, AddressServerConfig, Fetch, FetchError, FetchId, MAX_ANSWER_LEN};
+pub use address_server::{AddressServer, AddressServerConfig, Fetch, FetchId};
+pub use answer::{FetchError, MAX_ANSWER_LEN};
 pub use name_servers::NameServers;

@@ -1,4 +1,10 @@
 //! The list of name servers, their health, and the choice among them.
+//!
+//! These hold:
+//!
+//! - `health` has an entry for each server in the list, and no other. What is said of any other address is ignored,
+//!   since a pool's connections to brokers are reported here too.
+//! - The chosen server is in the list.
 
 use alloc::collections::BTreeMap;
 
@@ -13,25 +19,41 @@ use crate::address::{Address, AddressList, ListChange};
 pub struct NameServers {
     list: AddressList,
     health: BTreeMap<Address, Health>,
+    /// Asked first, until it fails.
     chosen: Option<Address>,
     /// Where in the list the next round starts.
     cursor: usize,
+    /// Shuffles each new list.
     random: fastrand::Rng,
 }
 
-/// Better is less.
+/// The healthier server compares as less: first by its answers, then by its connection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Health {
-    /// A frozen server still accepts connections, so only an answer clears this.
-    unhelpful: bool,
+    service: Service,
     link: Link,
+}
+
+impl Health {
+    const BEST: Self = Self { service: Service::Helpful, link: Link::Up };
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Service {
+    /// It has answered, or has not been asked.
+    #[default]
+    Helpful,
+    /// A frozen server still accepts connections, so only an answer ends this.
+    Unhelpful,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Link {
     Up,
     #[default]
+    /// There is no connection, through no fault of the server.
     Unknown,
+    /// A connect has failed, or the connection has broken.
     Down,
 }
 
@@ -56,11 +78,18 @@ impl NameServers {
     pub fn update(&mut self, list: AddressList) -> ListChange {
         let change = self.list.change_to(&list);
         if change.is_change() {
-            change.removed.iter().for_each(|gone| _ = self.health.remove(gone));
-            change.added.iter().for_each(|new| _ = self.health.insert(new.clone(), Health::default()));
-            self.chosen.take_if(|chosen| !self.health.contains_key(chosen));
-            (self.list, self.cursor) = (list.shuffled(self.random.u64(..)), 0);
+            for gone in &change.removed {
+                self.health.remove(gone);
+                self.unchoose(gone);
+            }
+            for new in &change.added {
+                self.health.insert(new.clone(), Health::default());
+            }
+            self.list = list.shuffled(self.random.u64(..));
+            self.cursor = 0;
         }
+        debug_assert_eq!(self.health.len(), self.list.len());
+        debug_assert!(self.chosen.as_ref().is_none_or(|chosen| self.contains(chosen)));
         change
     }
 
@@ -96,42 +125,45 @@ impl NameServers {
         if let Some(chosen) = self.chosen.as_ref().filter(|chosen| !tried(chosen)) {
             return Some(chosen.clone());
         }
+        // The first of the healthiest, going once round the list from the cursor.
         let round = self.list.iter().enumerate().cycle().skip(self.cursor).take(self.list.len());
         let (index, server) =
             round.filter(|(_, server)| !tried(server)).min_by_key(|(_, server)| self.health.get(server))?;
         self.cursor = index + 1;
-        self.chosen.get_or_insert_with(|| server.clone());
+        // A choice that this request has tried stays for the others, until it is known to have failed.
+        if self.chosen.is_none() {
+            self.chosen = Some(server.clone());
+        }
         Some(server.clone())
     }
 
     /// A connection to the server is open.
     pub fn note_connected(&mut self, server: &Address) {
-        self.note(server, |health| health.link = Link::Up);
+        self.change_health(server, |health| health.link = Link::Up);
     }
 
     /// The connection was closed through no fault of the server, say for being idle.
     pub fn note_closed(&mut self, server: &Address) {
-        self.note(server, |health| health.link = Link::Unknown);
+        self.change_health(server, |health| health.link = Link::Unknown);
     }
 
     /// A connect has failed, or the connection has broken.
     pub fn note_unreachable(&mut self, server: &Address) {
-        self.note(server, |health| health.link = Link::Down);
-        self.chosen.take_if(|chosen| chosen == server);
+        self.change_health(server, |health| health.link = Link::Down);
+        self.unchoose(server);
     }
 
     /// The server has kept silent for too long, or has said that it cannot serve.
     pub fn note_unhelpful(&mut self, server: &Address) {
-        self.note(server, |health| health.unhelpful = true);
-        self.chosen.take_if(|chosen| chosen == server);
+        self.change_health(server, |health| health.service = Service::Unhelpful);
+        self.unchoose(server);
     }
 
     /// The server has answered. It becomes the choice, unless a server that is connected and helpful is.
     pub fn note_answer(&mut self, server: &Address) {
-        let healthy = Health { unhelpful: false, link: Link::Up };
-        self.note(server, |health| health.unhelpful = false);
+        self.change_health(server, |health| health.service = Service::Helpful);
         if self.contains(server)
-            && self.chosen.as_ref().is_none_or(|chosen| self.health.get(chosen) != Some(&healthy))
+            && self.chosen.as_ref().is_none_or(|chosen| self.health.get(chosen) != Some(&Health::BEST))
         {
             self.chosen = Some(server.clone());
         }
@@ -148,10 +180,19 @@ impl NameServers {
 
     /// Whether the last that is known of a server is that it could not be reached, or did not help.
     pub(crate) fn has_failed(&self, server: &Address) -> bool {
-        self.health.get(server).is_some_and(|health| health.unhelpful || health.link == Link::Down)
+        self.health
+            .get(server)
+            .is_some_and(|health| health.service == Service::Unhelpful || health.link == Link::Down)
     }
 
-    fn note(&mut self, server: &Address, change: impl FnOnce(&mut Health)) {
+    /// Drops the choice if it is this server.
+    fn unchoose(&mut self, server: &Address) {
+        if self.chosen.as_ref() == Some(server) {
+            self.chosen = None;
+        }
+    }
+
+    fn change_health(&mut self, server: &Address, change: impl FnOnce(&mut Health)) {
         if let Some(health) = self.health.get_mut(server) {
             change(health);
         }
