@@ -1,3 +1,5 @@
+//! What comes out of a lookup.
+
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -11,7 +13,7 @@ pub enum Event {
     /// A request to a name server has ended. This comes exactly once for each.
     #[non_exhaustive]
     Ended {
-        /// The request.
+        /// The id of the ticket that the request was given.
         id: RequestId,
         /// The answer, whatever its code, or why there is none.
         outcome: Result<Frame, NoAnswer>,
@@ -24,7 +26,7 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NoAnswer {
-    /// What became of each try. There is none if no server was known in time.
+    /// What became of each attempt. There is none if no server was known in time.
     pub failures: Vec<Failure>,
 }
 
@@ -42,11 +44,14 @@ impl fmt::Display for NoAnswer {
             None => f.write_str("none is known, or there was no time to ask")?,
             Some((first, others)) => {
                 first.fmt(f)?;
-                others.iter().try_for_each(|failure| write!(f, "; {failure}"))?;
+                for failure in others {
+                    write!(f, "; {failure}")?;
+                }
             }
         }
         f.write_str(")")
     }
 }
 
+/// There is no `source`: the message has every cause.
 impl core::error::Error for NoAnswer {}
