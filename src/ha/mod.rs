@@ -19,7 +19,6 @@
 pub mod follower;
 pub mod leader;
 mod partial;
-mod waits;
 
 use crate::basics::Text;
 
@@ -39,7 +38,7 @@ pub enum Interruption {
     Impossible {
         /// What the number was meant to be.
         what: &'static str,
-        /// The number.
+        /// The number as it came.
         value: i64,
     },
     /// The caller could not read its log.

@@ -1,3 +1,5 @@
+//! The stream's reports and chunk headers have fixed lengths, and a read may end anywhere in one.
+
 /// Collects a record of `N` bytes from pieces.
 #[derive(Debug)]
 pub(super) struct Partial<const N: usize> {

@@ -12,14 +12,21 @@ pub(super) struct Link {
     pub stage: Stage,
     /// When the stage, or the master's silence, has lasted too long.
     pub deadline: Time,
-    /// The last report, and when to repeat it.
-    pub reported: Option<(u64, Time)>,
+    pub last_report: Option<Report>,
     /// What is left of the last report. Until it is written, later ones wait and merge.
     pub unwritten: usize,
     pub header: Partial<HEADER_LEN>,
     /// Where the rest of the present chunk starts, and how long it is.
     pub position: u64,
     pub missing: usize,
+}
+
+/// An offset that the master has been sent.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Report {
+    pub offset: u64,
+    /// When to send it again as a heartbeat, if it has not changed.
+    pub repeat_at: Time,
 }
 
 /// A connection goes through these in order, and may skip the two in the middle.
@@ -44,7 +51,7 @@ impl Link {
             conn,
             stage: Stage::Connecting,
             deadline,
-            reported: None,
+            last_report: None,
             unwritten: 0,
             header: Partial::default(),
             position: 0,

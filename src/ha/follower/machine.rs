@@ -11,7 +11,7 @@ use core::ops::Range;
 
 use bytes::Bytes;
 
-use super::link::{HEADER_LEN, Link, Stage};
+use super::link::{HEADER_LEN, Link, Report, Stage};
 use super::tail::Tail;
 use super::{Append, Config, Divergence, Event};
 use crate::address::Address;
@@ -156,6 +156,11 @@ impl Follower {
     /// The end of what the caller has stored.
     pub fn stored(&self) -> u64 {
         self.stored
+    }
+
+    /// The time of the latest input.
+    pub fn now(&self) -> Time {
+        self.clock.now()
     }
 
     /// Whether it has connected, and waits for [`handle_bounds`](Self::handle_bounds).
@@ -326,11 +331,11 @@ impl Follower {
             Stage::Comparing { opening, .. } => opening,
             _ => self.stored,
         };
-        if link.reported.is_some_and(|(last, repeat_at)| last == offset && now < repeat_at) {
+        if link.last_report.is_some_and(|last| last.offset == offset && now < last.repeat_at) {
             return None;
         }
         let bytes = Bytes::copy_from_slice(&offset.to_be_bytes());
-        link.reported = Some((offset, now + self.config.heartbeat_interval));
+        link.last_report = Some(Report { offset, repeat_at: now + self.config.heartbeat_interval });
         link.unwritten = bytes.len();
         Some(Io::Send { conn: link.conn, bytes })
     }
@@ -341,6 +346,7 @@ impl Machine for Follower {
     type Event = Event;
 
     fn poll(&mut self) -> Step<Append, Event> {
+        debug_assert!(self.stored <= self.tail.end());
         if self.outbox.len() == 0 {
             self.handle_timeout(self.clock.now());
             if let Some(report) = self.take_report() {
@@ -350,7 +356,7 @@ impl Machine for Follower {
         let mut wake = self.connect_at();
         if let Some(link) = &self.link {
             let deadline = Some(link.deadline).filter(|_| !self.is_full());
-            let repeat_at = link.reported.filter(|_| link.may_report()).map(|(_, at)| at);
+            let repeat_at = link.last_report.filter(|_| link.may_report()).map(|last| last.repeat_at);
             wake = earliest([deadline, repeat_at]);
         }
         self.outbox.poll(|| wake)
@@ -368,6 +374,7 @@ impl Machine for Follower {
         if self.connect_at().is_some_and(|at| at <= now)
             && let Some(to) = self.master.clone()
         {
+            debug_assert_eq!(self.unstored, 0);
             let conn = self.conn_ids.issue();
             self.link = Some(Link::new(conn, now + self.config.connect_timeout));
             self.outbox.io(Io::Connect { conn, to });
