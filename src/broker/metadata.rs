@@ -1,9 +1,10 @@
 //! The tables that a slave copies, and the master's side of that.
 
 use alloc::collections::BTreeMap;
+use alloc::string::ToString;
 use core::ops::Range;
 
-use super::Topics;
+use super::topics::Topics;
 use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Frame};
@@ -33,7 +34,7 @@ pub struct Metadata {
     pub request_modes: RequestModes,
     /// How far timed messages have been delivered. Java's slaves ask for it; this crate's do not copy it.
     pub timer_checkpoint: TimerCheckpoint,
-    /// How many timed messages are waiting. The same goes for it.
+    /// How many timed messages are waiting. It is served and not copied, like the checkpoint.
     pub timer_metrics: TimerMetrics,
 }
 
@@ -69,23 +70,24 @@ impl Metadata {
     }
 }
 
+/// The reply that `answer` writes, or a `SYSTEM_ERROR` if the request cannot be read or that cannot be written.
 fn respond<'a, R: Request>(
     request: &'a Frame,
     answer: impl FnOnce(&Received<'a, R>) -> Result<Frame, EncodeError>,
 ) -> Option<Frame> {
-    use alloc::string::ToString;
-    let reply = Received::read(request)
-        .map_err(|error| error.to_string())
-        .and_then(|it| answer(&it).map_err(|error| error.to_string()));
-    reply
-        .or_else(|cause| {
-            Envelope::reply(request, ResponseCode::SYSTEM_ERROR).remark(cause).to_frame(&(), &[])
-        })
-        .ok()
+    let cause = match Received::read(request) {
+        Ok(received) => match answer(&received) {
+            Ok(reply) => return Some(reply),
+            Err(error) => error.to_string(),
+        },
+        Err(error) => error.to_string(),
+    };
+    Envelope::reply(request, ResponseCode::SYSTEM_ERROR).remark(cause).to_frame(&(), &[]).ok()
 }
 
 fn topics_page(all: &TopicConfigs, request: &Received<'_, GetAllTopics>) -> Result<Frame, EncodeError> {
-    let (asked, total) = (&request.header, all.topics.len());
+    let asked = &request.header;
+    let total = all.topics.len();
     let header = GetAllTopicsReplyHeader { total_topics: total.try_into().ok() };
     let Some(page) = page(total, all.data_version, asked.start, &asked.data_version, asked.max_topics) else {
         return request.answer(&header, all);
@@ -102,16 +104,19 @@ fn topics_page(all: &TopicConfigs, request: &Received<'_, GetAllTopics>) -> Resu
 }
 
 fn groups_page(all: &GroupConfigs, request: &Received<'_, GetAllGroups>) -> Result<Frame, EncodeError> {
-    let (asked, total) = (&request.header, all.groups.len());
+    let asked = &request.header;
+    let total = all.groups.len();
     let header = GetAllGroupsReplyHeader { total_groups: total.try_into().ok() };
     let Some(page) = page(total, all.data_version, asked.start, &asked.data_version, asked.max_groups) else {
         return request.answer(&header, all);
     };
     let names = all.groups.keys().take(page.end).skip(page.start);
-    let (groups, forbidden) = (only(&all.groups, names.clone()), only(&all.forbidden, names));
+    let groups = only(&all.groups, names.clone());
+    let forbidden = only(&all.forbidden, names);
     request.answer(&header, &GroupConfigs { data_version: all.data_version, forbidden, groups })
 }
 
+/// A copy of the entries that have these names.
 fn only<'a, T: Clone>(table: &BTreeMap<Text, T>, names: impl Iterator<Item = &'a Text>) -> BTreeMap<Text, T> {
     names.filter_map(|name| Some((name.clone(), table.get(name)?.clone()))).collect()
 }
@@ -128,8 +133,9 @@ fn page(
         return None;
     }
     let is_same = known.as_ref().and_then(|text| text.parse().ok()) == Some(version);
-    let start = start.filter(|_| is_same).unwrap_or(0).max(0) as usize;
+    let start = if is_same { start.unwrap_or(0).max(0) as usize } else { 0 };
     let end = start + max.unwrap_or(PAGE_LEN).clamp(1, PAGE_LEN) as usize;
     // Java's slave stops one item short of the total, so no item is left alone on a last page.
-    Some(start..if end + 1 == total { total } else { end })
+    let end = if end + 1 == total { total } else { end };
+    Some(start..end)
 }

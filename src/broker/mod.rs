@@ -17,7 +17,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bounds;
+mod config;
 mod error;
+mod event;
+mod identity;
 mod metadata;
 pub mod registrar;
 mod slave;
@@ -29,7 +33,10 @@ mod wiring;
 use alloc::collections::BTreeMap;
 use core::ops::Range;
 
+pub use config::Config;
 pub use error::RequestError;
+pub use event::{Action, Event};
+pub use identity::Identity;
 pub use metadata::Metadata;
 use registrar::Registrar;
 use slave::Slave;
@@ -38,121 +45,37 @@ pub use topics::Topics;
 use wiring::Purpose;
 
 use crate::address::{Address, AddressList, ListChange};
-use crate::basics::{Text, UnixMillis};
-use crate::frame::Frame;
-use crate::ha::follower::{self, Append};
-use crate::ha::leader::{self, Leader, Read, WaitId};
-use crate::lookup::{self, Lookup};
-use crate::machine::{ConnId, Time};
+use crate::basics::UnixMillis;
+use crate::ha::leader::{Leader, Read, WaitId};
+use crate::lookup::Lookup;
+use crate::machine::{ConnId, Refused, Time};
 use crate::protocol::topics::{TopicConfig, TopicQueueMappingDetail};
 use crate::protocol::{BrokerId, Perm};
 use crate::role::{Hub, Phase};
-use crate::settings::{ConfigError, settings};
-use crate::transport::{self, Pool, Refused};
-
-/// Who a broker is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Identity {
-    /// Its cluster.
-    pub cluster: Text,
-    /// The name that it shares with its master or slaves.
-    pub broker_name: Text,
-    /// Its place among them.
-    pub id: BrokerId,
-    /// Where clients reach it. Java's slaves also use the port two below.
-    pub address: Address,
-    /// Where slaves copy its log from.
-    pub ha_address: Address,
-    /// Its availability zone.
-    pub zone: Option<Text>,
-}
-
-impl Identity {
-    /// With no zone, and as in Java with the next port as the HA address.
-    pub fn new(
-        cluster: impl Into<Text>,
-        broker_name: impl Into<Text>,
-        id: BrokerId,
-        address: Address,
-    ) -> Self {
-        let ha_address = address.with_port(address.port().saturating_add(1));
-        Self { cluster: cluster.into(), broker_name: broker_name.into(), id, address, ha_address, zone: None }
-    }
-}
-
-settings! {
-    /// The settings of a [`Broker`].
-    Config {
-        /// The name servers. Default: none.
-        name_servers: AddressList = AddressList::default(),
-        /// The connections, other than those of the HA stream.
-        transport: transport::Config = transport::Config::default(),
-        /// Its scan is what finds a restarted name server.
-        lookup: lookup::Config = lookup::Config::default(),
-        /// Registering.
-        registrar: registrar::Config = registrar::Config::default(),
-        /// Copying the master's tables, as a slave.
-        sync: sync::Config = sync::Config::default(),
-        /// Copying the master's log, as a slave.
-        follower: follower::Config = follower::Config::default(),
-        /// Pushing the log, as a master.
-        leader: leader::Config = leader::Config::default(),
-        /// Whether to answer requests for the tables, from anyone. If not they reach the caller, who can check a
-        /// signature and then call [`Metadata::answer`]. Default: yes.
-        serve_metadata: bool = true,
-    }
-}
-
-/// Work on the log that a [`Broker`] needs done.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// As a slave: add these bytes, and call [`Broker::set_log`] when they are stored.
-    Append(Append),
-    /// As a master: fetch these bytes, and call [`Broker::handle_read`].
-    Read(Read),
-}
-
-/// What a [`Broker`] reports.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Event {
-    /// A client has sent a request. Answer through [`Broker::pool_mut`].
-    #[non_exhaustive]
-    Request {
-        /// Where it came in.
-        conn: ConnId,
-        /// The request.
-        frame: Frame,
-    },
-    /// A registration with one name server has ended.
-    Registration(registrar::Event),
-    /// As a slave: a table has changed, and the broker has taken it over; or it could not be fetched.
-    /// Consumer offsets that the master lacks stay in [`Broker::metadata`], though the event does not have them.
-    Sync(sync::Event),
-    /// As a slave: news of copying the log.
-    Follower(follower::Event),
-    /// As a master: news of a slave, or the end of a wait for replication.
-    Leader(leader::Event),
-    /// News of a connection, or the outcome of a request that the caller made through the pool.
-    Transport(transport::Event),
-    /// The shutdown is complete. Poll until idle, and drop the broker.
-    Stopped,
-}
+use crate::settings::ConfigError;
+use crate::transport::Pool;
 
 /// A master or a slave, as its id says, less the storage.
 ///
 /// A slave whose log is not empty acknowledges nothing and takes no table until its master's log has proved to continue
-/// its own. If it does not, that is a [`Diverged`](follower::Event::Diverged), and log and tables stay as they are.
+/// its own. If it does not, that is a [`Diverged`](crate::ha::follower::Event::Diverged), and log and tables stay as
+/// they are.
 #[doc(alias = "BrokerController")]
 #[derive(Debug)]
 pub struct Broker {
+    // This file has the commands, `sockets` the inputs and `wiring` the polling. All keep these true:
+    //
+    // - Both `slave` and `leader` are always there, and at most one is at work. A master follows no one, and a slave
+    //   has no slaves. After a shutdown neither has a peer.
+    // - Every input tells its time to the hub, and the parts are given the hub's.
     serve_metadata: bool,
     hub: Hub<Purpose, Action, Event>,
+    /// It also keeps the identity and the topics.
     registrar: Registrar,
     slave: Slave,
     leader: Leader,
     metadata: Metadata,
+    /// The offsets that the caller last said its log holds.
     log: Range<u64>,
     /// The master that each name server has named in its latest answer.
     named_masters: BTreeMap<Address, Address>,
@@ -172,6 +95,7 @@ impl Broker {
         now: Time,
     ) -> Result<Self, ConfigError> {
         let format = &config.transport.format;
+        // A body must leave room in its frame for the header, which gets at most half.
         let room = format.max_frame_len.saturating_sub(registrar::HEADER_ROOM).max(format.max_frame_len / 2);
         config.registrar.max_body_len = config.registrar.max_body_len.min(room);
         let is_same_version = config.registrar.compressed.is_none_or(|version| version == format.version);
@@ -214,7 +138,7 @@ impl Broker {
     ///
     /// If this is no master, at the cap on slaves, or after a shutdown. The driver then closes it.
     pub fn accept_slave(&mut self, now: Time, peer: Address) -> Result<ConnId, Refused> {
-        let now = self.as_master(now)?;
+        let now = self.begin_as_master(now)?;
         self.leader.accept(now, peer)
     }
 
@@ -226,10 +150,12 @@ impl Broker {
         self.leader.set_log(now, log);
     }
 
-    /// As a slave: gives the log's last bytes, as many as the [`overlap`](follower::Config::overlap), to be compared with
-    /// the master's. Call it after [`new`](Self::new), after a master has been made a slave, and after
-    /// [`resume_copying`](Self::resume_copying). Without them a master
-    /// whose log is too short is found out, but not one that has lost its log and has written as much again.
+    /// As a slave: gives the log's last bytes, as many as the [`overlap`](crate::ha::follower::Config::overlap), to be
+    /// compared with the master's.
+    ///
+    /// Call it after [`new`](Self::new), after a master has been made a slave, and after
+    /// [`resume_copying`](Self::resume_copying). Without the bytes a master whose log is too short is found out, but
+    /// not one that has lost its log and has written as much again.
     pub fn set_log_tail(&mut self, now: Time, bytes: &[u8]) {
         let now = self.hub.advance(now);
         self.slave.follower.set_tail(now, bytes);
@@ -264,7 +190,7 @@ impl Broker {
     ///
     /// If this is no master, at the cap on waits, or after a shutdown.
     pub fn wait_for(&mut self, now: Time, end: u64) -> Result<WaitId, Refused> {
-        let now = self.as_master(now)?;
+        let now = self.begin_as_master(now)?;
         self.leader.wait_for(now, end)
     }
 
@@ -303,7 +229,7 @@ impl Broker {
     pub fn set_id(&mut self, now: Time, wall: UnixMillis, id: BrokerId) {
         let now = self.hub.advance(now);
         if self.is_master() != (id == BrokerId::MASTER) {
-            self.stand_alone(now);
+            self.stop_replicating(now);
             self.slave.follower.resume(now, self.log.end);
         }
         self.registrar.set_id(now, wall, id);
@@ -321,7 +247,7 @@ impl Broker {
         let now = self.hub.advance(now);
         if self.hub.phase == Phase::Running {
             self.hub.phase = Phase::Leaving;
-            self.stand_alone(now);
+            self.stop_replicating(now);
             self.registrar.shutdown(now);
         }
     }
@@ -341,12 +267,12 @@ impl Broker {
         self.leader.slaves()
     }
 
-    /// The topics.
+    /// The topics that it registers: its own as a master, and its master's as a slave.
     pub fn topics(&self) -> &Topics {
         self.registrar.topics()
     }
 
-    /// The other tables.
+    /// Groups, offsets and the other tables that a slave copies.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }
@@ -375,7 +301,8 @@ impl Broker {
         self.identity().id == BrokerId::MASTER
     }
 
-    fn as_master(&mut self, now: Time) -> Result<Time, Refused> {
+    /// Takes the time of a command that only a running master can carry out.
+    fn begin_as_master(&mut self, now: Time) -> Result<Time, Refused> {
         match self.hub.phase {
             Phase::Running if self.is_master() => Ok(self.hub.advance(now)),
             Phase::Running => Err(Refused::NotMaster),
@@ -383,7 +310,8 @@ impl Broker {
         }
     }
 
-    fn stand_alone(&mut self, now: Time) {
+    /// Stops following, and drops all slaves.
+    fn stop_replicating(&mut self, now: Time) {
         self.slave.stop(now);
         self.leader.drop_slaves();
     }

@@ -10,12 +10,10 @@
 //! So when the connection for tables is made anew, they are paused and the master is asked when it started. Unless it
 //! names the same time as at step 1, the proof starts again.
 
-use alloc::collections::BTreeMap;
-use alloc::string::ToString;
-use core::ops::Range;
 use core::time::Duration;
 
-use super::RequestError;
+use super::bounds::{self, Figures};
+use super::error::RequestError;
 use super::sync::{self, Fetch, SlaveSync};
 use crate::address::Address;
 use crate::basics::Text;
@@ -23,21 +21,13 @@ use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::ha::follower::{self, Append, Follower};
 use crate::machine::{Machine, Step, Time, earliest};
-use crate::protocol::stats::GetRuntimeInfo;
-use crate::protocol::{Call, Received, Reply, Request};
 use crate::settings::ConfigError;
 use crate::transport::{Failure, FailureKind, Pool, Refused, RequestId};
 
+/// How long the follower waits for the bounds, unless its settings say.
 const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);
 /// A Java broker opens its HA port a little before its main one.
 const BOUNDS_RETRY_WAIT: Duration = Duration::from_secs(1);
-
-/// A field that marks a slave's question about bounds. A [`Broker`](super::Broker) answers that by itself, and leaves
-/// other requests for its figures to its caller. Java's ignores the field.
-const BOUNDS_ONLY: &str = "logBoundsOnly";
-const START_KEY: &str = "commitLogMinOffset";
-const END_KEY: &str = "commitLogMaxOffset";
-const BOOT_KEY: &str = "bootTimestamp";
 
 #[derive(Debug)]
 pub(super) struct Slave {
@@ -49,27 +39,37 @@ pub(super) struct Slave {
     round: u64,
     /// When the master that has the proof started, if it has said.
     boot: Option<Text>,
-    /// Whether a connection to the master's main port has opened since the comparison began.
-    is_doubted: bool,
-    /// Whether any has opened since this master was named.
+    trust: Trust,
+    /// Whether a connection to the master's main port has opened since this master was named.
     has_connected: bool,
 }
 
+/// Whether the follower's proof also holds for the master at the other end of the connection for tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Trust {
+    Undoubted,
+    /// That connection has opened since the comparison began, so the master may have restarted.
+    Doubted,
+}
+
+/// How far the request for bounds of this round is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Bounds {
     /// To be asked for from this time on, if the follower awaits them or the master is doubted.
     Due(Time),
+    /// It is open, or has been answered.
     Asked,
 }
 
 pub(super) enum Action {
     Append(Append),
     /// Send this, and give its outcome to [`Slave::handle_outcome`].
-    Ask(Question),
+    Send(SlaveRequest),
 }
 
+/// A request to the master's main port.
 #[derive(Debug)]
-pub(crate) enum Question {
+pub(crate) enum SlaveRequest {
     Bounds { master: Address, round: u64, timeout: Duration, needs_new_connection: bool },
     Table(Fetch),
 }
@@ -79,7 +79,7 @@ pub(super) enum Event {
     Sync(sync::Event),
 }
 
-impl Question {
+impl SlaveRequest {
     pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
         match self {
             Self::Table(fetch) => fetch.send(now, pool),
@@ -88,8 +88,7 @@ impl Question {
                 if *needs_new_connection {
                     pool.drain(now, master);
                 }
-                let call = Call::<GetRuntimeInfo>::new(&()).extra_fields(&[(BOUNDS_ONLY, "true")]);
-                Ok(pool.request(now, master, call, *timeout)?.id())
+                Ok(pool.request(now, master, bounds::request(), *timeout)?.id())
             }
         }
     }
@@ -110,7 +109,7 @@ impl Slave {
             bounds: Bounds::Due(now),
             round: 0,
             boot: None,
-            is_doubted: false,
+            trust: Trust::Undoubted,
             has_connected: false,
         })
     }
@@ -145,58 +144,79 @@ impl Slave {
         // An empty slave makes its first two connections side by side, and either may open first.
         let is_first_of_empty = self.follower.is_empty() && !self.has_connected;
         if self.follower.has_reported() && !is_first_of_empty {
-            self.is_doubted = true;
-            self.round += 1;
-            self.bounds = Bounds::Due(now);
+            self.trust = Trust::Doubted;
+            self.start_round(now);
         }
         self.has_connected = true;
     }
 
-    pub fn handle_outcome(&mut self, now: Time, question: &Question, outcome: Result<Frame, RequestError>) {
-        match question {
-            Question::Table(fetch) => {
+    pub fn handle_outcome(
+        &mut self,
+        now: Time,
+        request: &SlaveRequest,
+        outcome: Result<Frame, RequestError>,
+    ) {
+        match request {
+            SlaveRequest::Table(fetch) => {
                 // A pause drops the fetches that are open, and with them this outcome.
                 self.pace_tables(now);
                 self.sync.handle_outcome(now, fetch, outcome);
             }
-            Question::Bounds { round, .. } if *round != self.round => {}
-            Question::Bounds { .. } => match outcome {
-                Ok(reply) if reply.response_code() != Some(ResponseCode::SYSTEM_BUSY) => {
-                    self.on_figures(now, read_figures(&reply).unwrap_or_default());
+            SlaveRequest::Bounds { round, .. } => {
+                // An answer from an earlier round may be from before the master restarted.
+                if *round == self.round {
+                    self.on_bounds_outcome(now, outcome);
                 }
-                Err(RequestError::NoReply(Failure { kind: FailureKind::TimedOut, .. }))
-                    if self.is_doubted =>
-                {
-                    self.on_figures(now, Figures::new());
-                }
-                _ => self.bounds = Bounds::Due(now + BOUNDS_RETRY_WAIT),
-            },
+            }
         }
     }
 
-    fn on_figures(&mut self, now: Time, mut figures: Figures) {
-        let boot = figures.remove(BOOT_KEY);
+    fn on_bounds_outcome(&mut self, now: Time, outcome: Result<Frame, RequestError>) {
+        match outcome {
+            Ok(reply) if reply.response_code() != Some(ResponseCode::SYSTEM_BUSY) => {
+                self.on_figures(now, bounds::read(&reply).unwrap_or_default());
+            }
+            // A master that will not say when it started must prove itself again.
+            Err(RequestError::NoReply(Failure { kind: FailureKind::TimedOut, .. }))
+                if self.trust == Trust::Doubted =>
+            {
+                self.on_figures(now, Figures::default());
+            }
+            _ => self.bounds = Bounds::Due(now + BOUNDS_RETRY_WAIT),
+        }
+    }
+
+    fn on_figures(&mut self, now: Time, figures: Figures) {
         if self.follower.awaits_bounds() {
-            self.boot = boot;
-            self.follower.handle_bounds(now, read_bounds(&figures));
-        } else if boot.is_some() && boot == self.boot {
-            self.is_doubted = false;
-        } else if self.is_doubted && self.follower.has_reported() {
+            self.boot = figures.boot;
+            self.follower.handle_bounds(now, figures.log);
+        } else if figures.boot.is_some() && figures.boot == self.boot {
+            self.trust = Trust::Undoubted;
+        } else if self.trust == Trust::Doubted && self.follower.has_reported() {
             self.follower.reconnect(now);
         }
     }
 
+    /// Has the bounds asked for at once, and makes the answer to any earlier request stale.
+    fn start_round(&mut self, now: Time) {
+        self.round += 1;
+        self.bounds = Bounds::Due(now);
+    }
+
+    fn needs_figures(&self) -> bool {
+        self.follower.awaits_bounds() || (self.trust == Trust::Doubted && self.follower.has_reported())
+    }
+
     /// `now` is the time of the latest input.
     pub fn poll(&mut self, now: Time) -> Step<Action, Event> {
-        let follower = match self.follower.poll() {
+        let follower_wake = match self.follower.poll() {
             Step::Io(io) => return Step::Io(io),
             Step::Do(append) => return Step::Do(Action::Append(append)),
             Step::Note(event) => {
                 if event == follower::Event::Connected {
-                    self.round += 1;
-                    self.bounds = Bounds::Due(now);
+                    self.start_round(now);
                     self.boot = None;
-                    self.is_doubted = false;
+                    self.trust = Trust::Undoubted;
                 }
                 return Step::Note(Event::Follower(event));
             }
@@ -204,7 +224,7 @@ impl Slave {
         };
 
         let mut ask_again_at = None;
-        if (self.follower.awaits_bounds() || (self.is_doubted && self.follower.has_reported()))
+        if self.needs_figures()
             && let Bounds::Due(at) = self.bounds
             && let Some(master) = self.sync.master().cloned()
         {
@@ -212,9 +232,10 @@ impl Slave {
                 self.bounds = Bounds::Asked;
                 // The request outlasts the wait for it, or its end would have the connection replaced just then.
                 let timeout = self.bounds_timeout.saturating_mul(2);
-                let needs_new_connection = !self.is_doubted;
-                let question = Question::Bounds { master, round: self.round, timeout, needs_new_connection };
-                return Step::Do(Action::Ask(question));
+                let needs_new_connection = self.trust == Trust::Undoubted;
+                let request =
+                    SlaveRequest::Bounds { master, round: self.round, timeout, needs_new_connection };
+                return Step::Do(Action::Send(request));
             }
             ask_again_at = Some(at);
         }
@@ -222,9 +243,9 @@ impl Slave {
         self.pace_tables(now);
         match self.sync.poll() {
             Step::Io(io) => Step::Io(io),
-            Step::Do(fetch) => Step::Do(Action::Ask(Question::Table(fetch))),
+            Step::Do(fetch) => Step::Do(Action::Send(SlaveRequest::Table(fetch))),
             Step::Note(event) => Step::Note(Event::Sync(event)),
-            Step::Idle { wake } => Step::Idle { wake: earliest([follower, ask_again_at, wake]) },
+            Step::Idle { wake } => Step::Idle { wake: earliest([follower_wake, ask_again_at, wake]) },
         }
     }
 
@@ -234,35 +255,12 @@ impl Slave {
         self.sync.handle_timeout(now);
     }
 
+    /// Lets tables be fetched exactly while the master needs no proof, or has one that is not in doubt.
     fn pace_tables(&mut self, now: Time) {
-        if self.follower.is_empty() || (self.follower.is_copying() && !self.is_doubted) {
+        if self.follower.is_empty() || (self.follower.is_copying() && self.trust == Trust::Undoubted) {
             self.sync.resume(now);
         } else {
             self.sync.pause();
         }
     }
-}
-
-/// What a broker says of itself. One that is not Apache's may lack any figure, or refuse.
-type Figures = BTreeMap<Text, Text>;
-
-fn read_figures(reply: &Frame) -> Option<Figures> {
-    Some(Reply::<GetRuntimeInfo>::read(reply).ok()?.body().ok()?.table)
-}
-
-fn read_bounds(figures: &Figures) -> Option<Range<u64>> {
-    // The start of a log that has no file is -1.
-    let offset = |key: &str| figures.get(key)?.parse::<i64>().ok().map(|offset| offset.max(0) as u64);
-    Some(offset(START_KEY)?..offset(END_KEY)?)
-}
-
-/// The master's side: the reply, if this is a slave's question about bounds.
-pub(super) fn answer_bounds(request: &Frame, log: &Range<u64>) -> Option<Frame> {
-    if request.request_code() != Some(GetRuntimeInfo::CODE) || request.field(BOUNDS_ONLY).is_none() {
-        return None;
-    }
-    let mut figures = <GetRuntimeInfo as Request>::ReplyBody::default();
-    figures.table.insert(START_KEY.into(), log.start.to_string().into());
-    figures.table.insert(END_KEY.into(), log.end.to_string().into());
-    Received::<GetRuntimeInfo>::read(request).ok()?.answer(&(), &figures).ok()
 }

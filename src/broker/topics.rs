@@ -10,11 +10,11 @@ pub struct Topics(TopicConfigs);
 impl Topics {
     /// A table whose version starts at `wall`, which sets it apart from that of any earlier run.
     pub fn new(wall: UnixMillis, topics: impl IntoIterator<Item = TopicConfig>) -> Self {
-        let (version, topics) = (DataVersion::new(wall), topics.into_iter().collect());
+        let version = DataVersion::new(wall);
         Self(TopicConfigs {
             data_version: version,
             mapping_version: version,
-            topics,
+            topics: topics.into_iter().collect(),
             ..TopicConfigs::default()
         })
     }
@@ -23,7 +23,10 @@ impl Topics {
     pub fn put(&mut self, wall: UnixMillis, topic: TopicConfig) -> bool {
         let is_change = self.0.topics.get(&topic.name) != Some(&topic);
         self.0.topics.insert(topic);
-        self.touch_if(is_change, wall)
+        if is_change {
+            self.move_version(wall);
+        }
+        is_change
     }
 
     /// Makes a topic static, or changes its mapping. Says whether that changes anything.
@@ -32,9 +35,10 @@ impl Topics {
         if is_change {
             self.0.mapping_details.insert(mapping.topic.clone(), mapping);
             self.0.mapping_version = self.0.mapping_version.next(wall);
+            // Name servers look only at the version of the topics.
+            self.move_version(wall);
         }
-        // Name servers look only at the version of the topics.
-        self.touch_if(is_change, wall)
+        is_change
     }
 
     /// Removes a topic and its mapping. Says whether it was there.
@@ -44,15 +48,19 @@ impl Topics {
             self.0.mapping_version = self.0.mapping_version.next(wall);
         }
         let had_topic = self.0.topics.remove(name).is_some();
-        self.touch_if(had_topic || had_mapping, wall)
+        let is_change = had_topic || had_mapping;
+        if is_change {
+            self.move_version(wall);
+        }
+        is_change
     }
 
-    /// The version.
+    /// What name servers and slaves compare, to tell whether they have this table.
     pub fn version(&self) -> DataVersion {
         self.0.data_version
     }
 
-    /// The topics.
+    /// Each topic's settings, by its name.
     pub fn table(&self) -> &TopicTable {
         &self.0.topics
     }
@@ -62,11 +70,9 @@ impl Topics {
         &self.0
     }
 
-    pub(super) fn touch_if(&mut self, is_change: bool, wall: UnixMillis) -> bool {
-        if is_change {
-            self.0.data_version = self.0.data_version.next(wall);
-        }
-        is_change
+    /// Makes name servers and slaves take the table again.
+    pub(super) fn move_version(&mut self, wall: UnixMillis) {
+        self.0.data_version = self.0.data_version.next(wall);
     }
 }
 

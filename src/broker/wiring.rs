@@ -4,9 +4,9 @@
 //! [`Broker::finish`]. Requests that the caller makes through the pool have none, and their outcomes are passed on.
 
 use super::registrar::{self, TaskId};
-use super::slave::{self, Question};
+use super::slave::{self, SlaveRequest};
 use super::sync::{self, Table};
-use super::{Action, Broker, Event, RequestError};
+use super::{Action, Broker, Event, RequestError, bounds};
 use crate::address::Address;
 use crate::frame::Frame;
 use crate::lookup;
@@ -17,7 +17,7 @@ use crate::transport::{self, RequestId};
 #[derive(Debug)]
 pub(crate) enum Purpose {
     Registrar(TaskId),
-    Slave(Question),
+    Slave(SlaveRequest),
 }
 
 impl Machine for Broker {
@@ -25,6 +25,10 @@ impl Machine for Broker {
     type Event = Event;
 
     fn poll(&mut self) -> Step<Action, Event> {
+        let may_follow = self.hub.is_running() && !self.is_master();
+        let may_lead = self.hub.is_running() && self.is_master();
+        debug_assert!(may_follow || self.master().is_none());
+        debug_assert!(may_lead || self.slaves().next().is_none());
         role::poll(self)
     }
 
@@ -80,9 +84,9 @@ impl Broker {
         match self.slave.poll(now) {
             Step::Io(io) => self.hub.outbox.io(io),
             Step::Do(slave::Action::Append(append)) => self.hub.outbox.act(Action::Append(append)),
-            Step::Do(slave::Action::Ask(question)) => {
-                let sent = question.send(now, self.pool_mut());
-                self.start(sent, Purpose::Slave(question));
+            Step::Do(slave::Action::Send(request)) => {
+                let sent = request.send(now, self.pool_mut());
+                self.start(sent, Purpose::Slave(request));
             }
             Step::Note(slave::Event::Follower(event)) => self.hub.outbox.note(Event::Follower(event)),
             Step::Note(slave::Event::Sync(event)) => {
@@ -134,8 +138,8 @@ impl Broker {
         let now = self.now();
         match purpose {
             Purpose::Registrar(task) => self.registrar.handle_outcome(now, task, outcome),
-            Purpose::Slave(question) => match outcome.transpose() {
-                Some(outcome) => self.slave.handle_outcome(now, &question, outcome),
+            Purpose::Slave(request) => match outcome.transpose() {
+                Some(outcome) => self.slave.handle_outcome(now, &request, outcome),
                 None => debug_assert!(false, "a slave sends nothing oneway"),
             },
         }
@@ -196,7 +200,7 @@ impl Broker {
         {
             return Some(reply);
         }
-        slave::answer_bounds(request, &self.log)
+        bounds::answer(request, &self.log)
     }
 
     fn on_transport(&mut self, event: transport::Event) {

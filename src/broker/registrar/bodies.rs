@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
-use super::Config;
+use super::config::Config;
 use crate::basics::Text;
-use crate::broker::Topics;
+use crate::broker::topics::Topics;
 use crate::json;
 use crate::message::checksum;
 use crate::protocol::registration::RegisterBrokerBody;
@@ -29,16 +29,27 @@ impl core::fmt::Debug for Part {
     }
 }
 
-/// What has been encoded of the table as it is now.
+/// What has been encoded of the table as it is now. Any change of the [`Source`] must replace it with an empty one.
 #[derive(Debug, Default)]
 pub(super) struct Bodies {
+    /// Empty until it is first needed.
     full: Vec<Part>,
-    increment: Option<(BTreeSet<Text>, Part)>,
+    /// The latest, which the other servers mostly want too.
+    increment: Option<Increment>,
 }
 
+/// A body with only some topics.
+#[derive(Debug)]
+struct Increment {
+    names: BTreeSet<Text>,
+    part: Part,
+}
+
+/// All that a body depends on.
 pub(super) struct Source<'a> {
     pub config: &'a Config,
     pub topics: &'a Topics,
+    /// What the broker as a whole allows.
     pub perm: Perm,
 }
 
@@ -54,16 +65,21 @@ impl Bodies {
 
     /// These topics alone, if they fit one body.
     pub fn increment(&mut self, source: &Source<'_>, names: BTreeSet<Text>) -> Option<Part> {
-        self.increment.take_if(|(encoded, _)| *encoded != names);
-        let (_, part) = self.increment.get_or_insert_with(|| {
-            let topics = Vec::from_iter(names.iter().filter_map(|name| source.topics.table().get(name)));
-            (names, source.encode(&topics, 1))
-        });
-        (part.bytes.len() <= source.config.max_body_len).then(|| part.clone())
+        let increment = match self.increment.take() {
+            Some(cached) if cached.names == names => cached,
+            _ => {
+                let topics = Vec::from_iter(names.iter().filter_map(|name| source.topics.table().get(name)));
+                Increment { part: source.encode(&topics, 1), names }
+            }
+        };
+        let part = increment.part.clone();
+        self.increment = Some(increment);
+        (part.bytes.len() <= source.config.max_body_len).then_some(part)
     }
 }
 
 impl Source<'_> {
+    /// Tries ever fewer topics a part, until each part fits a body. There is at least one.
     fn split(&self, all: &[&TopicConfig]) -> Vec<Part> {
         let mut per_part = all.len().max(1);
         loop {
@@ -72,12 +88,11 @@ impl Source<'_> {
             if groups.first().is_none_or(|first| first.len() == 1) {
                 groups.insert(0, &[]);
             }
-            let parts = Vec::from_iter(
-                groups
-                    .iter()
-                    .zip((0..groups.len()).rev())
-                    .map(|(topics, to_come)| self.encode(topics, -(to_come as i64))),
-            );
+            let mut parts = Vec::with_capacity(groups.len());
+            for (index, topics) in groups.iter().enumerate() {
+                let parts_to_come = groups.len() - 1 - index;
+                parts.push(self.encode(topics, -(parts_to_come as i64)));
+            }
             let longest = parts.iter().map(|part| part.bytes.len()).max().unwrap_or(0);
             // One topic that is too large is left for the transport to refuse, with its size and the limit.
             if longest <= self.config.max_body_len || per_part == 1 {
@@ -108,8 +123,8 @@ impl Source<'_> {
         });
         // What the compressed form cannot hold goes in the plain one, and writing that cannot fail.
         let packed = self.config.compressed.and_then(|version| body.to_compressed(version).ok());
-        let (compressed, bytes) =
-            (packed.is_some(), packed.or_else(|| json::to_vec(&body).ok()).unwrap_or_default());
+        let compressed = packed.is_some();
+        let bytes = packed.unwrap_or_else(|| json::to_vec(&body).unwrap_or_default());
         Part { checksum: checksum(&bytes), bytes: bytes.into(), compressed }
     }
 }

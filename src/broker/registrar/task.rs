@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use crate::address::Address;
 use crate::basics::Text;
-use crate::broker::RequestError;
+use crate::broker::error::RequestError;
 use crate::machine::Time;
 use crate::protocol::registration::*;
 use crate::protocol::{Call, DataVersion, Request};
@@ -18,23 +18,30 @@ use crate::transport::{Pool, Refused, RequestId};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Task {
-    /// The name of this task.
+    /// To be given back with the outcome.
     pub id: TaskId,
-    /// The name server.
+    /// The one name server that it is for. It must not fail over to another.
     pub to: Address,
     /// What to send.
     pub request: TaskRequest,
     /// The zone, for a registration's extra field `__ZONE_NAME`.
     pub zone: Option<Text>,
-    /// Whether it is oneway.
+    /// Whether no reply is wanted, so that it ends when it has been written.
     pub oneway: bool,
     /// How long it may take.
     pub timeout: Duration,
 }
 
-/// The name of one [`Task`].
+/// Ties an outcome to its [`Task`]. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(pub(super) u64);
+
+/// Shows the number, for logs.
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// The header and body of a [`Task`].
 #[derive(Clone)]
@@ -70,13 +77,12 @@ impl Task {
     ///
     /// If the pool refuses it.
     pub fn send(&self, now: Time, pool: &mut Pool) -> Result<RequestId, Refused> {
-        let zone = self.zone.as_deref().map(|zone| (ZONE_NAME, zone));
         match &self.request {
-            TaskRequest::Register(header, body) => self.call(
-                now,
-                pool,
-                Call::<RegisterBroker>::with_raw_body(header, body).extra_fields(zone.as_slice()),
-            ),
+            TaskRequest::Register(header, body) => {
+                let zone = self.zone.as_deref().map(|zone| (ZONE_NAME, zone));
+                let call = Call::<RegisterBroker>::with_raw_body(header, body).extra_fields(zone.as_slice());
+                self.call(now, pool, call)
+            }
             TaskRequest::Compare(header, version) => {
                 self.call(now, pool, Call::<QueryDataVersion>::with_body(header, version))
             }
@@ -86,10 +92,11 @@ impl Task {
     }
 
     fn call<R: Request>(&self, now: Time, pool: &mut Pool, call: Call<'_, R>) -> Result<RequestId, Refused> {
-        match self.oneway {
-            true => pool.oneway(now, &self.to, call, self.timeout),
-            false => pool.request(now, &self.to, call, self.timeout).map(|ticket| ticket.id()),
+        if self.oneway {
+            return pool.oneway(now, &self.to, call, self.timeout);
         }
+        let ticket = pool.request(now, &self.to, call, self.timeout)?;
+        Ok(ticket.id())
     }
 }
 
@@ -97,7 +104,7 @@ impl Task {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
-    /// The name server.
+    /// The one that was asked. Each has an event of its own.
     pub server: Address,
     /// What it answered. A oneway registration that has been written has an empty answer.
     pub outcome: Result<Registered, RequestError>,
