@@ -1,4 +1,4 @@
-//! Asking any name server: [`discovery`](crate::discovery) over [`transport`], with failover.
+//! Asking any name server: [`discovery`](crate::discovery) over [`transport`](crate::transport), with failover.
 //!
 //! ```
 //! use rocketmq_wire::lookup::{Config, Event, Lookup};

@@ -1,4 +1,5 @@
-//! A name server: the [`Registry`] that brokers write and clients read, behind a [`Pool`].
+//! A name server: the [`Registry`](registry::Registry) that brokers write and clients read, behind a
+//! [`Pool`](crate::transport::Pool).
 //!
 //! Like Java's, it checks no credentials. Whoever can connect can register brokers, delete topics and change the
 //! KV store, so keep it on a network that you trust.
