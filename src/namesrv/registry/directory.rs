@@ -114,7 +114,12 @@ impl Group {
     }
 
     pub fn addresses(&self) -> BTreeMap<BrokerId, Text> {
-        self.members.iter().map(|(id, member)| (id, member.address.clone())).collect()
+        // Not `collect`, which sorts in a vector of its own first. Every route lookup comes this way.
+        let mut addresses = BTreeMap::new();
+        for (id, member) in self.members.iter() {
+            addresses.insert(id, member.address.clone());
+        }
+        addresses
     }
 
     pub fn id_of(&self, address: &str) -> Option<BrokerId> {
