@@ -2,13 +2,15 @@
 //!
 //! Write tests with `|` and `&`: a branch in one keeps it from being vectorised.
 
-/// How many bytes a block has.
+/// The bytes in a block: one vector register of any x86-64 or ARM64 CPU.
 pub(crate) const LEN: usize = 16;
 
 /// Whether any of `N` places passes `test`.
 #[inline(always)]
 pub(crate) fn any_of<const N: usize>(test: impl Fn(usize) -> bool) -> bool {
-    let (mut found, mut at) = (false, 0);
+    // No early return: that lets all `N` tests become one vector comparison.
+    let mut found = false;
+    let mut at = 0;
     while at < N {
         found |= test(at);
         at += 1;
@@ -17,11 +19,14 @@ pub(crate) fn any_of<const N: usize>(test: impl Fn(usize) -> bool) -> bool {
 }
 
 /// Whether any byte passes `test`. From 4 to 32 bytes this needs no loop.
+///
+/// A block from each end covers any length up to twice the block, by overlapping: 11 bytes are `0..8` and `3..11`.
 #[inline(always)]
 pub(crate) fn any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
     #[inline(always)]
     fn ends<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-        let (front, back) = (&bytes[..N], &bytes[bytes.len() - N..]);
+        let front = &bytes[..N];
+        let back = &bytes[bytes.len() - N..];
         any_of::<N>(|at| test(front[at]) | test(back[at]))
     }
     match bytes.len() {
@@ -33,9 +38,11 @@ pub(crate) fn any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
     }
 }
 
+/// [`any`] for more than 32 bytes. The last block may overlap the one before it.
 #[inline(never)]
 fn any_long(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    let (blocks, last) = (bytes.as_chunks::<{ 2 * LEN }>().0, &bytes[bytes.len() - 2 * LEN..]);
+    let (blocks, _) = bytes.as_chunks::<{ 2 * LEN }>();
+    let last = &bytes[bytes.len() - 2 * LEN..];
     for block in blocks {
         if any_of::<{ 2 * LEN }>(|at| test(block[at])) {
             return true;

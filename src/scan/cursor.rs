@@ -1,4 +1,6 @@
 //! Writing many small pieces, without growing a buffer for each.
+//!
+//! Once a piece has not fitted, the bytes in the slice mean nothing, and only the length counts.
 
 use crate::scan::word::copy;
 
@@ -11,13 +13,13 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(room: &'a mut [u8]) -> Self {
         Self { total: room.len(), rest: room }
     }
 
     /// The length of all pieces. They have been written if that is no more than the slice's.
-    #[inline(always)]
+    #[inline]
     pub fn len(&self) -> usize {
         self.total - self.rest.len()
     }
@@ -29,8 +31,8 @@ impl<'a> Cursor<'a> {
             self.total += len;
             return None;
         }
-        let room;
-        (room, self.rest) = core::mem::take(&mut self.rest).split_at_mut(len);
+        let (room, rest) = core::mem::take(&mut self.rest).split_at_mut(len);
+        self.rest = rest;
         Some(room)
     }
 
@@ -47,7 +49,9 @@ impl<'a> Cursor<'a> {
         with_decimal(
             value,
             #[inline(always)]
-            |digits| _ = self.put(digits),
+            |digits| {
+                self.put(digits);
+            },
         );
         self
     }

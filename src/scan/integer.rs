@@ -1,7 +1,7 @@
 //! Reading a decimal integer of any length.
 
 /// Reads a decimal integer as Java's `parseLong` does: a sign, then digits, and nothing else.
-#[inline(always)]
+#[inline]
 pub(crate) fn parse_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = match text {
         [b'-', digits @ ..] => (true, digits),
@@ -28,7 +28,9 @@ mod tests {
 
     #[test]
     fn integers_are_read_as_the_standard_library_reads_them() {
-        let (min, max, over) = ("-9223372036854775808", "9223372036854775807", "9223372036854775808");
+        let min = "-9223372036854775808";
+        let max = "9223372036854775807";
+        let over = "9223372036854775808";
         let padded = "+000000000000000000000007";
         for text in
             ["0", "-0", "+7", "-12", "007", min, max, over, padded, "", "-", "+-1", " 1", "1.0", "1:", "/"]

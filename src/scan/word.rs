@@ -1,29 +1,51 @@
-//! Searching eight bytes at a time.
+//! Searching eight bytes at a time, in an ordinary `u64`.
 //!
 //! Most text here ends within a few words, sooner than a call to a vectorised search pays.
+//!
+//! A *word* is eight bytes loaded little-endian, so the first byte in memory is the lowest. A search turns a word into
+//! *marks*: 0x80 in each byte that matches, and 0 in the others. Only the first mark is sure, since a borrow or a carry
+//! can spill into later bytes. The examples show bytes in hexadecimal and in memory order, the lowest on the left.
 
 use core::ops::Range;
 
+/// 0x01 in each byte. Multiplying it by a byte repeats that byte eight times.
 const ONES: u64 = u64::from_le_bytes([1; 8]);
+/// The digit `0` in each byte. XOR with it turns the digits `0` to `9` into the values 0 to 9.
 const ZEROS: u64 = ONES * b'0' as u64;
+/// 0x80 in each byte.
 pub(crate) const HIGH_BITS: u64 = ONES << 7;
 
-/// Sets the top bit of every byte of `word` that is under `limit`. Bytes after the first may be marked wrongly.
-#[inline(always)]
+/// Marks the bytes that are under `limit`, which is at most 0x80.
+///
+/// Such a byte wraps around in the subtraction, and so gains its top bit. `!word` rules out those that had it before.
+///
+/// ```text
+/// word          61 C3 0A 20    with the limit 0x20
+/// minus limit   41 A3 EA FF    0A has borrowed from its neighbour
+/// & !word & 80  00 00 80 80    so the second mark is false
+/// ```
+#[inline]
 pub(crate) const fn below(word: u64, limit: u8) -> u64 {
     word.wrapping_sub(ONES * limit as u64) & !word & HIGH_BITS
 }
 
-/// Like [`below`], for the bytes that equal an ASCII `byte`.
-#[inline(always)]
+/// Marks the bytes that equal an ASCII `byte`. XOR turns those into 0, which is the only value [`below`] 1.
+///
+/// ```text
+/// word          61 22 62    looking for 22, a quote
+/// ^ 22          43 00 40
+/// minus 01      42 FF 3E
+/// & !word & 80  00 80 00
+/// ```
+#[inline]
 pub(crate) const fn equal(word: u64, byte: u8) -> u64 {
     (word ^ (ONES * byte as u64)).wrapping_sub(ONES) & !word & HIGH_BITS
 }
 
-/// The `N` bytes from `at`.
-#[inline(always)]
+/// The `N` bytes from `at`, if there are so many.
+#[inline]
 pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
-    // Put so, a loop needs one comparison for each.
+    // The subtraction moves out of a loop, which leaves one comparison for each round.
     if at > bytes.len().checked_sub(N)? {
         return None;
     }
@@ -31,19 +53,30 @@ pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]
 }
 
 /// The eight bytes from `at`, with the first as the lowest.
-#[inline(always)]
+#[inline]
 pub(crate) fn load(bytes: &[u8], at: usize) -> Option<u64> {
     window(bytes, at).copied().map(u64::from_le_bytes)
 }
 
 /// Whether a word starts with `prefix`, which is shorter than it.
-#[inline(always)]
+///
+/// For the prefix `,"` this is `word & 0xFFFF == 0x222C`: the compiler works out both constants.
+#[inline]
 pub(crate) fn starts_with(word: u64, prefix: &[u8]) -> bool {
-    word & ((1 << (8 * prefix.len())) - 1)
-        == prefix.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    let mask = (1 << (8 * prefix.len())) - 1;
+    let expected = prefix.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    word & mask == expected
 }
 
 /// The fewer than eight bytes from `at` to the end, filled up with 0xFF, which no search marks.
+///
+/// It loads the last whole word, and shifts out what lies before `at`. A shift brings in zeros, so the word is
+/// inverted before and after.
+///
+/// ```text
+/// last word  61 62 63 64 65 66 67 68    with a tail of 3
+/// result     66 67 68 FF FF FF FF FF
+/// ```
 #[inline(always)]
 fn load_tail(bytes: &[u8], at: usize) -> Option<u64> {
     let tail = bytes.get(at..).filter(|tail| !tail.is_empty())?;
@@ -62,11 +95,12 @@ pub(crate) fn find(bytes: &[u8], at: usize, mark: impl Fn(u64) -> u64) -> Option
     }
 }
 
-/// Like [`find`], but stops at the last whole word, and then says where that ends.
+/// Like [`find`], in whole words only. If they have no mark, `Err` holds where the unsearched tail starts.
 #[inline(always)]
 pub(crate) fn find_in_words(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u64) -> Result<usize, usize> {
     loop {
-        match first(at, mark(load(bytes, at).ok_or(at)?)) {
+        let Some(word) = load(bytes, at) else { return Err(at) };
+        match first(at, mark(word)) {
             Some(found) => return Ok(found),
             None => at += 8,
         }
@@ -74,20 +108,33 @@ pub(crate) fn find_in_words(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u
 }
 
 /// The position of the first marked byte of the word from `at`.
-#[inline(always)]
+///
+/// The marks `00 00 80 …` have 23 trailing zeros, and 23 / 8 is byte 2.
+#[inline]
 pub(crate) fn first(at: usize, marks: u64) -> Option<usize> {
     (marks != 0).then(|| at + marks.trailing_zeros() as usize / 8)
 }
 
 /// The first of sixteen places whose byte `mark` marks, or else 16. It has no branch for a CPU to guess.
+///
+/// The marks of two words make one `u128`. Without a mark that has 128 trailing zeros, which gives the 16.
 #[inline(always)]
 pub(crate) fn first_of_two(bytes: &[u8; 16], mark: impl Fn(u64) -> u64) -> usize {
     let words = u128::from_le_bytes(*bytes);
-    (u128::from(mark(words as u64)) | u128::from(mark((words >> 64) as u64)) << 64).trailing_zeros() as usize
-        / 8
+    let front = u128::from(mark(words as u64));
+    let back = u128::from(mark((words >> 64) as u64));
+    (front | back << 64).trailing_zeros() as usize / 8
 }
 
-/// The number that up to 16 digits spell, without a branch for each. Gives up on any in the first word of `bytes`.
+/// The number that up to 16 digits spell, without a branch for each.
+///
+/// It loads the words that *end* with the range, so it gives up if they would start before `bytes`.
+///
+/// ```text
+/// text   "g":"1700000000123
+/// words    ":"17000            its last 5 digits:      17000 * 100_000_000
+///                  00000123    its last 8 digits:  +     123
+/// ```
 #[inline(always)]
 pub(crate) fn digits(bytes: &[u8], range: Range<usize>) -> Option<i64> {
     let last = load(bytes, range.end.checked_sub(8)?)?;
@@ -103,47 +150,74 @@ pub(crate) fn digits(bytes: &[u8], range: Range<usize>) -> Option<i64> {
 
 /// The number that up to 15 digits from `at` spell, and how many they are. Gives up on more than seven
 /// near the end of `bytes`.
+///
+/// Shifting the digits to the end of their word drops what follows them, and brings in leading zeros.
+///
+/// ```text
+/// text     4  7  9  ,  "  f  l  a
+/// ^ ZEROS  04 07 09 1C 12 56 5C 51    the first value over 9 is byte 3
+/// shifted  00 00 00 00 00 04 07 09    which is 479
+/// ```
 #[inline(always)]
 pub(crate) fn leading_digits(bytes: &[u8], at: usize) -> Option<(i64, usize)> {
-    let count = |word: u64| not_digits(word ^ ZEROS).trailing_zeros() as usize / 8;
+    let count_digits = |word: u64| not_digits(word ^ ZEROS).trailing_zeros() as usize / 8;
     let front = match load(bytes, at) {
         Some(word) => word,
         None => load_tail(bytes, at)?,
     };
-    match count(front) {
+    match count_digits(front) {
         0 => None,
         count @ 1..8 => Some((value_of((front ^ ZEROS) << (64 - 8 * count)), count)),
         _ => {
-            let count = Some(8 + count(load(bytes, at + 8)?)).filter(|&count| count < 16)?;
-            let last = load(bytes, at + count - 8)? ^ ZEROS;
-            Some((value_of((front ^ ZEROS) << 8 << (120 - 8 * count)) * 100_000_000 + value_of(last), count))
+            let count = 8 + count_digits(load(bytes, at + 8)?);
+            if count >= 16 {
+                return None;
+            }
+            // The last eight digits fill a word, and the `count - 8` before them are in `front`. If those are none,
+            // one shift would be by 64, which overflows; so there are two.
+            let low = load(bytes, at + count - 8)? ^ ZEROS;
+            let high = (front ^ ZEROS) << 8 << (120 - 8 * count);
+            Some((value_of(high) * 100_000_000 + value_of(low), count))
         }
     }
 }
 
-/// The number in the last `count` bytes of a word, if they are digits.
-#[inline(always)]
+/// The number in the last `count` bytes of a word, if they are digits. The bytes before become leading zeros.
+#[inline]
 fn last_digits(word: u64, count: usize) -> Option<i64> {
     let ones = (word ^ ZEROS) & u64::MAX << (64 - 8 * count);
     (not_digits(ones) == 0).then(|| value_of(ones))
 }
 
-/// Sets the top bit of each byte that is over 9. Bytes after the first may be marked wrongly.
-#[inline(always)]
+/// Marks the bytes that are over 9.
+///
+/// Adding 0x76 takes 09 to 7F and 0A to 80. The OR keeps the mark of a byte so large that the sum wraps around.
+#[inline]
 fn not_digits(ones: u64) -> u64 {
     (ones | ones.wrapping_add(ONES * (0x80 - 10))) & HIGH_BITS
 }
 
 /// The number whose digits are the bytes of a word, with the lowest as the first.
-#[inline(always)]
+///
+/// Each step joins neighbours into a number of twice as many digits. Multiplying by `10 << 8 | 1` adds ten times each
+/// byte to the next one, and the shift and the mask keep every other sum. In decimal:
+///
+/// ```text
+/// ones   1  2  3  4  5  6  7  8
+/// twos   12    34    56    78
+/// fours  1234        5678
+/// value  12345678
+/// ```
+#[inline]
 fn value_of(ones: u64) -> i64 {
-    // Each step joins neighbours into a number of twice as many digits.
     let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
     let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
     (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64
 }
 
 /// Copies between slices of the same length. Up to 32 bytes this needs no call.
+///
+/// Two copies of a fixed size cover any length up to twice that size, by overlapping: 11 bytes are `0..8` and `3..11`.
 #[inline(always)]
 pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
     #[inline(always)]
