@@ -1,3 +1,5 @@
+//! A map for things that are numbered as they are made, such as open requests.
+
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -6,8 +8,11 @@ use core::fmt;
 /// A removal leaves a gap, and gaps are closed when they outnumber the entries. With `BTreeMap` in its place, a whole
 /// send takes 17% more instructions.
 pub(crate) struct ById<K, V> {
+    /// Strictly rising. A removed key stays until the gaps are closed.
     keys: Vec<K>,
+    /// One for each key. `None` is a gap.
     values: Vec<Option<V>>,
+    /// How many values are no gaps.
     len: usize,
 }
 
@@ -42,12 +47,17 @@ impl<K: Ord + Copy, V> ById<K, V> {
     }
 
     pub fn insert(&mut self, key: K, value: V) -> &mut V {
-        let at = search(&self.keys, &key).unwrap_or_else(|at| {
-            self.keys.insert(at, key);
-            self.values.insert(at, None);
-            at
-        });
-        self.len += usize::from(self.values[at].is_none());
+        let at = match search(&self.keys, &key) {
+            Ok(at) => at,
+            Err(at) => {
+                self.keys.insert(at, key);
+                self.values.insert(at, None);
+                at
+            }
+        };
+        if self.values[at].is_none() {
+            self.len += 1;
+        }
         self.values[at].insert(value)
     }
 
@@ -87,6 +97,7 @@ impl<K: Ord + Copy, V> ById<K, V> {
                 kept += 1;
             }
         }
+        debug_assert_eq!(kept, self.len);
         self.keys.truncate(kept);
         self.values.truncate(kept);
         // A burst must not hold its memory for ever.
@@ -118,19 +129,25 @@ mod tests {
 
     #[test]
     fn it_behaves_as_a_btree_map_and_closes_its_gaps() {
-        let (mut random, mut map, mut model) =
-            (fastrand::Rng::with_seed(1), ById::default(), BTreeMap::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut map = ById::default();
+        let mut model = BTreeMap::new();
         for step in 100..20_000 {
             let key = step / 4 + random.u32(..100);
             match random.u8(..4) {
-                0 => _ = (map.insert(key, step), model.insert(key, step)),
+                0 => {
+                    map.insert(key, step);
+                    model.insert(key, step);
+                }
                 1 => assert_eq!(map.get(&key), model.get(&key)),
                 _ => assert_eq!(map.remove(&key), model.remove(&key)),
             }
             assert!(map.len() == model.len() && map.keys.len() <= 2 * model.len() + SLACK);
         }
         assert!(map.iter().eq(model.iter().map(|(key, value)| (*key, value))));
-        map.keys().iter().for_each(|key| _ = map.remove(key));
+        for key in map.keys() {
+            map.remove(&key);
+        }
         assert!(map.is_empty() && map.values.capacity() <= 16 * SLACK);
     }
 }

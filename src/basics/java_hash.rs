@@ -1,3 +1,5 @@
+//! Java's `hashCode`, bit for bit, since queues and tag filters are chosen by it.
+
 /// Java's `hashCode` of a key. `&str`, `i32` and `i64` convert into it as `String`, `Integer` and `Long` do.
 ///
 /// Rust and Java producers that send by the same key therefore pick the same queue.

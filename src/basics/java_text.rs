@@ -9,8 +9,12 @@ use crate::scan::word::{HIGH_BITS, load};
 /// Compares as Java does, by UTF-16 unit.
 #[inline(always)]
 pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
-    let (a, b, mut same) = (a.as_bytes(), b.as_bytes(), 0);
+    let a = a.as_bytes();
+    let b = b.as_bytes();
+    // How many bytes at the front are equal.
+    let mut same = 0;
     while let Some((x, y)) = load(a, same).zip(load(b, same)) {
+        // XOR is 0 where bytes are equal: "broker-a" ^ "brokEr-b" starts with four such. Equal words give all eight.
         same += (x ^ y).trailing_zeros() as usize / 8;
         if x != y {
             return rank(a[same]).cmp(&rank(b[same]));
@@ -23,6 +27,8 @@ pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
 }
 
 /// The first eight bytes as a number. Where those of two texts differ, they are in [`java_order`].
+///
+/// The first byte is the highest, and a short text is filled up with zeros: `ab` is `0x6162_0000_0000_0000`.
 #[inline]
 pub(crate) fn java_prefix(text: &str) -> u64 {
     match load(text.as_bytes(), 0) {
@@ -33,7 +39,8 @@ pub(crate) fn java_prefix(text: &str) -> u64 {
 }
 
 /// UTF-16 differs from UTF-8 only in that surrogates (lead bytes from F0) sort before U+E000..=U+FFFF (EE, EF).
-#[inline(always)]
+/// So those two lead bytes rank as FE and FF, which UTF-8 never uses.
+#[inline]
 fn rank(byte: u8) -> u8 {
     if matches!(byte, 0xEE | 0xEF) { byte + 0x10 } else { byte }
 }

@@ -1,4 +1,4 @@
-//! The small types that every layer uses. The public ones are exported where users look for them.
+//! The small types that every layer uses; they use only `scan`. The public ones are exported where users look for them.
 
 mod by_id;
 mod java_hash;
@@ -10,7 +10,7 @@ mod unix_millis;
 pub(crate) use by_id::ById;
 pub use java_hash::JavaHash;
 pub(crate) use java_text::{java_order, java_prefix, lossy};
-pub(crate) use number::{flags, named};
+pub(crate) use number::{flags, named, serde_integers};
 pub use text::Text;
 pub(crate) use text::{FromText, excerpt};
 pub use unix_millis::UnixMillis;

@@ -7,7 +7,7 @@ macro_rules! flags {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub i32);
 
-        $crate::serial::serde_integers!($type);
+        $crate::basics::serde_integers!($type);
 
         impl $type {
             $($(#[$meaning])* pub const $name: Self = Self($bits);)*
@@ -51,7 +51,7 @@ macro_rules! named {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $type(pub $inner);
 
-        $crate::serial::serde_integers!($type);
+        $crate::basics::serde_integers!($type);
 
         impl $type {
             $($(#[$meaning])* pub const $name: Self = Self($value);)*
@@ -65,3 +65,23 @@ macro_rules! named {
     };
 }
 pub(crate) use named;
+
+/// Gives wrappers of an integer the form of that integer.
+macro_rules! serde_integers {
+    ($($type:ty),*) => {$(
+        impl serde::Serialize for $type {
+            #[inline]
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serde::Serialize::serialize(&self.0, serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            #[inline(always)]
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                serde::Deserialize::deserialize(deserializer).map(Self)
+            }
+        }
+    )*};
+}
+pub(crate) use serde_integers;

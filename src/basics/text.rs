@@ -1,4 +1,6 @@
 //! The owned string of this crate.
+//!
+//! Equality, order and hash are those of the `str`, however it is stored, so maps can be searched by `&str`.
 
 use alloc::borrow::Cow;
 use alloc::string::String;

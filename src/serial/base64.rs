@@ -1,3 +1,5 @@
+//! The serde form of message bodies.
+
 use alloc::vec::Vec;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

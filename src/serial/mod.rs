@@ -9,25 +9,7 @@ mod fields;
 pub(crate) use self::base64::Base64;
 pub(crate) use fields::{Fields, Fill, serde_fields, stats};
 
-/// Gives wrappers of an integer the form of that integer.
-macro_rules! serde_integers {
-    ($($type:ty),*) => {$(
-        impl serde::Serialize for $type {
-            #[inline]
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serde::Serialize::serialize(&self.0, serializer)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            #[inline(always)]
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                serde::Deserialize::deserialize(deserializer).map(Self)
-            }
-        }
-    )*};
-}
-pub(crate) use serde_integers;
+pub(crate) use crate::basics::serde_integers;
 
 /// Gives a type the form of its `Display` and `FromStr`.
 macro_rules! serde_text {
