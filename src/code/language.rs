@@ -1,3 +1,5 @@
+//! The language that a client names itself by. A known one is always held as its number, so that equality holds.
+
 use alloc::sync::Arc;
 use core::fmt;
 
@@ -5,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::json::JavaEnum;
 use crate::json::hints::NOT_FOR_JAVA;
+use crate::settings::plain_settings;
 
 /// The language of a frame's sender: a name in JSON, and a number in a binary header.
 ///
@@ -12,6 +15,8 @@ use crate::json::hints::NOT_FOR_JAVA;
 #[doc(alias = "LanguageCode")]
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Language(Form);
+
+plain_settings!(Language);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Form {

@@ -1,3 +1,7 @@
+//! Every request code of Apache's releases, under the name of Java's constant.
+
+use super::table::codes;
+
 codes! {
     /// What a request asks for. The types in [`protocol`](crate::protocol) say what each one means.
     RequestCode {

@@ -1,3 +1,7 @@
+//! Every response code of Apache's releases, under the name of Java's constant.
+
+use super::table::codes;
+
 codes! {
     /// How a request ended. Some codes other than 0 are no failure: see [`Request::accepts`](crate::protocol::Request::accepts).
     #[doc(alias = "RemotingSysResponseCode")]
