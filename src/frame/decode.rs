@@ -1,9 +1,14 @@
 //! Cutting a stream into frames.
+//!
+//! A header is checked whole here, once. Code that reads a [`Frame`] later relies on that, and meets no bad syntax.
 
 use bytes::{Bytes, BytesMut};
 
-use super::view::Parts;
-use super::{Encoding, Frame, MAX_FRAME_LEN, PREFIX_LEN, binary, json};
+use super::error::DecodeError;
+use super::index::Parts;
+use super::view::Frame;
+use super::wire::{Encoding, MAX_FRAME_LEN, PREFIX_LEN};
+use super::{binary_read, json_read};
 use crate::json::scan::Scanner;
 
 /// Takes frames off the front of a buffer, which may end anywhere.
@@ -13,6 +18,7 @@ use crate::json::scan::Scanner;
 #[derive(Clone, Debug)]
 pub struct Decoder {
     max_frame_len: usize,
+    /// The first error. It is never cleared, since the stream has lost its place.
     failure: Option<DecodeError>,
 }
 
@@ -47,13 +53,19 @@ impl Decoder {
         let len = match frame_len(buffer, self.max_frame_len) {
             Ok(Some(len)) if len <= buffer.len() => len,
             Ok(_) => return Ok(None),
-            Err(error) => return Err(self.failure.insert(error).clone()),
+            Err(error) => return Err(self.fail(error)),
         };
         let mut parts = Parts::default();
         match read_parts(&buffer[..len], &mut parts) {
             Ok(encoding) => Ok(Some(Frame { bytes: buffer.split_to(len).freeze(), encoding, parts })),
-            Err(error) => Err(self.failure.insert(error).clone()),
+            Err(error) => Err(self.fail(error)),
         }
+    }
+
+    #[inline]
+    fn fail(&mut self, error: DecodeError) -> DecodeError {
+        self.failure = Some(error.clone());
+        error
     }
 }
 
@@ -64,11 +76,13 @@ impl Frame {
     ///
     /// If they hold anything else.
     pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, DecodeError> {
-        let (bytes, mut parts) = (bytes.into(), Parts::default());
+        let bytes = bytes.into();
         if frame_len(&bytes, usize::MAX)? != Some(bytes.len()) {
             return Err(DecodeError::NotOneFrame { len: bytes.len() });
         }
-        Ok(Self { encoding: read_parts(&bytes, &mut parts)?, bytes, parts })
+        let mut parts = Parts::default();
+        let encoding = read_parts(&bytes, &mut parts)?;
+        Ok(Self { bytes, encoding, parts })
     }
 
     /// Wraps the output of this crate's encoder.
@@ -93,6 +107,7 @@ pub(crate) fn frame_len(bytes: &[u8], limit: usize) -> Result<Option<usize>, Dec
     }
 }
 
+/// Checks the header of a whole frame, and records what it has in `parts`.
 fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<Encoding, DecodeError> {
     let &[_, _, _, _, encoding, a, b, c, ref rest @ ..] = frame else {
         return Err(DecodeError::NotOneFrame { len: frame.len() });
@@ -107,63 +122,9 @@ fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<Encoding, DecodeError> 
     let scanner = Scanner { input: frame.get(..PREFIX_LEN + header_len).ok_or(too_long)?, at: PREFIX_LEN };
     parts.body_start = scanner.input.len() as u32;
     let read = match encoding {
-        Encoding::Json => json::read(scanner, parts),
-        Encoding::Binary => binary::read(scanner, parts),
+        Encoding::Json => json_read::read(scanner, parts),
+        Encoding::Binary => binary_read::read(scanner, parts),
     };
     read.map(|()| encoding)
         .map_err(|fault| DecodeError::BadHeader { expected: fault.expected, offset: fault.at - PREFIX_LEN })
-}
-
-/// Why bytes are no frame. After any of these the connection cannot go on.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DecodeError {
-    /// The length is negative, or too small for a header.
-    #[error("a frame cannot have the length {length}; is the peer a RocketMQ server?")]
-    #[non_exhaustive]
-    BadLength {
-        /// The length as sent.
-        length: i32,
-    },
-    /// The frame is over the decoder's limit. Other protocols, such as HTTP and TLS, look like this too.
-    #[error("a frame of {len} bytes is over the limit of {limit}; does the peer speak RocketMQ's protocol?")]
-    #[non_exhaustive]
-    TooLarge {
-        /// The declared size.
-        len: usize,
-        /// The limit.
-        limit: usize,
-    },
-    /// The header is neither JSON nor binary.
-    #[error("the header encoding {byte} is neither JSON (0) nor binary (1)")]
-    #[non_exhaustive]
-    UnknownEncoding {
-        /// The encoding as sent.
-        byte: u8,
-    },
-    /// The header would end after the frame.
-    #[error("a header of {header_len} bytes does not fit in the {room} that its frame has left")]
-    #[non_exhaustive]
-    HeaderTooLong {
-        /// The header's declared size.
-        header_len: usize,
-        /// The size of header and body together.
-        room: usize,
-    },
-    /// The header does not parse.
-    #[error("expected {expected} at byte {offset} of the header")]
-    #[non_exhaustive]
-    BadHeader {
-        /// What should have been there.
-        expected: &'static str,
-        /// Where, from the start of the header.
-        offset: usize,
-    },
-    /// [`Frame::parse`] was given less or more than one frame.
-    #[error("the {len} bytes are not exactly one frame")]
-    #[non_exhaustive]
-    NotOneFrame {
-        /// How many bytes it was given.
-        len: usize,
-    },
 }

@@ -1,6 +1,6 @@
 //! What a typed header is.
 
-use super::Frame;
+use super::view::Frame;
 use crate::basics::{Text, excerpt};
 
 /// A typed view of some of a frame's fields, which may borrow from the frame for `'a`.
@@ -46,6 +46,19 @@ pub trait Header<'a>: Sized {
 
     /// Writes its fields.
     fn write(&self, out: &mut impl FieldWriter);
+}
+
+impl Frame {
+    /// The fields as a typed header. This builds no map, and allocates only to undo JSON escapes.
+    ///
+    /// # Errors
+    ///
+    /// If a required field is missing, or a value is not of its type.
+    #[doc(alias = "decodeCommandCustomHeader")]
+    #[inline(always)]
+    pub fn header<'a, H: Header<'a>>(&'a self) -> Result<H, HeaderError> {
+        H::read(self)
+    }
 }
 
 impl Header<'_> for () {

@@ -11,43 +11,48 @@ use crate::json::scan::Span;
 use crate::scan::integer::parse_integer;
 use crate::scan::word::digits;
 
-/// Where a value is. None starts at 0, so that stands for none.
+/// Where a value is in its frame, or [`ABSENT`](Self::ABSENT). It fits one register, which an `Option` of a [`Span`]
+/// would not.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Place {
     start: u32,
-    /// With all bits turned over if the value's text is not its bytes: see [`Span::escaped`].
+    /// With all bits inverted if the value's text is not its bytes: see [`Span::escaped`].
     end: i32,
 }
 
 impl From<Span> for Place {
-    #[inline(always)]
+    #[inline]
     fn from(span: Span) -> Self {
         Self::new(span.start as u32, if span.escaped { !(span.end as i32) } else { span.end as i32 })
     }
 }
 
 impl Place {
+    /// No value. A frame starts with its length, so no real one starts at 0. This is the default.
+    pub const ABSENT: Self = Self { start: 0, end: 0 };
+
     #[inline(always)]
     pub(super) fn new(start: u32, end: i32) -> Self {
         Self { start, end }
     }
 
-    #[inline(always)]
-    pub fn is_none(self) -> bool {
+    #[inline]
+    pub fn is_absent(self) -> bool {
         self.start == 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn span(self) -> Span {
         Span {
             start: self.start as usize,
+            // The shift gives all ones for a negative end and else 0, so this undoes the inversion without a branch.
             end: (self.end ^ self.end >> 31) as u32 as usize,
             escaped: self.end < 0,
         }
     }
 
     /// The range of a value without escapes. For one with them it lies outside any header.
-    #[inline(always)]
+    #[inline]
     fn plain(self) -> Range<usize> {
         self.start as usize..self.end as u32 as usize
     }
@@ -72,6 +77,7 @@ impl Place {
 #[derive(Clone, Copy)]
 pub(crate) struct Values<'a> {
     head: &'a [u8],
+    /// The checked stretch, which starts at `text_start` in `head`. Empty if it was not UTF-8.
     text: &'a str,
     text_start: usize,
 }
@@ -79,7 +85,8 @@ pub(crate) struct Values<'a> {
 impl<'a> Values<'a> {
     #[inline(always)]
     pub(super) fn new(head: &'a [u8], likely_text: Range<usize>) -> Self {
-        // A part of a block of 64 bytes costs more to check than several whole ones.
+        // A part of a block of 64 bytes costs more to check than several whole ones. So of 200 bytes 192 are checked
+        // here, and a value that reaches beyond them is checked by itself.
         let blocks =
             head.get(likely_text.start..likely_text.start + (likely_text.len() & !63)).unwrap_or_default();
         Self {
@@ -89,9 +96,9 @@ impl<'a> Values<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(self, place: Place) -> Option<Value<'a>> {
-        (!place.is_none()).then_some(Value { values: self, place })
+        (!place.is_absent()).then_some(Value { values: self, place })
     }
 }
 
@@ -106,7 +113,9 @@ impl<'a> Value<'a> {
     /// The text, with U+FFFD for what is not UTF-8, as in Java.
     #[inline(always)]
     pub fn text(self) -> Cow<'a, str> {
-        let (Values { head, text, text_start }, Range { start, end }) = (self.values, self.place.plain());
+        let Values { head, text, text_start } = self.values;
+        let Range { start, end } = self.place.plain();
+        // A value with escapes, or one outside the checked text, makes a range that `get` refuses.
         match text.get(start.wrapping_sub(text_start)..end.wrapping_sub(text_start)) {
             Some(text) => Cow::Borrowed(text),
             None => unchecked_text(head, self.place),
@@ -130,7 +139,7 @@ impl<'a> Value<'a> {
         bytes != b"false" && (bytes == b"true" || is_true(self.values.head, self.place))
     }
 
-    #[inline(always)]
+    #[inline]
     fn plain_bytes(self) -> Option<&'a [u8]> {
         self.values.head.get(self.place.plain())
     }

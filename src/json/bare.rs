@@ -2,10 +2,9 @@
 
 use alloc::borrow::Cow;
 use alloc::string::{String, ToString};
-use core::mem;
 
 use super::scalar::{Decimal, without_suffix};
-use super::scan::{Fault, Scanner};
+use super::scan::{Fault, Item, Scanner};
 use super::to_vec;
 use crate::basics::lossy;
 
@@ -22,7 +21,7 @@ pub(crate) fn bare_text(value: &[u8]) -> Cow<'_, str> {
     }
     let mut text = String::new();
     let written = rewrite(&mut Scanner { input: value, at: 0 }, &mut text);
-    debug_assert!(written.is_ok());
+    debug_assert!(written.is_ok(), "the scanner has accepted the value");
     text.into()
 }
 
@@ -44,8 +43,9 @@ fn rewrite(scanner: &mut Scanner<'_>, out: &mut String) -> Result<(), Fault> {
 
 fn rewrite_items(scanner: &mut Scanner<'_>, [open, close]: [u8; 2], out: &mut String) -> Result<(), Fault> {
     out.push(open.into());
-    let mut first = true;
-    while scanner.next_item(close, mem::take(&mut first))? {
+    let mut item = Item::First;
+    while scanner.next_item(close, item)? {
+        item = Item::Later;
         let item_start = out.len();
         if open == b'{' {
             if scanner.at_name() {
@@ -72,7 +72,8 @@ fn rewrite_items(scanner: &mut Scanner<'_>, [open, close]: [u8; 2], out: &mut St
 
 fn rewrite_word(word: &[u8], out: &mut String) {
     let Some(number) = Decimal::parse(without_suffix(word)) else {
-        return out.push_str(&lossy(word));
+        out.push_str(&lossy(word));
+        return;
     };
     let text = number.to_string();
     out.push_str(&text);

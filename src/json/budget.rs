@@ -58,7 +58,11 @@ impl Budget {
     #[cold]
     fn earn_and_spend(&mut self, bytes: usize, at: usize) -> Result<(), Error> {
         self.earn(at);
-        self.left = self.left.checked_sub(bytes).ok_or_else(|| match self.kind {
+        if let Some(left) = self.left.checked_sub(bytes) {
+            self.left = left;
+            return Ok(());
+        }
+        Err(match self.kind {
             Kind::Growing { .. } => Error::new(format_args!(
                 "the entries need more memory than the limit of {MAX_MEMORY_AHEAD} bytes and \
                  {MAX_MEMORY_PER_BYTE} for each byte of text"
@@ -66,7 +70,6 @@ impl Budget {
             Kind::Fixed { limit } => {
                 Error::new(format_args!("the entries need more memory than the limit of {limit} bytes"))
             }
-        })?;
-        Ok(())
+        })
     }
 }

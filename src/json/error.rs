@@ -1,3 +1,5 @@
+//! The error of reading and writing. It gains its place on the way out, and the innermost place wins.
+
 use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use core::fmt;
@@ -27,14 +29,14 @@ impl Error {
         self.0.offset
     }
 
-    /// Notes the place, unless a more exact one is known.
+    /// Records the place, unless a more exact one is known.
     #[cold]
     pub(super) fn at(mut self, offset: usize) -> Self {
         self.0.offset.get_or_insert(offset);
         self
     }
 
-    /// Notes the member, unless one further in is known.
+    /// Records the member, unless one further in is known.
     #[cold]
     pub(super) fn within(mut self, member: &str) -> Self {
         self.0.member.get_or_insert_with(|| excerpt(member));
@@ -55,7 +57,10 @@ impl fmt::Display for Error {
         if let Some(member) = &self.0.member {
             write!(f, " in {member:?}")?;
         }
-        self.0.offset.map_or(Ok(()), |offset| write!(f, " at byte {offset}"))
+        if let Some(offset) = self.0.offset {
+            write!(f, " at byte {offset}")?;
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,8 @@ use crate::scan::block::{self, LEN, any_of};
 use crate::scan::cursor::Cursor;
 use crate::scan::word::{below, equal, find, find_in_words, first, first_of_two, window};
 
-#[inline(always)]
+/// Marks quotes and backslashes: the bytes at which the plain part of a string ends.
+#[inline]
 fn delimiter(word: u64) -> u64 {
     equal(word, b'"') | equal(word, b'\\')
 }
@@ -25,11 +26,12 @@ pub(crate) fn next_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Marks the bytes that a string cannot hold as they are.
-#[inline(always)]
+#[inline]
 fn special(word: u64) -> u64 {
     below(word, b' ') | delimiter(word)
 }
 
+/// Whether text can be written between quotes as it is.
 #[inline(always)]
 pub(crate) fn is_plain(text: &str) -> bool {
     !block::any(text.as_bytes(), |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'))
@@ -37,10 +39,14 @@ pub(crate) fn is_plain(text: &str) -> bool {
 
 /// Whether the backslash at `at` starts one of `\u0000` to `\u0007`. The separators of message properties make these
 /// the most common escapes by far.
+///
+/// Each XOR is 0 if its byte is the right one, so the OR of all is 0 only for such an escape, and nothing branches.
+/// Clearing three bits turns each of `0` to `7` (0x30 to 0x37) into `0`.
 #[inline(always)]
 fn is_low_escape(bytes: &[u8], at: usize) -> bool {
     let zeros = (bytes[at + 2] ^ b'0') | (bytes[at + 3] ^ b'0') | (bytes[at + 4] ^ b'0');
-    (bytes[at + 1] ^ b'u') | zeros | (bytes[at + 5] & !7 ^ b'0') == 0
+    let last = (bytes[at + 5] & !7) ^ b'0';
+    ((bytes[at + 1] ^ b'u') | zeros | last) == 0
 }
 
 /// A shortcut to the closing quote of a string, from a place in it. It may give up near the end of the text.
@@ -54,8 +60,10 @@ pub(crate) fn find_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
             at += LEN;
         }
         at = next_delimiter(bytes, at)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
         at += match bytes[at..] {
-            [b'"', ..] => return Some(at),
             [_, b'u', b'0', b'0', b'0', b'0'..=b'9', ..] => 6,
             _ => read_escape(&bytes[at..])?.1,
         };
@@ -64,7 +72,8 @@ pub(crate) fn find_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
 
 /// The value of each hexadecimal digit, and 16 for other bytes.
 const HEX_VALUES: [u8; 256] = {
-    let (mut values, mut byte) = ([16; 256], 0);
+    let mut values = [16; 256];
+    let mut byte = 0;
     while byte < 128 {
         if let Some(value) = (byte as u8 as char).to_digit(16) {
             values[byte] = value as u8;
@@ -111,17 +120,24 @@ pub(crate) fn unescape(escaped: &str) -> String {
 
 /// Like [`unescape`]. What is UTF-8 stays so.
 pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
-    // Text only shrinks. Whole blocks are copied, and then only the part before an escape is passed.
-    let (mut out, mut rest, mut len) = (escaped.to_vec(), escaped, 0);
+    // Text only shrinks, so `out[..len]`, which is finished, never catches up with `rest`, which is unread.
+    let mut out = escaped.to_vec();
+    let mut len = 0;
+    let mut rest = escaped;
+    // Copies a whole block, but moves only past the part before an escape. For `ab\ncdef…` that is `ab`; the newline
+    // then overwrites the backslash, and the next round overwrites the rest.
     while let Some(block) = rest.first_chunk::<{ LEN + 6 }>()
         && let Some(room) = out.get_mut(len..).and_then(<[u8]>::first_chunk_mut::<{ LEN + 6 }>)
         && let Some(front) = block.first_chunk()
     {
         room[..LEN].copy_from_slice(front);
         let plain = first_of_two(front, |word| equal(word, b'\\'));
-        let (read, written) = if plain < LEN { undo(&rest[plain..], &mut room[plain..]) } else { (0, 0) };
-        (rest, len) = (&rest[plain + read..], len + plain + written);
+        let step =
+            if plain < LEN { undo(&rest[plain..], &mut room[plain..]) } else { Step { read: 0, written: 0 } };
+        rest = &rest[plain + step.read..];
+        len += plain + step.written;
     }
+    // The last bytes, which are less than a block.
     loop {
         let plain = find(rest, 0, |word| equal(word, b'\\')).unwrap_or(rest.len());
         crate::scan::word::copy(&mut out[len..len + plain], &rest[..plain]);
@@ -129,40 +145,47 @@ pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
             out.truncate(len + plain);
             return out;
         }
-        let (read, written) = undo(&rest[plain..], &mut out[len + plain..]);
-        (rest, len) = (&rest[plain + read..], len + plain + written);
+        let step = undo(&rest[plain..], &mut out[len + plain..]);
+        rest = &rest[plain + step.read..];
+        len += plain + step.written;
     }
 }
 
-/// Writes what the escape at the start of `bytes` stands for. Says how long each of the two is.
+/// The length of an escape, and that of the UTF-8 that it stands for.
+struct Step {
+    read: usize,
+    written: usize,
+}
+
+/// Writes what the escape at the start of `bytes` stands for.
 #[inline(always)]
 #[allow(clippy::redundant_guards, reason = "one comparison, where a pattern makes four")]
-fn undo(bytes: &[u8], room: &mut [u8]) -> (usize, usize) {
+fn undo(bytes: &[u8], room: &mut [u8]) -> Step {
     match bytes.first_chunk::<6>() {
         Some([_, middle @ .., digit @ b'0'..=b'9']) if middle == b"u000" => {
             room[0] = digit - b'0';
-            (6, 1)
+            Step { read: 6, written: 1 }
         }
         _ => {
             let (character, len) = read_character(bytes).unwrap_or(('\\', 1));
-            (len, character.encode_utf8(room).len())
+            Step { read: len, written: character.encode_utf8(room).len() }
         }
     }
 }
 
+/// The character that one escape stands for, or two that make a surrogate pair, and their length.
 #[inline(never)]
 fn read_character(bytes: &[u8]) -> Option<(char, usize)> {
     let (unit, len) = read_escape(bytes)?;
-    let pair = || {
-        let (low, low_len) = read_escape(&bytes[len..])?;
-        Some((char::decode_utf16([unit, low]).next()?.ok()?, len + low_len))
-    };
-    Some(
-        char::from_u32(unit.into())
-            .map(|one| (one, len))
-            .or_else(pair)
-            .unwrap_or((char::REPLACEMENT_CHARACTER, len)),
-    )
+    if let Some(character) = char::from_u32(unit.into()) {
+        return Some((character, len));
+    }
+    if let Some((low, low_len)) = read_escape(&bytes[len..])
+        && let Some(Ok(character)) = char::decode_utf16([unit, low]).next()
+    {
+        return Some((character, len + low_len));
+    }
+    Some((char::REPLACEMENT_CHARACTER, len))
 }
 
 impl Cursor<'_> {
@@ -195,10 +218,13 @@ impl Cursor<'_> {
     }
 }
 
+/// Writes the inside of a string, and says how long it is, whether or not it has fitted.
+///
 /// Takes the room and not the cursor, so that callers can keep theirs in registers.
 fn escape(room: &mut [u8], mut bytes: &[u8]) -> usize {
     let mut out = Cursor::new(room);
-    // Copies a whole word, and then moves only past the part that needs no escape.
+    // Copies a whole word, and then moves only past the part that needs no escape. Of `ab"cdefg` that is `ab`;
+    // the escape then overwrites the quote, and the next word is loaded from `c`.
     while let Some(word) = bytes.first_chunk::<8>()
         && let Some(room) = out.rest.first_chunk_mut::<16>()
     {
@@ -210,11 +236,18 @@ fn escape(room: &mut [u8], mut bytes: &[u8]) -> usize {
                 out.put_escape((word >> (8 * plain)) as u8);
                 bytes = &bytes[plain + 1..];
             }
-            None => (_, bytes) = (out.advance(8), &bytes[8..]),
+            None => {
+                out.advance(8);
+                bytes = &bytes[8..];
+            }
         }
     }
     for &byte in bytes {
-        _ = if special(byte.into()) & 0x80 == 0 { out.put(&[byte]) } else { out.put_escape(byte) };
+        if special(byte.into()) & 0x80 == 0 {
+            out.put(&[byte]);
+        } else {
+            out.put_escape(byte);
+        }
     }
     out.len()
 }

@@ -1,36 +1,39 @@
 //! Reading the inside of an object or a list.
+//!
+//! Every entry of a list or a map is counted against the memory budget before it is read.
 
 use alloc::borrow::Cow;
-use core::mem;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
 use super::Error;
 use super::budget::{FIRST_ENTRY_SLOTS, LATER_ENTRY_SLOTS};
-use super::de::Reader;
 use super::escape::next_delimiter;
 use super::key::Key;
-use super::scan::{Span, starts_plain_value};
+use super::reader::{Reader, Shape};
+use super::scan::{Item, Span, starts_plain_value};
 use crate::basics::lossy;
 use crate::scan::word::{load, starts_with};
 
+/// How far the items have been read. It only moves forward.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
-    List,
-    Map,
-    /// An object whose members have their room already.
-    Struct,
+enum Progress {
+    BeforeFirst,
+    AfterItem,
+    /// The closing bracket has been passed.
+    Closed,
 }
 
+/// One open object or list.
 pub(super) struct Items<'a, 'de> {
     reader: &'a mut Reader<'de>,
     /// False for one value that stands for a list of it.
     has_brackets: bool,
-    first: bool,
-    closed: bool,
+    progress: Progress,
     /// How many times its size the next entry is counted.
     slots: usize,
+    /// The latest key, for naming the member in an error.
     key: Span,
 }
 
@@ -43,31 +46,43 @@ enum KeyForm {
 }
 
 impl<'a, 'de> Items<'a, 'de> {
-    #[inline(always)]
+    #[inline]
     pub fn new(reader: &'a mut Reader<'de>, shape: Shape, has_brackets: bool) -> Self {
         let slots = if shape == Shape::Struct { 0 } else { FIRST_ENTRY_SLOTS };
-        Self { reader, has_brackets, first: true, closed: false, slots, key: Span::default() }
+        Self { reader, has_brackets, progress: Progress::BeforeFirst, slots, key: Span::default() }
     }
 
     /// Moves past the closing bracket, if the visitor has stopped before it.
     #[inline(always)]
     pub fn close(&mut self, shape: Shape) -> Result<(), Error> {
-        if self.closed {
+        if self.progress == Progress::Closed {
             return Ok(());
         }
         let has_more = if shape == Shape::List { self.advance_in_list()? } else { self.advance(b'}')? };
         if has_more { Err(self.reader.scanner.fault("no more items").into()) } else { Ok(()) }
     }
 
+    /// Moves to the next item, and says whether there is one.
     #[inline(always)]
     fn advance(&mut self, close: u8) -> Result<bool, Error> {
-        self.closed = self.closed || !self.reader.scanner.next_item(close, mem::take(&mut self.first))?;
-        Ok(!self.closed)
+        let item = match self.progress {
+            Progress::BeforeFirst => Item::First,
+            Progress::AfterItem => Item::Later,
+            Progress::Closed => return Ok(false),
+        };
+        let has_item = self.reader.scanner.next_item(close, item)?;
+        self.progress = if has_item { Progress::AfterItem } else { Progress::Closed };
+        Ok(has_item)
     }
 
     #[inline(always)]
     fn advance_in_list(&mut self) -> Result<bool, Error> {
-        if self.has_brackets { self.advance(b']') } else { Ok(mem::take(&mut self.first)) }
+        if self.has_brackets {
+            return self.advance(b']');
+        }
+        let has_item = self.progress == Progress::BeforeFirst;
+        self.progress = Progress::AfterItem;
+        Ok(has_item)
     }
 
     /// Counts a part of the next entry, of the type `T`.
@@ -106,14 +121,16 @@ impl<'a, 'de> Items<'a, 'de> {
         let text = self.reader.text;
         let at = self.reader.scanner.at;
         let start = match load(text.as_bytes(), at)? {
-            word if starts_with(word, b",\"") && !self.first => at + 2,
-            word if starts_with(word, b"\"") && self.first => at + 1,
+            word if starts_with(word, b",\"") && self.progress != Progress::BeforeFirst => at + 2,
+            word if starts_with(word, b"\"") && self.progress == Progress::BeforeFirst => at + 1,
             _ => return None,
         };
         let key = text.get(start..next_delimiter(text.as_bytes(), start)?)?;
         let end = start + key.len();
         let &[b'"', b':', value] = text.as_bytes().get(end..end + 3)? else { return None };
-        starts_plain_value(value).then_some(())?;
+        if !starts_plain_value(value) {
+            return None;
+        }
         self.pass_key(Span::plain(start..end), end + 2);
         Some(key)
     }
@@ -122,32 +139,44 @@ impl<'a, 'de> Items<'a, 'de> {
     #[inline(always)]
     fn bare_key(&mut self) -> Option<KeyForm> {
         let mut ahead = self.reader.scanner;
-        (self.first || ahead.eat_literal(b",")).then_some(())?;
+        if self.progress != Progress::BeforeFirst && !ahead.eat_literal(b",") {
+            return None;
+        }
         let start = ahead.at;
         let rest = ahead.input.get(start..)?;
         let digits = rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&digits| digits > 0)?;
         let &[b':', value] = rest[digits..].first_chunk()? else { return None };
-        starts_plain_value(value).then_some(())?;
+        if !starts_plain_value(value) {
+            return None;
+        }
         self.pass_key(Span::plain(start..start + digits), start + digits + 1);
         Some(KeyForm::Value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn pass_key(&mut self, key: Span, value_start: usize) {
         self.reader.scanner.at = value_start;
-        self.first = false;
+        self.progress = Progress::AfterItem;
         self.key = key;
     }
 
     #[inline(never)]
     fn unusual_key<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        match self.bare_key().map_or_else(|| self.any_key(), |form| Ok(Some(form)))? {
+        let form = match self.bare_key() {
+            Some(form) => Some(form),
+            None => self.any_key()?,
+        };
+        match form {
             None => Ok(None),
             Some(KeyForm::Name) => seed.deserialize(Key(self.key.text(self.reader.scanner.input))).map(Some),
             Some(KeyForm::Value) => {
-                let value = mem::replace(&mut self.reader.scanner.at, self.key.start);
+                // Go back to read the key as a value of its type, and then return to the member's value.
+                let value_start = self.reader.scanner.at;
+                self.reader.scanner.at = self.key.start;
                 let key = seed.deserialize(&mut *self.reader)?;
-                if mem::replace(&mut self.reader.scanner.at, value) != self.key.end {
+                let key_end = self.reader.scanner.at;
+                self.reader.scanner.at = value_start;
+                if key_end != self.key.end {
                     return Err(Error::new("a key is not of its type").at(self.key.start));
                 }
                 Ok(Some(key))
@@ -174,21 +203,20 @@ impl<'de> MapAccess<'de> for &mut Items<'_, 'de> {
 
     #[inline(always)]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        if self.closed {
+        if self.progress == Progress::Closed {
             Ok(None)
         } else if let Some(key) = self.usual_key() {
             self.count::<K::Value>()?;
             seed.deserialize(Key(Cow::Borrowed(key))).map(Some)
         } else if self.reader.scanner.eat_literal(b"}") {
-            self.closed = true;
+            self.progress = Progress::Closed;
             Ok(None)
         } else {
             self.count::<K::Value>()?;
             // Working on a copy lets the callers keep their items in registers.
             let mut copy = Items { reader: self.reader, ..**self };
             let key = copy.unusual_key(seed);
-            self.first = copy.first;
-            self.closed = copy.closed;
+            self.progress = copy.progress;
             self.key = copy.key;
             key
         }
@@ -218,23 +246,24 @@ impl<'de> SeqAccess<'de> for InOrder<'_, '_, 'de> {
 
     #[inline(always)]
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        let Items { reader, first, closed, .. } = &mut *self.items;
+        let Items { reader, progress, .. } = &mut *self.items;
         let Some(name) = self.names.split_off_first() else {
-            *closed = reader.scanner.eat_literal(b"}");
-            return if *closed {
-                Ok(None)
-            } else {
-                seed.deserialize(MapAccessDeserializer::new(&mut *self.items)).map(Some)
-            };
+            if reader.scanner.eat_literal(b"}") {
+                *progress = Progress::Closed;
+                return Ok(None);
+            }
+            return seed.deserialize(MapAccessDeserializer::new(&mut *self.items)).map(Some);
         };
         // The first member has the brace before it, and others a comma. A null is left for the last element.
-        let (start, before) = if *first { (reader.scanner.at - 1, b'{') } else { (reader.scanner.at, b',') };
+        let is_first = *progress == Progress::BeforeFirst;
+        let start = if is_first { reader.scanner.at - 1 } else { reader.scanner.at };
+        let before = if is_first { b'{' } else { b',' };
         match reader.scanner.input.get(start..start + name.len() + 5) {
             Some([mark, b'"', key @ .., b'"', b':', value])
                 if *mark == before && key == name.as_bytes() && starts_plain_value(*value) =>
             {
                 reader.scanner.at = start + name.len() + 4;
-                *first = false;
+                *progress = Progress::AfterItem;
                 UnlessBlank(reader).next_element_seed(seed).map_err(|error| error.within(name))
             }
             _ => Ok(None),

@@ -10,7 +10,7 @@
 //! | number, boolean | bare or quoted | bare; NaN and infinities as `null` |
 //! | `{"$ref":"$.list[0].member"}` | as the earlier value that it names | never |
 //!
-//! It also reads what Java only tolerates: comments, single quotes, keys without quotes, spare and missing commas,
+//! It also reads what Java only tolerates: comments, single quotes, keys without quotes, extra and missing commas,
 //! `1.0` for an integer, `1` for a boolean, a number for text, one value for a list, and bytes that are not UTF-8.
 //! The bodies of [`protocol`](crate::protocol) take other spellings of names too, numbers for the names of an enum,
 //! and `""` for an absent member that is no text. `spec/bodies.md` lists it all.
@@ -32,8 +32,10 @@ pub(crate) mod escape;
 pub(crate) mod hints;
 mod items;
 mod key;
+mod limits;
 mod merge;
 mod names;
+mod reader;
 mod reference;
 pub(crate) mod scalar;
 pub(crate) mod scan;
@@ -43,21 +45,7 @@ pub(crate) use budget::Budget;
 pub(crate) use de::read_on_budget;
 pub use de::{from_slice, from_slice_within};
 pub use error::Error;
+pub use limits::{MAX_DEPTH, MAX_EXPANSION, MAX_MEMORY_AHEAD, MAX_MEMORY_PER_BYTE};
 pub(crate) use merge::merge_pages;
 pub(crate) use names::{JavaEnum, spells_member};
 pub use ser::{to_vec, to_vec_standard};
-
-/// How deep objects and lists may nest.
-pub const MAX_DEPTH: usize = 64;
-
-/// How many bytes all the `$ref`s of one text may stand for.
-pub const MAX_EXPANSION: usize = 16 << 20;
-
-/// How many bytes of memory the entries of lists and maps may take for each byte of text that has been read.
-///
-/// An entry counts as twice its size, and the first of its collection as eleven times, which is a B-tree's node.
-/// The text of long strings comes on top.
-pub const MAX_MEMORY_PER_BYTE: usize = 16;
-
-/// How many bytes they may take beyond [`MAX_MEMORY_PER_BYTE`].
-pub const MAX_MEMORY_AHEAD: usize = 32 << 20;

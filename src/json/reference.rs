@@ -1,14 +1,17 @@
 //! `{"$ref":"$.member[0]"}`: fastjson's way to write an object that it has written before.
+//!
+//! A reference may name only a value that ends before it, so a chain of them cannot loop.
 
 use alloc::collections::BTreeMap;
 use alloc::collections::btree_map::Entry;
 use alloc::string::{String, ToString};
 use core::ops::Range;
 
-use super::scan::Scanner;
+use super::scan::{Item, Scanner};
 use super::{Error, MAX_EXPANSION};
 use crate::basics::excerpt;
 
+/// Where the objects and lists in a container are, by member name or by index.
 type Children = BTreeMap<String, Range<usize>>;
 
 /// About the memory that an entry of [`Children`] takes.
@@ -20,6 +23,7 @@ pub(super) struct References {
     root: usize,
     /// The objects and lists that paths have gone through, by position. Each is scanned once.
     containers: BTreeMap<usize, Children>,
+    /// The bytes counted against [`MAX_EXPANSION`] so far.
     expanded: usize,
 }
 
@@ -38,7 +42,8 @@ impl References {
     }
 
     fn follow_one(&mut self, scanner: &mut Scanner<'_>) -> Result<Option<usize>, Error> {
-        let (here, mut ahead) = (scanner.at, *scanner);
+        let here = scanner.at;
+        let mut ahead = *scanner;
         let Some(path) = read_path(&mut ahead) else { return Ok(None) };
         let target =
             self.find(scanner.input, &path)?.filter(|target| target.end <= here).ok_or_else(|| {
@@ -78,19 +83,27 @@ fn eat_reference_start(scanner: &mut Scanner<'_>) -> bool {
 
 /// Any other object with a `$ref` member is plain data.
 fn read_path(scanner: &mut Scanner<'_>) -> Option<String> {
-    let path = eat_reference_start(scanner).then(|| scanner.string())?.ok()?.text(scanner.input);
+    if !eat_reference_start(scanner) {
+        return None;
+    }
+    let path = scanner.string().ok()?.text(scanner.input);
     let is_path = path.starts_with("$.") || path.starts_with("$[") || ["$", "@", ".."].contains(&&*path);
-    (is_path && scanner.next_item(b'}', false).is_ok_and(|has_more| !has_more)).then(|| path.into())
+    if !is_path {
+        return None;
+    }
+    let has_more_members = scanner.next_item(b'}', Item::Later).ok()?;
+    if has_more_members { None } else { Some(path.into()) }
 }
 
 /// Takes `[index]` or `.name` off the front. In a name, a backslash protects the next character.
 fn next_step(path: &mut &str) -> Option<String> {
     if let Some(rest) = path.strip_prefix('[') {
-        let index;
-        (index, *path) = rest.split_once(']')?;
+        let (index, rest) = rest.split_once(']')?;
+        *path = rest;
         return Some(index.into());
     }
-    let (mut characters, mut name) = (path.strip_prefix('.')?.chars(), String::new());
+    let mut characters = path.strip_prefix('.')?.chars();
+    let mut name = String::new();
     loop {
         *path = characters.as_str();
         match characters.next() {
@@ -103,25 +116,31 @@ fn next_step(path: &mut &str) -> Option<String> {
 
 /// The objects and lists in the one at `at`; nothing else is ever shared. The index counts against the limit.
 fn children(text: &[u8], at: usize, expanded: &mut usize) -> Result<Children, Error> {
-    let (mut scanner, mut children, mut index) = (Scanner { input: text, at }, Children::new(), 0usize);
-    let is_object = scanner.eat(b'{');
-    if is_object || scanner.eat(b'[') {
-        while scanner.next_item(if is_object { b'}' } else { b']' }, index == 0)? {
-            let key = is_object.then(|| scanner.key(0)).transpose()?;
-            if is_object {
-                scanner.expect(b':', "a colon")?;
-            }
-            let (is_container, start) = (matches!(scanner.peek(), Some(b'{' | b'[')), scanner.at);
-            scanner.skip(0)?;
-            if is_container {
-                charge(expanded, ENTRY_COST, start)?;
-                children.insert(
-                    key.map_or_else(|| index.to_string(), |key| key.text(text).into()),
-                    start..scanner.at,
-                );
-            }
-            index += 1;
+    let mut scanner = Scanner { input: text, at };
+    let mut children = Children::new();
+    let close = if scanner.eat(b'{') {
+        b'}'
+    } else if scanner.eat(b'[') {
+        b']'
+    } else {
+        return Ok(children);
+    };
+    let mut item = Item::First;
+    let mut index = 0usize;
+    while scanner.next_item(close, item)? {
+        item = Item::Later;
+        let mut key = None;
+        if close == b'}' {
+            key = Some(scanner.key(0)?);
+            scanner.expect(b':', "a colon")?;
         }
+        let value = scanner.bare_value(0)?;
+        if matches!(text[value.start], b'{' | b'[') {
+            charge(expanded, ENTRY_COST, value.start)?;
+            let step = key.map_or_else(|| index.to_string(), |key| key.text(text).into());
+            children.insert(step, value.range());
+        }
+        index += 1;
     }
     Ok(children)
 }

@@ -118,16 +118,18 @@ impl fmt::Display for Decimal<'_> {
             f.write_str("-")?;
         }
         let before_point = digits.len() as i64 - self.scale();
-        let point = match before_point {
-            _ if self.scale() == 0 => return f.write_str(&digits),
-            1.. if self.scale() > 0 => before_point as usize,
-            -5..=0 => return write!(f, "0.{}{digits}", "0".repeat(-before_point as usize)),
+        match before_point {
+            _ if self.scale() == 0 => f.write_str(&digits),
+            1.. if self.scale() > 0 => {
+                let (whole, fraction) = digits.split_at(before_point as usize);
+                write!(f, "{whole}.{fraction}")
+            }
+            -5..=0 => write!(f, "0.{}{digits}", "0".repeat(-before_point as usize)),
             _ => {
                 let (first, rest) = digits.split_at(1);
                 let point = if rest.is_empty() { "" } else { "." };
-                return write!(f, "{first}{point}{rest}E{:+}", before_point - 1);
+                write!(f, "{first}{point}{rest}E{:+}", before_point - 1)
             }
-        };
-        write!(f, "{}.{}", &digits[..point], &digits[point..])
+        }
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! What Java writes is read inline. All else that it reads is left to calls, which take the scanner by value and
 //! give a position back, so that their callers can keep theirs in registers.
+//!
+//! A *shortcut*, here and in the files that use the scanner, takes only the form that Java writes. When it gives up it has
+//! moved nothing, and the general reader starts from the same byte. To `eat` is to move past a token if it is next.
 
 use alloc::borrow::Cow;
-use core::mem;
 use core::ops::Range;
 
 use super::MAX_DEPTH;
@@ -53,7 +55,7 @@ pub(super) const TOO_DEEP: &str = "no more than 64 levels of nesting";
 const NULLS: [&[u8]; 4] = [b"null", b"NULL", b"NaN", b"undefined"];
 
 /// Whether a value that starts with this byte starts right there, and is no null.
-#[inline(always)]
+#[inline]
 pub(super) fn starts_plain_value(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
         let mut table = [false; 256];
@@ -67,15 +69,26 @@ pub(super) fn starts_plain_value(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
+/// Which item of an object or a list is next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Item {
+    /// The one after the opening bracket.
+    First,
+    /// One that Java writes a comma before.
+    Later,
+}
+
+/// A position in a text. To look ahead, work on a copy.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     pub input: &'a [u8],
+    /// The next byte to read. Never beyond the end of `input`.
     pub at: usize,
 }
 
 /// Between values.
 impl Scanner<'_> {
-    #[inline(always)]
+    #[inline]
     pub fn fault(&self, expected: &'static str) -> Fault {
         Fault { expected, at: self.at }
     }
@@ -103,7 +116,7 @@ impl Scanner<'_> {
     /// Moves past `literal` if it starts right here.
     #[inline(always)]
     pub fn eat_literal(&mut self, literal: &[u8]) -> bool {
-        // Up to 32 bytes are compared without a call.
+        // The compiler compares up to 32 constant bytes without a call, so a longer literal is compared in two parts.
         let (front, back) = literal.split_at(literal.len().min(32));
         let here = self.input.get(self.at..self.at + literal.len());
         let found = here.is_some_and(|here| here.starts_with(front) && here.ends_with(back));
@@ -150,15 +163,15 @@ impl Scanner<'_> {
         if self.at == self.input.len() { Ok(()) } else { Err(self.fault("nothing after the value")) }
     }
 
-    /// Moves to the next item of an object or list, or past `close` if there is none.
+    /// Moves to the next item of an object or list, and says whether there is one. If not, it moves past `close`.
     #[inline(always)]
-    pub fn next_item(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
+    pub fn next_item(&mut self, close: u8, item: Item) -> Result<bool, Fault> {
         match self.input.get(self.at..) {
             Some([byte, ..]) if *byte == close => {
                 self.at += 1;
                 return Ok(false);
             }
-            Some([b'"' | b'{', ..]) if first => return Ok(true),
+            Some([b'"' | b'{', ..]) if item == Item::First => return Ok(true),
             Some([b',', b'"' | b'{', ..]) => {
                 self.at += 1;
                 return Ok(true);
@@ -168,7 +181,7 @@ impl Scanner<'_> {
         Ok(!self.eat_literal(&[close]))
     }
 
-    /// Where the next item or `close` is. fastjson 1 takes spare commas, and fastjson2 does without any.
+    /// Where the next item or `close` is. fastjson 1 takes extra commas, and fastjson2 does without any.
     #[inline(never)]
     pub fn start_of_item(mut self, close: u8) -> Result<usize, Fault> {
         while self.eat(b',') {}
@@ -245,10 +258,14 @@ impl<'a> Scanner<'a> {
     /// such a list for a number, a boolean or a map.
     pub fn enter_list_of_one(&mut self) -> Option<usize> {
         let mut ahead = *self;
-        ahead.eat(b'[').then_some(())?;
+        if !ahead.eat(b'[') {
+            return None;
+        }
         let item = ahead;
         ahead.skip(1).ok()?;
-        ahead.eat(b']').then_some(())?;
+        if !ahead.eat(b']') {
+            return None;
+        }
         *self = item;
         Some(ahead.at)
     }
@@ -326,7 +343,7 @@ impl<'a> Scanner<'a> {
         if self.at_name() { self.name() } else { self.bare_value(depth) }
     }
 
-    /// Reads a value that is no string, and lies `depth` levels down.
+    /// Reads a value that lies `depth` levels down, as it is written: a string would keep its quotes.
     pub fn bare_value(&mut self, depth: usize) -> Result<Span, Fault> {
         self.peek();
         let start = self.at;
@@ -374,17 +391,19 @@ impl<'a> Scanner<'a> {
                 Some(value)
             }
             _ => {
-                let value;
-                (value, self.at) = self.unusual_integer();
+                let (value, end) = self.unusual_integer();
+                self.at = end;
                 value
             }
         };
         value.and_then(|value| T::try_from(value).ok()).ok_or(Fault { expected, at: start })
     }
 
+    /// The integer, if the next value is one, and where that value ends.
     #[inline(never)]
     fn unusual_integer(mut self) -> (Option<i64>, usize) {
-        (self.scalar().ok().and_then(|text| scalar::integer(&text)), self.at)
+        let value = self.scalar().ok().and_then(|text| scalar::integer(&text));
+        (value, self.at)
     }
 
     /// Checks and passes one value, which lies `depth` levels down.
@@ -397,7 +416,8 @@ impl<'a> Scanner<'a> {
     fn end_of_value(mut self, depth: usize) -> Result<usize, Fault> {
         let too_deep = self.fault(TOO_DEEP);
         let close = if self.at_string() {
-            return self.string().map(|_| self.at);
+            self.string()?;
+            return Ok(self.at);
         } else if self.eat(b'{') {
             b'}'
         } else if self.eat_list_start() {
@@ -408,8 +428,9 @@ impl<'a> Scanner<'a> {
         if depth >= MAX_DEPTH {
             return Err(too_deep);
         }
-        let mut first = true;
-        while self.next_item(close, mem::take(&mut first))? {
+        let mut item = Item::First;
+        while self.next_item(close, item)? {
+            item = Item::Later;
             if close == b'}' {
                 self.key(depth + 1)?;
                 self.expect(b':', "a colon")?;

@@ -1,7 +1,10 @@
-//! Writing the dialect.
+//! Writing the dialect, in one pass.
+//!
+//! serde shows a value only by writing it. So a member is written first, and taken back if its value was null.
 
 use alloc::format;
 use alloc::vec::Vec;
+use core::num::NonZeroUsize;
 
 use serde::ser::{self, Serialize};
 
@@ -16,7 +19,7 @@ use crate::scan::cursor::Cursor;
 ///
 /// Only if the value's `Serialize` fails.
 pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
-    write(value, false)
+    write(value, Integers::Bare)
 }
 
 /// Like [`to_vec`], but quotes integer keys and integers beyond 2^53, so that any JSON parser can read the text.
@@ -27,22 +30,31 @@ pub fn to_vec<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
 ///
 /// Only if the value's `Serialize` fails.
 pub fn to_vec_standard<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
-    write(value, true)
+    write(value, Integers::Standard)
 }
 
-fn write<T: Serialize + ?Sized>(value: &T, standard: bool) -> Result<Vec<u8>, Error> {
-    let mut writer = Writer { out: Vec::with_capacity(256), standard, key_start: None, null_end: 0 };
+fn write<T: Serialize + ?Sized>(value: &T, integers: Integers) -> Result<Vec<u8>, Error> {
+    let mut writer = Writer { out: Vec::with_capacity(256), integers, key_start: None, null_end: None };
     value.serialize(&mut writer)?;
     Ok(writer.out)
 }
 
+/// How integers are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Integers {
+    /// Never in quotes, as fastjson does.
+    Bare,
+    /// In quotes as keys, and where a double cannot hold them.
+    Standard,
+}
+
 struct Writer {
     out: Vec<u8>,
-    standard: bool,
+    integers: Integers,
     /// Where the latest map key starts. What is written right there is the key itself, and not a part of it.
     key_start: Option<usize>,
     /// Where the latest `null` ends, so that a member that turns out to be one can be taken back.
-    null_end: usize,
+    null_end: Option<NonZeroUsize>,
 }
 
 impl Writer {
@@ -51,14 +63,15 @@ impl Writer {
         self.out.extend_from_slice(bytes);
     }
 
-    #[inline(always)]
+    #[inline]
     fn at_key(&self) -> bool {
         self.key_start == Some(self.out.len())
     }
 
+    /// Writes a number or a boolean, in quotes only if it is a key in standard JSON.
     #[inline(always)]
-    fn bare(&mut self, text: &str, exact_as_double: bool) -> Result<(), Error> {
-        if self.standard && (self.at_key() || !exact_as_double) {
+    fn bare(&mut self, text: &str) -> Result<(), Error> {
+        if self.integers == Integers::Standard && self.at_key() {
             return ser::Serializer::serialize_str(self, text);
         }
         self.put(text.as_bytes());
@@ -69,7 +82,8 @@ impl Writer {
     fn string(&mut self, text: &str, is_key: bool) {
         if is_key && text == "$ref" {
             // Spelt so, it is data and no reference.
-            return self.put(br#""\u0024ref""#);
+            self.put(br#""\u0024ref""#);
+            return;
         }
         self.put(b"\"");
         if is_plain(text) {
@@ -87,7 +101,9 @@ impl Writer {
             if is_key { out.put_key(text).len() } else { out.put_escaped(text).len() }
         };
         let at = self.out.len();
-        self.out.resize(at + write(&mut []), 0);
+        // Without room, a cursor only counts.
+        let len = write(&mut []);
+        self.out.resize(at + len, 0);
         write(&mut self.out[at..]);
     }
 
@@ -138,15 +154,18 @@ macro_rules! numbers {
     ($($integer_method:ident($integer:ty))*; $($float_method:ident($float:ty))*) => {
         $(#[inline]
         fn $integer_method(self, value: $integer) -> Result<(), Error> {
-            let exact = i64::try_from(value).is_ok_and(|value| value.unsigned_abs() < 1 << 53);
+            let fits_double = i64::try_from(value).is_ok_and(|value| value.unsigned_abs() < 1 << 53);
             match i64::try_from(value) {
-                Ok(digit @ 0..10) if !self.standard => Ok(self.put(&[b'0' + digit as u8])),
-                _ => self.bare(itoa::Buffer::new().format(value), exact),
+                Ok(digit @ 0..10) if self.integers == Integers::Bare => Ok(self.put(&[b'0' + digit as u8])),
+                _ if self.integers == Integers::Standard && !fits_double => {
+                    self.serialize_str(itoa::Buffer::new().format(value))
+                }
+                _ => self.bare(itoa::Buffer::new().format(value)),
             }
         })*
 
         $(fn $float_method(self, value: $float) -> Result<(), Error> {
-            if value.is_finite() { self.bare(&format!("{value:?}"), true) } else { self.serialize_unit() }
+            if value.is_finite() { self.bare(&format!("{value:?}")) } else { self.serialize_unit() }
         })*
     };
 }
@@ -170,7 +189,7 @@ impl<'a> ser::Serializer for &'a mut Writer {
 
     #[inline]
     fn serialize_bool(self, value: bool) -> Result<(), Error> {
-        if value { self.bare("true", true) } else { self.bare("false", true) }
+        if value { self.bare("true") } else { self.bare("false") }
     }
 
     fn serialize_char(self, value: char) -> Result<(), Error> {
@@ -200,7 +219,7 @@ impl<'a> ser::Serializer for &'a mut Writer {
     #[inline]
     fn serialize_unit(self) -> Result<(), Error> {
         self.put(b"null");
-        self.null_end = self.out.len();
+        self.null_end = NonZeroUsize::new(self.out.len());
         Ok(())
     }
 
@@ -272,6 +291,7 @@ impl<'a> ser::Serializer for &'a mut Writer {
 /// The inside of an object or a list. Each item ends with a comma, and closing takes the last one back.
 struct Items<'a> {
     writer: &'a mut Writer,
+    /// Where the key of the current member starts, for taking the member back.
     member_start: usize,
     close: &'static [u8],
 }
@@ -288,9 +308,11 @@ impl Items<'_> {
     fn member_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
         let writer = &mut *self.writer;
         value.serialize(&mut *writer)?;
-        if writer.null_end == writer.out.len() {
+        if writer.null_end.map_or(0, NonZeroUsize::get) == writer.out.len() {
             writer.out.truncate(self.member_start);
-            (writer.null_end, writer.key_start) = (0, None);
+            // Both may lie in what has been taken back.
+            writer.null_end = None;
+            writer.key_start = None;
         } else {
             writer.put(b",");
         }

@@ -1,19 +1,15 @@
-//! The JSON header:
+//! Checking and indexing the JSON header:
 //! `{"code":10,"extFields":{"a":"1"},"flag":0,"language":"JAVA","opaque":2,"remark":"x","version":479}`.
 
-use core::mem;
+use core::num::NonZeroU32;
 
-use bytes::BytesMut;
-
-use super::fields::{Field, Note, Notes, REACH};
+use super::index::{Entry, Field, FieldIndex, MAX_INDEXED_LEN, Parts};
 use super::value::Place;
-use super::view::Parts;
-use super::{EncodeError, Encoding, Envelope, FieldWriter, Fields, PREFIX_LEN};
+use super::wire::PREFIX_LEN;
 use crate::json::bare::is_own_text;
-use crate::json::escape::{find_closing_quote, is_plain, next_delimiter};
-use crate::json::scan::{Fault, Scanner, Span};
+use crate::json::escape::{find_closing_quote, next_delimiter};
+use crate::json::scan::{Fault, Item, Scanner, Span};
 use crate::json::spells_member;
-use crate::scan::cursor::Cursor;
 use crate::scan::word::{load, starts_with};
 
 /// The members that mean something.
@@ -60,15 +56,16 @@ fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<()
 #[inline(never)]
 fn read_other_members(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usize, Fault> {
     let mut has_other_spellings = false;
-    while scanner.next_item(b'}', false)? {
+    while scanner.next_item(b'}', Item::Later)? {
         let name = read_name(&mut scanner)?.text(scanner.input);
-        if !read_member(&name, &mut scanner, parts)? {
-            has_other_spellings |= name != "serializeTypeCurrentRPC" && member_spelt(&name).is_some();
+        let is_exact = read_member(&name, &mut scanner, parts)?;
+        if !is_exact && name != "serializeTypeCurrentRPC" && member_spelt(&name).is_some() {
+            has_other_spellings = true;
         }
     }
     if has_other_spellings {
         read_other_spellings(scanner.input, parts)?;
-        parts.opaque_text = Place::default();
+        parts.opaque_text = Place::ABSENT;
     }
     Ok(scanner.at)
 }
@@ -84,7 +81,10 @@ fn read_member(name: &str, scanner: &mut Scanner<'_>, parts: &mut Parts) -> Resu
         "opaque" => read_opaque(scanner, parts)?,
         "remark" => parts.remark = read_text(scanner)?.unwrap_or_default().into(),
         "version" => parts.version = read_number(scanner)?,
-        _ => return scanner.skip(1).map(|()| false),
+        _ => {
+            scanner.skip(1)?;
+            return Ok(false);
+        }
     }
     Ok(true)
 }
@@ -116,12 +116,13 @@ fn read_other_spellings(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
 }
 
 /// Shows `visit` each member's name and its whole value, and says where the closing brace is.
-fn walk_members(head: &[u8], mut visit: impl FnMut(&str, Span)) -> Result<usize, Fault> {
+pub(super) fn walk_members(head: &[u8], mut visit: impl FnMut(&str, Span)) -> Result<usize, Fault> {
     let mut scanner = Scanner { input: head, at: PREFIX_LEN };
     scanner.begin();
     scanner.expect(b'{', "an object")?;
-    let mut first = true;
-    while scanner.next_item(b'}', mem::take(&mut first))? {
+    let mut item = Item::First;
+    while scanner.next_item(b'}', item)? {
+        item = Item::Later;
         let name = read_name(&mut scanner)?.text(head);
         visit(&name, scanner.bare_value(0)?);
     }
@@ -136,6 +137,7 @@ fn read_name(scanner: &mut Scanner<'_>) -> Result<Span, Fault> {
     Ok(name)
 }
 
+/// Reads an integer. As in Java, null and `""` are 0.
 #[inline(always)]
 fn read_number(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
     if scanner.input.get(scanner.at).is_some_and(|byte| !byte.is_ascii_digit())
@@ -149,7 +151,7 @@ fn read_number(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
 
 #[inline(never)]
 fn end_of_blank(mut scanner: Scanner<'_>) -> Option<usize> {
-    scanner.eat_blank().then_some(scanner.at)
+    if scanner.eat_blank() { Some(scanner.at) } else { None }
 }
 
 /// Reads any value as text, unless it is null.
@@ -187,67 +189,84 @@ fn read_opaque(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault
 #[inline(always)]
 fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
     let mut ahead = *scanner;
-    let code = (!ahead.at_string()).then(|| ahead.integer("a language").ok()).flatten();
-    let name = read_text(scanner)?.filter(|_| code.is_none());
-    (parts.language_code, parts.language_name) = (code.unwrap_or(0), name.unwrap_or_default().into());
+    let code = if ahead.at_string() { None } else { ahead.integer("a language").ok() };
+    let name = read_text(scanner)?;
+    parts.language_code = code.unwrap_or(0);
+    parts.language_name = if code.is_some() { Place::ABSENT } else { name.unwrap_or_default().into() };
     Ok(())
 }
 
 #[inline(always)]
 fn read_fields(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
-    parts.notes.fill(0, || None);
+    // Of a repeated `extFields` the last counts.
+    parts.index.clear();
     if !scanner.eat_literal(b"{") {
-        scanner.at = read_unusual_fields(*scanner, &mut parts.notes)?;
+        scanner.at = read_unusual_fields(*scanner, &mut parts.index)?;
     } else if !scanner.eat_literal(b"}") {
-        scanner.at = note_fields(*scanner, &mut parts.notes)?;
+        scanner.at = index_fields(*scanner, &mut parts.index)?;
     }
     Ok(())
 }
 
 /// Checks fields that do not start with their brace, and says where they end.
 #[inline(never)]
-fn read_unusual_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
+fn read_unusual_fields(mut scanner: Scanner<'_>, index: &mut FieldIndex) -> Result<usize, Fault> {
     if scanner.eat_blank() {
         return Ok(scanner.at);
     }
     let end_of_list = scanner.enter_list_of_one();
     scanner.expect(b'{', "an object of fields")?;
-    let end = note_fields(scanner, notes)?;
+    let end = index_fields(scanner, index)?;
     Ok(end_of_list.unwrap_or(end))
 }
 
-/// Checks the fields after an opening brace, and says where their object ends.
+/// Checks and indexes the fields after an opening brace, and says where their object ends.
 #[inline(never)]
-fn note_fields(mut scanner: Scanner<'_>, notes: &mut Notes) -> Result<usize, Fault> {
-    let head = &scanner.input[..scanner.input.len().min(REACH)];
-    let (mut at, mut before) = (scanner.at as u32 as usize - 1, b'{');
+fn index_fields(mut scanner: Scanner<'_>, index: &mut FieldIndex) -> Result<usize, Fault> {
+    let head = &scanner.input[..scanner.input.len().min(MAX_INDEXED_LEN)];
+    // Where the byte before the next field is. Through `u32`, the compiler knows that the sums below cannot overflow.
+    let mut at = scanner.at as u32 as usize - 1;
+    let mut before = b'{';
     // Takes `,"key":"value"` without spaces.
-    let count = notes.fill(scanner.at, || {
+    let count = index.fill(scanner.at, || {
         let front = load(head, at).filter(|&word| word as u16 == u16::from_le_bytes([before, b'"']))?;
-        // The keys of the most common request have one letter.
+        // The keys of the most common request have one letter, and then one word has all up to the value:
+        // in `,"a":"pr`, byte 2 is the key, bytes 3 to 5 are `":"`, and the value starts at 6.
         let start = if (front >> 16) as u8 >= b'a' && starts_with(front >> 24, b"\":\"") {
             at + 6
         } else {
             let key_end = next_delimiter(head, at + 2)?;
-            starts_with(load(head, key_end)?, b"\":\"").then_some(key_end + 3)?
+            if !starts_with(load(head, key_end)?, b"\":\"") {
+                return None;
+            }
+            key_end + 3
         };
         let mut end = next_delimiter(head, start)?;
-        let mut note = Note(start as u16, end as i16);
+        let mut entry = Entry { start: start as u16, end: end as i16 };
         if head[end] != b'"' {
             end = find_closing_quote(head, end)?;
-            note.1 = !(end as i16);
+            entry.end = !(end as i16);
         }
-        (at, before) = (end + 1, b',');
-        Some(note)
+        at = end + 1;
+        before = b',';
+        Some(entry)
     });
     if count > 0 {
         scanner.at = at;
     }
-    if scanner.next_item(b'}', false)? { notes.check_rest(scanner, Encoding::Json) } else { Ok(scanner.at) }
+    if scanner.next_item(b'}', Item::Later)? { check_unindexed(scanner, index) } else { Ok(scanner.at) }
 }
 
-/// Reads a field, and says whether another follows. If none does, it moves past the closing brace.
-pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fault> {
+/// Checks the one or more fields that the index has not taken, and says where their object ends.
+#[inline(never)]
+fn check_unindexed(mut scanner: Scanner<'_>, index: &mut FieldIndex) -> Result<usize, Fault> {
+    index.unindexed = NonZeroU32::new(scanner.at as u32);
+    while !read_field(&mut scanner)?.is_last {}
+    Ok(scanner.at)
+}
+
+/// Reads a field in any form. After the last, it moves past the closing brace.
+pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<Field, Fault> {
     let key = scanner.name()?;
     let value = if scanner.eat_literal(b":\"") {
         Some(scanner.rest_of_string()?)
@@ -255,110 +274,6 @@ pub(super) fn read_field(scanner: &mut Scanner<'_>) -> Result<(Field, bool), Fau
         scanner.expect(b':', "a colon")?;
         read_any_text(scanner)?
     };
-    Ok((Field { key, value }, scanner.next_item(b'}', false)?))
-}
-
-#[inline(never)]
-pub(super) fn write(
-    envelope: &Envelope<'_>,
-    fields: Fields<'_>,
-    room: &mut [u8],
-) -> Result<usize, EncodeError> {
-    let mut out = Cursor::new(room);
-    let unfit = || EncodeError::Unfit { what: "a language without a name", encoding: Encoding::Json };
-    let language = envelope.format.language.name().ok_or_else(unfit)?;
-    out.put(br#"{"code":"#).put_integer(envelope.code.into()).put(br#","extFields":"#);
-    let len = envelope.write_fields(fields, out.rest).unwrap_or_default();
-    // The brace takes the place of the first field's comma.
-    Cursor::new(out.advance(len.max(1)).unwrap_or_default()).put(b"{");
-    out.put(br#"},"flag":"#).put_integer(envelope.flags.0.into());
-    out.put(br#","language":""#)
-        .put_escaped(language)
-        .put(br#"","opaque":"#)
-        .put_integer(envelope.opaque.into());
-    if !envelope.remark.is_empty() {
-        out.put(br#","remark":""#).put_escaped(&envelope.remark).put(b"\"");
-    }
-    out.put(br#","serializeTypeCurrentRPC":"JSON","version":"#).put_integer(envelope.format.version.0.into());
-    Ok(out.put(b"}").len())
-}
-
-pub(super) struct Writer<'a>(Cursor<'a>);
-
-impl<'a> Writer<'a> {
-    /// Says how long the fields are. Each has a comma in front.
-    #[inline(always)]
-    pub fn run(room: &'a mut [u8], write: impl FnOnce(&mut Self)) -> Option<usize> {
-        let mut writer = Self(Cursor::new(room));
-        write(&mut writer);
-        Some(writer.0.len())
-    }
-
-    /// Writes a field that needs no escapes. Taking the room for all five parts at once spares four checks.
-    #[inline(always)]
-    fn plain(&mut self, key: &str, value: &[u8]) {
-        if let Some(buffer) = self.0.advance(key.len() + value.len() + 6) {
-            Cursor::new(buffer).put(b",\"").put(key.as_bytes()).put(b"\":\"").put(value).put(b"\"");
-        }
-    }
-}
-
-impl FieldWriter for Writer<'_> {
-    #[inline(always)]
-    fn text(&mut self, key: &str, value: &str) {
-        if is_plain(key) && is_plain(value) {
-            self.plain(key, value.as_bytes());
-        } else {
-            self.0.put(b",\"").put_key(key).put(b"\":\"").put_with_escapes(value).put(b"\"");
-        }
-    }
-
-    #[inline(always)]
-    fn integer(&mut self, key: &str, value: i64) {
-        match value {
-            0..10 if is_plain(key) => self.plain(key, &[b'0' + value as u8]),
-            _ => _ = self.0.put(b",\"").put_key(key).put(b"\":\"").put_integer(value).put(b"\""),
-        }
-    }
-}
-
-/// Appends the header in `head` with another opaque. `old` is where it is, if that is known.
-pub(super) fn replace_opaque(head: &[u8], old: Place, opaque: i32, out: &mut BytesMut) {
-    let mut digits = itoa::Buffer::new();
-    let digits = digits.format(opaque).as_bytes();
-    if old.is_none() {
-        return replace_every_opaque(head, digits, out);
-    }
-    out.extend_from_slice(&head[PREFIX_LEN..old.span().start]);
-    out.extend_from_slice(digits);
-    out.extend_from_slice(&head[old.span().end..]);
-}
-
-/// Releases differ on which of several spellings counts, so all are replaced. If there is none, one is added.
-#[cold]
-fn replace_every_opaque(head: &[u8], digits: &[u8], out: &mut BytesMut) {
-    let mut copied = PREFIX_LEN;
-    let mut last_value_end = None;
-    let walked = walk_members(head, |name, value| {
-        if spells_member(name, "opaque") {
-            out.extend_from_slice(&head[copied..value.start]);
-            out.extend_from_slice(digits);
-            copied = value.end;
-        }
-        last_value_end = Some(value.end);
-    });
-    debug_assert!(walked.is_ok(), "the decoder has checked the header");
-    if let Ok(brace) = walked
-        && copied == PREFIX_LEN
-    {
-        copied = brace;
-        out.extend_from_slice(&head[PREFIX_LEN..brace]);
-        // 5.5.0 takes one comma after the last member, but not two.
-        if last_value_end.is_some_and(|at| !Scanner { input: head, at }.eat(b',')) {
-            out.extend_from_slice(b",");
-        }
-        out.extend_from_slice(br#""opaque":"#);
-        out.extend_from_slice(digits);
-    }
-    out.extend_from_slice(&head[copied..]);
+    let is_last = !scanner.next_item(b'}', Item::Later)?;
+    Ok(Field { key, value, is_last })
 }
