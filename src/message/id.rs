@@ -16,15 +16,16 @@ use crate::serial::serde_text;
 /// use rocketmq_wire::message::OffsetId;
 ///
 /// let id: OffsetId = "C000020100002A9F0000000000000400".parse()?;
-/// assert_eq!((id.host.to_string().as_str(), id.offset), ("192.0.2.1:10911", 1024));
+/// assert_eq!(id.host.to_string(), "192.0.2.1:10911");
+/// assert_eq!(id.offset, 1024);
 /// # Ok::<(), rocketmq_wire::message::OffsetIdError>(())
 /// ```
 #[doc(alias = "MessageId", alias = "offsetMsgId", alias = "createMessageId", alias = "decodeMessageId")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OffsetId {
-    /// The broker.
+    /// The broker to fetch the message from.
     pub host: SocketAddr,
-    /// The position in its log.
+    /// Where the record starts in that broker's commit log, in bytes.
     pub offset: i64,
 }
 
@@ -38,23 +39,28 @@ impl FromStr for OffsetId {
     type Err = OffsetIdError;
 
     fn from_str(text: &str) -> Result<Self, OffsetIdError> {
-        let parse = || {
-            let digit = |byte: u8| char::from(byte).to_digit(16);
-            let pairs = matches!(text.len(), 32 | 56).then(|| text.as_bytes().chunks(2))?;
-            let bytes: Vec<u8> = pairs
-                .map(|pair| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8))
-                .collect::<Option<_>>()?;
-            let (host, offset) = bytes.split_last_chunk()?;
-            let (ip, port) = host.split_last_chunk()?;
-            let ip = <[u8; 4]>::try_from(ip)
-                .map(IpAddr::from)
-                .or(<[u8; 16]>::try_from(ip).map(IpAddr::from))
-                .ok()?;
-            let host = SocketAddr::new(ip, i32::from_be_bytes(*port).try_into().ok()?);
-            Some(Self { host, offset: i64::from_be_bytes(*offset) })
-        };
-        parse().ok_or_else(|| OffsetIdError { text: excerpt(text) })
+        parse_offset_id(text).ok_or_else(|| OffsetIdError { text: excerpt(text) })
     }
+}
+
+/// Reads the hexadecimal of `4 or 16 bytes of address | i32 port | i64 offset`.
+fn parse_offset_id(text: &str) -> Option<OffsetId> {
+    if !matches!(text.len(), 32 | 56) {
+        return None;
+    }
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let mut bytes = Vec::with_capacity(text.len() / 2);
+    for pair in text.as_bytes().chunks(2) {
+        bytes.push((digit(pair[0])? << 4 | digit(pair[1])?) as u8);
+    }
+    let (host, offset) = bytes.split_last_chunk()?;
+    let (ip, port) = host.split_last_chunk()?;
+    let ip = match <[u8; 4]>::try_from(ip) {
+        Ok(v4) => IpAddr::from(v4),
+        Err(_) => IpAddr::from(<[u8; 16]>::try_from(ip).ok()?),
+    };
+    let port = i32::from_be_bytes(*port).try_into().ok()?;
+    Some(OffsetId { host: SocketAddr::new(ip, port), offset: i64::from_be_bytes(*offset) })
 }
 
 serde_text!(OffsetId);
@@ -75,7 +81,9 @@ pub struct OffsetIdError {
 #[doc(alias = "MessageClientIDSetter", alias = "UNIQ_KEY", alias = "createUniqID")]
 #[derive(Debug)]
 pub struct UniqueIds {
+    /// The digits that all its ids start with.
     prefix: String,
+    /// Never goes back, and moves on whenever the counter wraps, so that no pair of the two comes twice.
     time: UnixMillis,
     counter: u16,
 }
@@ -88,7 +96,7 @@ impl UniqueIds {
         Self { prefix: parts.into_iter().flat_map(hex).collect(), time: UnixMillis(i64::MIN), counter: 0 }
     }
 
-    /// The next id.
+    /// An id for a message that is made at `now`.
     pub fn next(&mut self, now: UnixMillis) -> String {
         self.time = self.time.max(now);
         let tail = u64::from(millis_into_month(self.time)) << 16 | u64::from(self.counter);
@@ -121,7 +129,11 @@ fn hex(bytes: &[u8]) -> impl Iterator<Item = char> {
 }
 
 /// A host as records and ids have it: 4 or 16 bytes of address, and 4 of port.
-pub(super) struct HostBytes([u8; 20], usize);
+pub(super) struct HostBytes {
+    bytes: [u8; 20],
+    /// Where the address starts: an IPv4 one leaves the first 12 bytes unused.
+    start: usize,
+}
 
 impl HostBytes {
     pub fn new(host: SocketAddr) -> Self {
@@ -132,7 +144,7 @@ impl HostBytes {
         let mut bytes = [0; 20];
         bytes[..16].copy_from_slice(&ip.octets());
         bytes[18..].copy_from_slice(&host.port().to_be_bytes());
-        Self(bytes, start)
+        Self { bytes, start }
     }
 }
 
@@ -140,6 +152,6 @@ impl Deref for HostBytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0[self.1..]
+        &self.bytes[self.start..]
     }
 }

@@ -50,7 +50,10 @@ impl<'a> StoredMessage<'a> {
         if !self.is_inner_batch() {
             return InnerMessages(State::Single(self));
         }
-        InnerMessages(Items::new(self, limit).map_or_else(State::Damaged, State::Batch))
+        match Items::new(self, limit) {
+            Ok(items) => InnerMessages(State::Batch(items)),
+            Err(error) => InnerMessages(State::Damaged(error)),
+        }
     }
 }
 
@@ -62,8 +65,11 @@ pub struct InnerMessages<'a>(State<'a>);
 
 #[derive(Clone, Debug)]
 enum State<'a> {
+    /// A record that is no batch. It is given once, and then the state is `Done`.
     Single(StoredMessage<'a>),
+    /// A batch. It stays in this state, and knows its own end.
     Batch(Items<'a>),
+    /// A batch that does not inflate. The error is given once, and then the state is `Done`.
     Damaged(CompressError),
     Done,
 }

@@ -12,7 +12,9 @@ use crate::basics::lossy;
 /// A bad one gives an error, and the next follows. Only a bad size ends the reading, since it hides where that is.
 #[derive(Clone)]
 pub struct Messages<'a, T> {
+    /// The unread bytes. Empty after a bad size.
     rest: &'a [u8],
+    /// Where they start in the whole, for errors.
     offset: usize,
     item: PhantomData<T>,
 }
@@ -41,12 +43,14 @@ impl<'a, T> Messages<'a, T> {
         if self.rest.is_empty() {
             return None;
         }
-        let (rest, offset) = (core::mem::take(&mut self.rest), self.offset);
-        let size = rest.first_chunk().map_or(0, |size| u32::from_be_bytes(*size) as usize);
-        let Some((record, rest)) = rest.split_at_checked(size).filter(|_| size >= SMALLEST) else {
+        let offset = self.offset;
+        let size = self.rest.first_chunk().map_or(0, |size| u32::from_be_bytes(*size) as usize);
+        let Some((record, rest)) = self.rest.split_at_checked(size).filter(|_| size >= SMALLEST) else {
+            self.rest = &[];
             return Some(Err(RecordError { offset, expected: "a size that fits the data", is_last: true }));
         };
-        (self.rest, self.offset) = (rest, offset + size);
+        self.rest = rest;
+        self.offset = offset + size;
         Some(read(Parts(&record[4..])).map_err(|expected| RecordError { offset, expected, is_last: false }))
     }
 }
@@ -63,25 +67,33 @@ impl<T> fmt::Debug for Messages<'_, T> {
 /// The size of a batch item with nothing in it.
 const SMALLEST: usize = 22;
 
+/// How many bytes the length in front of some text has.
+#[derive(Clone, Copy)]
+pub(super) enum LengthWidth {
+    One,
+    Two,
+}
+
+/// What should have stood where a record is bad.
 pub(super) type Expected = &'static str;
 
 /// The unread part of one record.
 pub(super) struct Parts<'a>(&'a [u8]);
 
 impl<'a> Parts<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Expected> {
-        let array;
-        (array, self.0) = self.0.split_first_chunk().ok_or("a size that covers all fields")?;
+        let (array, rest) = self.0.split_first_chunk().ok_or("a size that covers all fields")?;
+        self.0 = rest;
         Ok(*array)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn i32(&mut self) -> Result<i32, Expected> {
         self.array().map(i32::from_be_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn i64(&mut self) -> Result<i64, Expected> {
         self.array().map(i64::from_be_bytes)
     }
@@ -92,18 +104,21 @@ impl<'a> Parts<'a> {
         self.bytes(len, "a body that fits its record")
     }
 
-    /// Text after a length of two bytes, or of one. As in Java, what is not UTF-8 becomes U+FFFD.
+    /// Text after its length. As in Java, what is not UTF-8 becomes U+FFFD.
     #[inline(always)]
-    pub fn text(&mut self, wide: bool, expected: Expected) -> Result<Cow<'a, str>, Expected> {
-        let len =
-            if wide { i16::from_be_bytes(self.array()?) } else { i8::from_be_bytes(self.array()?).into() };
+    pub fn text(&mut self, width: LengthWidth, expected: Expected) -> Result<Cow<'a, str>, Expected> {
+        let len = match width {
+            LengthWidth::One => i8::from_be_bytes(self.array()?).into(),
+            LengthWidth::Two => i16::from_be_bytes(self.array()?),
+        };
         let bytes = self.bytes(len.into(), expected)?;
         Ok(lossy(bytes))
     }
 
     #[inline(always)]
     fn bytes(&mut self, len: i32, expected: Expected) -> Result<&'a [u8], Expected> {
-        usize::try_from(len).ok().and_then(|len| self.0.split_off(..len)).ok_or(expected)
+        let len = usize::try_from(len).map_err(|_| expected)?;
+        self.0.split_off(..len).ok_or(expected)
     }
 }
 
@@ -113,13 +128,16 @@ pub(super) fn put_record(parts: &[&[u8]], out: &mut Vec<u8>) -> Result<(), TooLo
     TooLong::check("a record", len, i32::MAX as usize)?;
     out.reserve(len);
     out.extend_from_slice(&(len as u32).to_be_bytes());
-    parts.iter().for_each(|part| out.extend_from_slice(part));
+    for part in parts {
+        out.extend_from_slice(part);
+    }
     Ok(())
 }
 
 /// The two bytes of length in front of some text.
 pub(super) fn short_len(what: &'static str, text: &str) -> Result<[u8; 2], TooLong> {
-    TooLong::check(what, text.len(), i16::MAX as usize).map(|()| (text.len() as u16).to_be_bytes())
+    TooLong::check(what, text.len(), i16::MAX as usize)?;
+    Ok((text.len() as u16).to_be_bytes())
 }
 
 /// A stored record or a batch item that cannot be read.
@@ -140,11 +158,11 @@ pub struct RecordError {
 #[error("{what} of {len} bytes is over the limit of {limit}")]
 #[non_exhaustive]
 pub struct TooLong {
-    /// The part.
+    /// Which part, such as "a topic".
     pub what: &'static str,
-    /// Its size.
+    /// Its size in bytes.
     pub len: usize,
-    /// The limit.
+    /// The most bytes that it may have.
     pub limit: usize,
 }
 
@@ -169,7 +187,9 @@ macro_rules! sequence {
             /// If a part of one is too long for the format.
             pub fn new<'a, 'm: 'a>(messages: impl IntoIterator<Item = &'a $item<'m>>) -> Result<Self, TooLong> {
                 let mut out = Vec::new();
-                messages.into_iter().try_for_each(|message| message.encode(&mut out))?;
+                for message in messages {
+                    message.encode(&mut out)?;
+                }
                 Ok(Self(out.into()))
             }
 

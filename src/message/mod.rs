@@ -35,15 +35,6 @@ pub use id::{OffsetId, OffsetIdError, UniqueIds};
 pub use inner_batch::{InnerBatchError, InnerMessages};
 pub use layout::{Messages, RecordError, TooLong};
 pub(crate) use named::UNIQUE_ID;
-pub use properties::{Properties, PropertyError};
-pub use stored::{Records, StoredMessage};
+pub use properties::{MAX_PROPERTIES_LEN, Properties, PropertyError};
+pub use stored::{Records, StoredMessage, checksum};
 pub use sys_flags::{SysFlags, Transaction};
-
-/// The most bytes that a message's properties may have.
-pub const MAX_PROPERTIES_LEN: usize = i16::MAX as usize;
-
-/// RocketMQ's checksum of a stored body or a registration: CRC-32 with the top bit cleared.
-#[doc(alias = "crc32")]
-pub fn checksum(bytes: &[u8]) -> i32 {
-    (crc32fast::hash(bytes) & 0x7FFF_FFFF) as i32
-}

@@ -54,7 +54,7 @@ texts! {
     /// The id that the producer gave the message.
     unique_id, set_unique_id = "UNIQ_KEY";
     /// The key that an ordered message's queue was chosen by. Setting it chooses none:
-    /// [`Outgoing::by_key`](crate::client::send::Outgoing::by_key) does.
+    /// that is for the sender to do.
     sharding_key, set_sharding_key = "__SHARDINGKEY";
     /// The group whose producers can tell how the message's transaction ended.
     producer_group, set_producer_group = "PGROUP";

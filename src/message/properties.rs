@@ -8,7 +8,12 @@ use crate::basics::{Text, excerpt};
 use crate::scan::block::{LEN, any_of};
 use crate::scan::word::{HIGH_BITS, equal, find, load, window};
 
+/// The most bytes that a message's properties may have.
+pub const MAX_PROPERTIES_LEN: usize = i16::MAX as usize;
+
+/// Stands between a key and its value.
 const ASSIGN: u8 = 1;
+/// Stands after a value.
 const END: u8 = 2;
 
 /// A message's properties, kept as their wire text and searched on demand.
@@ -42,22 +47,34 @@ impl<'a> Properties<'a> {
         &self.0
     }
 
-    /// The value of a key.
+    /// The value of a key, which is never empty. This searches the text, and allocates nothing.
     #[inline(always)]
     pub fn get(&self, key: &str) -> Option<&str> {
-        let (text, first) = (self.0.as_bytes(), *key.as_bytes().first()?);
+        let text = self.0.as_bytes();
+        let first = *key.as_bytes().first()?;
         if key.bytes().any(is_separator) {
             return None;
         }
-        // From the back, look for the key's first byte with a separator at the right distance.
-        let (mut starts, ends) = (text.len().checked_sub(key.len())?, &text[key.len()..]);
+        // Look for the key's first byte with `ASSIGN` at the right distance. `ends` is the text shifted by that
+        // distance, so that one index tests both. For the key `TAGS`, with `=` and `;` for the separators:
+        //
+        //     text   WAIT=true;TAGS=a;
+        //     ends   =true;TAGS=a;
+        //                      ^ `T` over `=`: a candidate, which `value_at` checks
+        //
+        // The search runs from the back, since the last of a repeated key counts. `starts` positions are left to try.
+        let mut starts = text.len().checked_sub(key.len())?;
+        let ends = &text[key.len()..];
         while starts >= LEN {
             starts -= LEN;
-            let (front, back) = (window::<LEN>(text, starts)?, window::<LEN>(ends, starts)?);
+            let front = window::<LEN>(text, starts)?;
+            let back = window::<LEN>(ends, starts)?;
             if any_of::<LEN>(|i| (front[i] == first) & (back[i] == ASSIGN)) {
                 for at in [starts + 8, starts] {
+                    // `equal` finds only ASCII, so top bits are left out. That, too, can only add false candidates.
                     let mut marks =
                         equal(load(text, at)? & !HIGH_BITS, first & 0x7F) & equal(load(ends, at)?, ASSIGN);
+                    // The highest mark is the last candidate.
                     while marks != 0 {
                         if let Some(value) = self.value_at(at + marks.ilog2() as usize / 8, key) {
                             return Some(value);
@@ -77,7 +94,8 @@ impl<'a> Properties<'a> {
     /// The value of the item at `start`, if there is one with this key.
     #[inline(always)]
     fn value_at(&self, start: usize, key: &str) -> Option<&str> {
-        let (text, from) = (self.0.as_bytes(), start + key.len() + 1);
+        let text = self.0.as_bytes();
+        let from = start + key.len() + 1;
         let is_key = text.get(start..from)?.split_last() == Some((&ASSIGN, key.as_bytes()));
         if !is_key || start > 0 && text[start - 1] != END {
             return None;
@@ -115,7 +133,11 @@ impl<'a> Properties<'a> {
     pub fn remove(&mut self, key: &str) {
         if self.get(key).is_some() {
             let mut others = Properties::default();
-            self.iter().filter(|item| item.0 != key).for_each(|(key, value)| others.append(key, value));
+            for (other_key, value) in self.iter() {
+                if other_key != key {
+                    others.append(other_key, value);
+                }
+            }
             *self = others;
         }
     }
@@ -153,7 +175,7 @@ impl<'a> Properties<'a> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn is_separator(byte: u8) -> bool {
     byte == ASSIGN || byte == END
 }
@@ -169,6 +191,6 @@ impl fmt::Debug for Properties<'_> {
 #[error("the property {key:?} holds a separator (U+0001 or U+0002)")]
 #[non_exhaustive]
 pub struct PropertyError {
-    /// The property's key.
+    /// The key that was to be set, shortened if it is long.
     pub key: Text,
 }

@@ -6,22 +6,29 @@ use core::fmt;
 use core::net::{Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
 use super::id::HostBytes;
-use super::layout::{Expected, Parts, put_record, sequence, short_len};
-use super::{Messages, OffsetId, Properties, RecordError, SysFlags, TooLong, checksum};
+use super::layout::{Expected, LengthWidth, Parts, put_record, sequence, short_len};
+use super::{Messages, OffsetId, Properties, RecordError, SysFlags, TooLong};
 use crate::basics::UnixMillis;
 use crate::compress::{CompressError, MAX_INFLATED_LEN};
 use crate::serial::{Base64, serde_fields};
 
+/// The usual layout, with one byte for the topic's length.
 const MAGIC: i32 = 0xDAA3_20A7_u32 as i32;
 /// The layout with two bytes for the topic's length. 4.9.7 and 5.0.0 cannot read it.
 const MAGIC_LONG_TOPIC: i32 = 0xDAA3_20AB_u32 as i32;
+
+/// RocketMQ's checksum of a stored body or a registration: CRC-32 with the top bit cleared.
+#[doc(alias = "crc32")]
+pub fn checksum(bytes: &[u8]) -> i32 {
+    (crc32fast::hash(bytes) & 0x7FFF_FFFF) as i32
+}
 
 /// A record of a broker's commit log, as pulls, pops and queries return it.
 #[doc(alias = "MessageExt", alias = "MessageDecoder")]
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StoredMessage<'a> {
-    /// The topic.
+    /// The topic that holds it. For a retry that is the retry topic: see [`Properties::retry_topic`].
     pub topic: Cow<'a, str>,
     /// The queue on its broker.
     pub queue_id: i32,
@@ -39,7 +46,7 @@ pub struct StoredMessage<'a> {
     pub born_host: SocketAddr,
     /// When the broker stored it.
     pub stored_at: UnixMillis,
-    /// The broker.
+    /// The broker that stored it, as its [offset id](Self::offset_id) names it.
     pub store_host: SocketAddr,
     /// How often it has been consumed and sent back.
     pub reconsume_times: i32,
@@ -167,9 +174,8 @@ impl<'a> StoredMessage<'a> {
 
     /// Copies what is borrowed, so that the message outlives its frame.
     pub fn into_owned(self) -> StoredMessage<'static> {
-        let (topic, body) = (self.topic.into_owned().into(), self.body.into_owned().into());
         StoredMessage {
-            topic,
+            topic: self.topic.into_owned().into(),
             queue_id: self.queue_id,
             queue_offset: self.queue_offset,
             commit_log_offset: self.commit_log_offset,
@@ -182,7 +188,7 @@ impl<'a> StoredMessage<'a> {
             reconsume_times: self.reconsume_times,
             prepared_offset: self.prepared_offset,
             properties: self.properties.into_owned(),
-            body,
+            body: self.body.into_owned().into(),
             body_checksum: self.body_checksum,
         }
     }
@@ -193,7 +199,8 @@ impl<'a> StoredMessage<'a> {
     ///
     /// If the topic or the properties are over 32767 bytes. `out` is then as it was.
     pub fn encode(&self, out: &mut Vec<u8>) -> Result<(), TooLong> {
-        let (topic_len, is_long) = (short_len("a topic", &self.topic)?, self.topic.len() > 127);
+        let topic_len = short_len("a topic", &self.topic)?;
+        let is_long = self.topic.len() > 127;
         let mut sys_flags = self.sys_flags;
         for (host, bit) in
             [(self.born_host, SysFlags::BORN_HOST_V6), (self.store_host, SysFlags::STORE_HOST_V6)]
@@ -216,7 +223,7 @@ impl<'a> StoredMessage<'a> {
             &self.prepared_offset.to_be_bytes(),
             &(self.body.len() as u32).to_be_bytes(),
             &self.body,
-            &topic_len[usize::from(!is_long)..],
+            if is_long { &topic_len } else { &topic_len[1..] },
             self.topic.as_bytes(),
             &short_len("a list of properties", self.properties.as_str())?,
             self.properties.as_str().as_bytes(),
@@ -226,16 +233,20 @@ impl<'a> StoredMessage<'a> {
 
     #[inline(always)]
     fn read(mut parts: Parts<'a>) -> Result<Self, Expected> {
-        let is_long = match parts.i32()? {
-            MAGIC => false,
-            MAGIC_LONG_TOPIC => true,
+        let topic_width = match parts.i32()? {
+            MAGIC => LengthWidth::One,
+            MAGIC_LONG_TOPIC => LengthWidth::Two,
             _ => return Err("the magic number of a record"),
         };
-        let (body_checksum, queue_id, flag) = (parts.i32()?, parts.i32()?, parts.i32()?);
-        let (queue_offset, commit_log_offset, sys_flags) =
-            (parts.i64()?, parts.i64()?, SysFlags(parts.i32()?));
-        let [born_v6, store_v6] =
-            [SysFlags::BORN_HOST_V6, SysFlags::STORE_HOST_V6].map(|bit| sys_flags.contains(bit));
+        let body_checksum = parts.i32()?;
+        let queue_id = parts.i32()?;
+        let flag = parts.i32()?;
+        let queue_offset = parts.i64()?;
+        let commit_log_offset = parts.i64()?;
+        let sys_flags = SysFlags(parts.i32()?);
+        let born_v6 = sys_flags.contains(SysFlags::BORN_HOST_V6);
+        let store_v6 = sys_flags.contains(SysFlags::STORE_HOST_V6);
+        // These are read in the order in which they stand here, which is that of the record.
         Ok(Self {
             body_checksum,
             queue_id,
@@ -250,8 +261,10 @@ impl<'a> StoredMessage<'a> {
             reconsume_times: parts.i32()?,
             prepared_offset: parts.i64()?,
             body: parts.body()?.into(),
-            topic: parts.text(is_long, "a topic that fits its record")?,
-            properties: Properties::from_wire(parts.text(true, "properties that fit their record")?),
+            topic: parts.text(topic_width, "a topic that fits its record")?,
+            properties: Properties::from_wire(
+                parts.text(LengthWidth::Two, "properties that fit their record")?,
+            ),
         })
     }
 }

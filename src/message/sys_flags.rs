@@ -1,9 +1,11 @@
+//! The flag bits that RocketMQ keeps for itself. Changing one group of bits leaves the others, and unknown ones, alone.
+
 use crate::basics::flags;
 use crate::compress::{CompressError, Compression};
 use crate::serial::serde_names;
 
 flags! {
-    /// What RocketMQ itself notes about a message.
+    /// What RocketMQ itself records about a message.
     #[doc(alias = "MessageSysFlag")]
     SysFlags {
         /// The body is compressed.
@@ -57,14 +59,16 @@ impl SysFlags {
     ///
     /// If the bits name no known codec.
     pub fn compression(self) -> Result<Option<Compression>, CompressError> {
-        Ok(Some(match (self & Self::CODEC).0 >> 8 {
-            _ if !self.contains(Self::COMPRESSED) => return Ok(None),
+        if !self.contains(Self::COMPRESSED) {
+            return Ok(None);
+        }
+        match (self & Self::CODEC).0 >> 8 {
             // Before there was a choice, these bits were 0.
-            0 | 3 => Compression::Zlib,
-            1 => Compression::Lz4,
-            2 => Compression::Zstd,
-            id => return Err(CompressError::UnknownCodec { id }),
-        }))
+            0 | 3 => Ok(Some(Compression::Zlib)),
+            1 => Ok(Some(Compression::Lz4)),
+            2 => Ok(Some(Compression::Zstd)),
+            id => Err(CompressError::UnknownCodec { id }),
+        }
     }
 
     /// These flags, saying that the body is compressed with `codec`, or is not compressed.

@@ -159,3 +159,32 @@ fn a_batch_says_that_it_is_one_and_a_send_turns_into_what_a_broker_stores() {
         (&b"packed"[..], checksum(b"packed"), header.sys_flags)
     );
 }
+
+#[test]
+fn a_message_is_made_from_text_or_shared_bytes() {
+    let text = "h\u{E9}";
+    let expected = Message::new(b"h\xC3\xA9");
+    let borrowed = Message::from_text(text);
+    assert_eq!(borrowed, expected);
+    assert_eq!(borrowed.body.as_ptr(), text.as_ptr());
+
+    let string = String::from(text);
+    assert_eq!(Message::from_text(&string), expected);
+    let start = string.as_ptr();
+    let owned: Message<'static> = Message::from_text(string);
+    assert_eq!(owned, expected);
+    assert_eq!(owned.body.as_ptr(), start);
+
+    let shared = Bytes::from(b"<h\xC3\xA9>".to_vec());
+    assert_eq!(Message::from_bytes(shared.slice(1..4)), expected);
+    assert_eq!(Message::new(&shared[1..4]), expected);
+}
+
+#[test]
+fn tags_and_keys_are_chained_and_replace_earlier_ones() -> Result<(), Box<dyn std::error::Error>> {
+    let message = Message::new(b"x").with_tags("old")?.with_keys("a b")?.with_tags("paid")?;
+    assert_eq!(message.properties.as_str(), "KEYS\u{1}a b\u{2}TAGS\u{1}paid\u{2}");
+    assert_fails_with(Message::new(b"x").with_tags("a\u{2}b"), &["TAGS", "separator"]);
+    assert_fails_with(Message::new(b"x").with_keys("a\u{2}b"), &["KEYS", "separator"]);
+    Ok(())
+}
