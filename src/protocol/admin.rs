@@ -106,11 +106,11 @@ headers! {
     /// The fields of [`RemoveBroker`].
     #[doc(alias = "RemoveBrokerRequestHeader")]
     RemoveBrokerHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "brokerClusterName";
-        /// The broker's id in its group.
+        /// The broker's place in its group, where 0 is the master.
         broker_id: BrokerId = "brokerId";
     }
 }
@@ -122,7 +122,7 @@ bodies! {
     CheckReport, new(status: CheckStatus) {
         /// The differences, for people to read.
         report: Option<Text> = "checkResult";
-        /// The verdict.
+        /// Whether the stores agree, or that the check has no result.
         status: CheckStatus = "checkStatus";
     }
 }

@@ -33,9 +33,9 @@ bodies! {
     #[doc(alias = "LockBatchRequestBody")]
     #[derive(Eq)]
     LockQueuesBody, new(group: Text, client_id: Text) {
-        /// The client's id.
+        /// Who is to hold the locks. Asking again under the same id renews them.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group within which the locks count. Other groups are not locked out.
         group: Text = "consumerGroup";
         /// The queues to lock.
         queues: BTreeSet<MessageQueue> = "mqSet";
@@ -55,9 +55,9 @@ bodies! {
     #[doc(alias = "UnlockBatchRequestBody")]
     #[derive(Eq)]
     UnlockQueuesBody, new(group: Text, client_id: Text) {
-        /// The client's id.
+        /// Who holds the locks. Those of another client stay.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group within which they were taken.
         group: Text = "consumerGroup";
         /// The queues to unlock.
         queues: BTreeSet<MessageQueue> = "mqSet";
@@ -71,15 +71,15 @@ bodies! {
     GetAssignmentsBody, new(
         topic: Text, group: Text, client_id: Text, message_model: MessageModel, strategy: Text
     ) {
-        /// The client's id.
+        /// The member whose share is wanted, by the id in its heartbeats.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group among whose members the queues are shared.
         group: Text = "consumerGroup";
         /// How the group shares messages.
         message_model: MessageModel = "messageModel";
         /// The way to share queues, such as `AVG`.
         strategy: Text = "strategyName";
-        /// The topic.
+        /// The topic whose queues are shared.
         topic: Text = "topic";
     }
 
@@ -107,13 +107,13 @@ bodies! {
     #[doc(alias = "SetMessageRequestModeRequestBody")]
     #[derive(Eq)]
     RequestModeSetting, new(topic: Text, group: Text, mode: RequestMode) {
-        /// The consumer group.
+        /// The consumer group that the setting holds for.
         group: Text = "consumerGroup";
         /// By pull or by pop.
         mode: RequestMode = "mode" or(RequestMode::Pull);
         /// How many other consumers' queues each one pops too. 0 or less means all.
         shared_with: i32 = "popShareQueueNum";
-        /// The topic.
+        /// The topic that it holds for. A retry topic is refused.
         topic: Text = "topic";
     }
 

@@ -7,7 +7,8 @@
 //! use rocketmq_wire::protocol::auth::{CreateUser, CreateUserHeader, UserInfo};
 //! use rocketmq_wire::protocol::{Call, Secret};
 //!
-//! let (header, mut user) = (CreateUserHeader::new("alice"), UserInfo::new("alice"));
+//! let header = CreateUserHeader::new("alice");
+//! let mut user = UserInfo::new("alice");
 //! user.password = Some(Secret::new("hunter2"));
 //! let frame = Call::<CreateUser>::with_body(&header, &user).to_frame(&Format::default())?;
 //! assert!(!format!("{user:?} {frame:?}").contains("hunter2"));
@@ -54,28 +55,28 @@ headers! {
     /// The fields of [`CreateUser`].
     #[doc(alias = "CreateUserRequestHeader")]
     CreateUserHeader<'a>, new(username: Str<'a>) {
-        /// The user's name.
+        /// Whom to add. It overrides the name in the body.
         username: Option<Str<'a>> = "username";
     }
 
     /// The fields of [`UpdateUser`].
     #[doc(alias = "UpdateUserRequestHeader")]
     UpdateUserHeader<'a>, new(username: Str<'a>) {
-        /// The user's name.
+        /// Whom to change. It overrides the name in the body.
         username: Option<Str<'a>> = "username";
     }
 
     /// The fields of [`DeleteUser`].
     #[doc(alias = "DeleteUserRequestHeader")]
     DeleteUserHeader<'a>, new(username: Str<'a>) {
-        /// The user's name.
+        /// Whom to remove.
         username: Option<Str<'a>> = "username";
     }
 
     /// The fields of [`GetUser`].
     #[doc(alias = "GetUserRequestHeader")]
     GetUserHeader<'a>, new(username: Str<'a>) {
-        /// The user's name.
+        /// Whom to look up.
         username: Option<Str<'a>> = "username";
     }
 
@@ -164,11 +165,11 @@ headers! {
         version: VersionText<'a> = "version";
         /// The version of each file by its path, as JSON.
         file_versions: Option<Str<'a>> = "allAclFileVersion";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
-        /// The broker's address.
+        /// Where clients reach the broker, as `host:port`.
         address: Str<'a> = "brokerAddr";
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
     }
 
@@ -206,7 +207,7 @@ bodies! {
     /// What one subject may do.
     #[derive(Eq)]
     AclInfo, new(subject: Text) {
-        /// Its policies.
+        /// The subject's rules, grouped by when they count.
         policies: Vec<Policy> = "policies";
         /// Whose policies, such as `User:alice`.
         subject: Text = "subject";
@@ -216,7 +217,7 @@ bodies! {
     #[doc(alias = "PolicyInfo")]
     #[derive(Eq)]
     Policy {
-        /// The rules.
+        /// One rule for each resource.
         entries: Vec<PolicyEntry> = "entries";
         /// When they count.
         policy_type: Option<PolicyType> = "policyType";
@@ -228,7 +229,7 @@ bodies! {
     PolicyEntry, new(resource: Text, decision: Decision) {
         /// What it covers, such as `Pub`, `Sub` or `All`.
         actions: Vec<Text> = "actions";
-        /// What it says.
+        /// Whether it allows those actions or refuses them.
         decision: Decision = "decision";
         /// The resource. A final `*` matches any rest of a name.
         resource: Text = "resource";
@@ -240,24 +241,24 @@ bodies! {
 enums! {
     /// Whether a user may sign in.
     UserStatus [text] {
-        /// Yes.
+        /// The user's signatures are accepted.
         Enabled = "enable",
-        /// No.
+        /// The user's requests are refused, though the user and the policies are kept.
         Disabled = "disable",
     }
 
     /// Whether policies apply to a user.
     #[doc(alias = "UserType")]
     UserKind [text] {
-        /// No: the user may do anything.
+        /// The user may do anything.
         Administrator = "Super",
-        /// Yes.
+        /// The user may do what the policies allow.
         Ordinary = "Normal",
     }
 
     /// When the rules of a [`Policy`] count.
     PolicyType [text] {
-        /// First.
+        /// Before those of the other type.
         Own = "Custom",
         /// Only if no other rule matches.
         Fallback = "Default",

@@ -1,9 +1,10 @@
 //! Types that many domains use.
 
 use core::cmp::Ordering;
+use core::fmt;
 
-use super::prelude::{Str, Text, UnixMillis, bodies, headers, wire_integers};
-use crate::basics::{flags, java_order, named};
+use super::table::{Str, bodies, headers, wire_integers};
+use crate::basics::{Text, UnixMillis, flags, java_order, named};
 use crate::code::Version;
 use crate::message::SysFlags;
 
@@ -85,8 +86,15 @@ bodies! {
         broker_name: Text = "brokerName";
         /// Its number there, from 0.
         queue_id: i32 = "queueId";
-        /// The topic.
+        /// The topic whose messages it holds.
         topic: Text = "topic";
+    }
+}
+
+/// As `topic/broker name/id`, such as `orders/broker-a/3`.
+impl fmt::Display for MessageQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.topic, self.broker_name, self.queue_id)
     }
 }
 

@@ -62,9 +62,9 @@ headers! {
     GetControllerMetadataReplyHeader<'a> {
         /// The name of their Raft group.
         group: Option<Str<'a>> = "group";
-        /// The leader's id.
+        /// The leader's name in the Raft group, such as `n0`.
         leader_id: Option<Str<'a>> = "controllerLeaderId";
-        /// The leader's address.
+        /// Where to send the other requests, as `host:port`.
         leader_address: Option<Str<'a>> = "controllerLeaderAddress";
         /// Whether the one that answers is the leader.
         is_leader: bool = "isLeader" or(false);
@@ -75,18 +75,18 @@ headers! {
     /// The fields of [`GetNextBrokerId`].
     #[doc(alias = "GetNextBrokerIdRequestHeader")]
     GetNextBrokerIdHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
     }
 
     /// The answer to [`GetNextBrokerId`].
     #[doc(alias = "GetNextBrokerIdResponseHeader")]
     GetNextBrokerIdReplyHeader<'a>, new(next_broker_id: BrokerId) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
         /// The id to claim.
         next_broker_id: Option<BrokerId> = "nextBrokerId";
@@ -97,11 +97,11 @@ headers! {
     ClaimBrokerIdHeader<'a>, new(
         cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId, check_code: Str<'a>
     ) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
-        /// The id.
+        /// The id that [`GetNextBrokerId`] has offered.
         broker_id: Option<BrokerId> = "appliedBrokerId";
         /// The broker's address, `;` and a time. It tells a repeated claim from a rival one.
         check_code: Option<Str<'a>> = "registerCheckCode";
@@ -110,22 +110,22 @@ headers! {
     /// The group in which an id has been granted.
     #[doc(alias = "ApplyBrokerIdResponseHeader")]
     ClaimBrokerIdReplyHeader<'a> {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
     }
 
     /// The fields of [`RegisterReplica`].
     #[doc(alias = "RegisterBrokerToControllerRequestHeader")]
     RegisterReplicaHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId, address: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
         /// The broker's id in its group.
         broker_id: Option<BrokerId> = "brokerId";
-        /// The broker's address.
+        /// Where clients reach the broker, as `host:port`.
         address: Option<Str<'a>> = "brokerAddress";
         /// When the request was made.
         sent_at: UnixMillis = "invokeTime" or(UnixMillis(0));
@@ -140,13 +140,13 @@ headers! {
     /// The state of the group that a broker has joined.
     #[doc(alias = "RegisterBrokerToControllerResponseHeader")]
     RegisterReplicaReplyHeader<'a> {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
         /// The number of the master's term.
         master_epoch: Option<i32> = "masterEpoch";
@@ -159,9 +159,9 @@ headers! {
     /// The fields of [`ElectMaster`].
     #[doc(alias = "ElectMasterRequestHeader")]
     ElectMasterHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName" or(Cow::Borrowed(""));
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName" or(Cow::Borrowed(""));
         /// The broker that asks or is to be elected, or -1 for none.
         broker_id: BrokerId = "brokerId" or(BrokerId(-1));
@@ -176,9 +176,9 @@ headers! {
     /// The result of an election.
     #[doc(alias = "ElectMasterResponseHeader")]
     ElectMasterReplyHeader<'a> {
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
         /// The number of the master's term.
         master_epoch: Option<i32> = "masterEpoch";
@@ -193,7 +193,7 @@ headers! {
     /// The fields of [`GetReplicaInfo`].
     #[doc(alias = "GetReplicaInfoRequestHeader")]
     GetReplicaInfoHeader<'a>, new(broker_name: Str<'a>) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
         /// In 5.0: the address of the broker that asks.
         address: Option<Str<'a>> = "brokerAddress";
@@ -202,9 +202,9 @@ headers! {
     /// The master of a group.
     #[doc(alias = "GetReplicaInfoResponseHeader")]
     GetReplicaInfoReplyHeader<'a> {
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
         /// The number of the master's term.
         master_epoch: Option<i32> = "masterEpoch";
@@ -215,9 +215,9 @@ headers! {
     /// The fields of [`AlterSyncStateSet`].
     #[doc(alias = "AlterSyncStateSetRequestHeader")]
     AlterSyncStateSetHeader<'a>, new(broker_name: Str<'a>, master_id: BrokerId, master_epoch: i32) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
         /// The number of the master's term.
         master_epoch: Option<i32> = "masterEpoch";
@@ -237,13 +237,13 @@ headers! {
     /// The fields of [`NotifyRoleChanged`].
     #[doc(alias = "NotifyBrokerRoleChangedRequestHeader")]
     NotifyRoleChangedHeader<'a> {
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
         /// The number of the master's term.
         master_epoch: Option<i32> = "masterEpoch";
         /// The epoch of the set of replicas that are in sync.
         sync_state_epoch: Option<i32> = "syncStateSetEpoch";
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
         /// In 5.0: the id that the receiver is to use.
         broker_id: Option<BrokerId> = "brokerId";
@@ -252,9 +252,9 @@ headers! {
     /// The fields of [`CleanBrokerData`].
     #[doc(alias = "CleanControllerBrokerDataRequestHeader")]
     CleanBrokerDataHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Option<Str<'a>> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
         /// Their ids with `;` between, or none for the whole group.
         broker_ids: Option<Str<'a>> = "brokerControllerIdsToClean";
@@ -281,7 +281,7 @@ bodies! {
     #[doc(alias = "ElectMasterResponseBody")]
     #[derive(Eq)]
     Election {
-        /// Its members.
+        /// The ids and addresses of the group's brokers.
         broker_group: Option<BrokerGroup> = "brokerMemberGroup";
         /// Those that are in sync.
         in_sync: BTreeSet<BrokerId> = "syncStateSet";
@@ -301,13 +301,13 @@ bodies! {
     Replicas {
         /// Those that keep up.
         in_sync: Vec<Replica> = "inSyncReplicas";
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Text> = "masterAddress";
-        /// The master's id.
+        /// The id that the controller has given the broker that is master.
         master_id: Option<BrokerId> = "masterBrokerId";
         /// The number of the master's term.
         master_epoch: i32 = "masterEpoch";
-        /// The others.
+        /// Those that are registered, and not in the set that keeps up.
         out_of_sync: Vec<Replica> = "notInSyncReplicas";
         /// The epoch of the set of replicas that are in sync.
         sync_state_epoch: i32 = "syncStateSetEpoch";
@@ -319,11 +319,11 @@ bodies! {
     Replica, new(broker_name: Text, broker_id: BrokerId, address: Text) {
         /// Whether its heartbeats arrive.
         alive: bool = "alive";
-        /// Its address.
+        /// Where clients reach the broker, as `host:port`.
         address: Text = "brokerAddress";
         /// The broker's id in its group.
         broker_id: Option<BrokerId> = "brokerId";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Text = "brokerName";
     }
 }
@@ -335,6 +335,16 @@ pub enum ReplicaName {
     Id(BrokerId),
     /// By its address, as 5.0 does.
     Address(Text),
+}
+
+/// As the id or the address alone.
+impl fmt::Display for ReplicaName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(id) => id.fmt(f),
+            Self::Address(address) => address.fmt(f),
+        }
+    }
 }
 
 impl Serialize for ReplicaName {

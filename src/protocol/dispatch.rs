@@ -85,7 +85,7 @@ macro_rules! dispatch {
                 }
             }
 
-            /// The frame.
+            /// The frame that it was read from, which has the opaque, the body and any extra fields.
             #[inline]
             pub fn frame(&self) -> &'a Frame {
                 match self {
@@ -108,7 +108,7 @@ macro_rules! dispatch {
                 }
             }
 
-            /// The frame.
+            /// The frame that it was read from, which has the opaque, the body and any extra fields.
             #[inline]
             pub fn frame(&self) -> &'a Frame {
                 match self {

@@ -50,7 +50,7 @@ headers! {
     /// The fields of [`GetGroup`].
     #[doc(alias = "GetSubscriptionGroupConfigRequestHeader")]
     GetGroupHeader<'a>: Rpc, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose settings are wanted.
         group: Str<'a> = "group";
     }
 
@@ -75,7 +75,7 @@ headers! {
     /// The fields of [`DeleteGroup`].
     #[doc(alias = "DeleteSubscriptionGroupRequestHeader")]
     DeleteGroupHeader<'a>: Rpc, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose settings are to go.
         group: Str<'a> = "groupName";
         /// Whether its offsets go too.
         clean_offsets: bool = "cleanOffset" or(false);
@@ -86,9 +86,9 @@ headers! {
     /// The fields of [`SetGroupAccess`].
     #[doc(alias = "UpdateGroupForbiddenRequestHeader")]
     SetGroupAccessHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group that is allowed or forbidden to read.
         group: Str<'a> = "group";
-        /// The topic.
+        /// The one topic that this holds for.
         topic: Str<'a> = "topic";
         /// Whether it may read. None changes nothing.
         readable: Option<bool> = "readable";
@@ -97,14 +97,14 @@ headers! {
     /// The fields of [`GetGroupsOfTopic`].
     #[doc(alias = "QueryTopicConsumeByWhoRequestHeader")]
     GetGroupsOfTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic whose readers are wanted.
         topic: Str<'a> = "topic";
     }
 
     /// The fields of [`GetTopicsOfGroup`].
     #[doc(alias = "QueryTopicsByConsumerRequestHeader")]
     GetTopicsOfGroupHeader<'a>: Rpc, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose stored offsets are searched.
         group: Str<'a> = "group";
     }
 }
@@ -128,7 +128,7 @@ bodies! {
         ordered: bool = "consumeMessageOrderly";
         /// How long consuming one message may take.
         consume_timeout_minutes: i32 = "consumeTimeoutMinute" or(15);
-        /// The consumer group.
+        /// The name that its consumers give in their heartbeats and pulls.
         group: Text = "groupName";
         /// How long a failed message waits.
         retry_policy: RetryPolicy = "groupRetryPolicy";
@@ -150,11 +150,11 @@ bodies! {
     #[doc(alias = "SimpleSubscriptionData")]
     #[derive(Eq)]
     StoredSubscription, new(topic: Text, expression_type: Text, expression: Text) {
-        /// The filter.
+        /// Which messages are wanted, such as `a || b`, in the language of `expression_type`.
         expression: Text = "expression";
         /// The filter's language: `TAG` or `SQL92`.
         expression_type: Text = "expressionType";
-        /// The topic.
+        /// The topic that the filter applies to.
         topic: Text = "topic";
         /// Grows with every change.
         version: i64 = "version";
@@ -185,9 +185,9 @@ bodies! {
     ExponentialRetryPolicy {
         /// The first delay.
         initial_millis: i64 = "initial" or(5000);
-        /// The longest.
+        /// The delay at which growth stops.
         max_millis: i64 = "max" or(7_200_000);
-        /// The factor.
+        /// What each delay is multiplied by to give the next.
         multiplier: i64 = "multiplier" or(2);
     }
 
@@ -205,7 +205,7 @@ bodies! {
     DeleteGroupsBody, new(groups: Vec<Text>) {
         /// Whether their offsets go too.
         clean_offsets: bool = "cleanOffset";
-        /// Their names.
+        /// The consumer groups whose settings are to go.
         groups: Vec<Text> = "groupNameList";
     }
 
@@ -225,18 +225,18 @@ bodies! {
     #[doc(alias = "GroupForbidden")]
     #[derive(Eq)]
     GroupAccess, new(group: Text, topic: Text) {
-        /// The consumer group.
+        /// The consumer group that the request named.
         group: Text = "group";
         /// Whether the group may read the topic.
         readable: Option<bool> = "readable";
-        /// The topic.
+        /// The topic that the request named.
         topic: Text = "topic";
     }
 
     /// Names of consumer groups.
     #[derive(Eq)]
     GroupList {
-        /// The names.
+        /// Each group once. Java sends them in no order.
         groups: BTreeSet<Text> = "groupList";
     }
 }

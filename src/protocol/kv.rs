@@ -31,9 +31,9 @@ headers! {
     /// The fields of [`PutKv`].
     #[doc(alias = "PutKVConfigRequestHeader")]
     PutKvHeader<'a>, new(namespace: Str<'a>, key: Str<'a>, value: Str<'a>) {
-        /// The namespace of the key.
+        /// The table of keys that is meant, such as [`ORDER_TOPIC_NAMESPACE`].
         namespace: Str<'a> = "namespace";
-        /// The key.
+        /// What to store the value under. An earlier value is replaced.
         key: Str<'a> = "key";
         /// The new value.
         value: Str<'a> = "value";
@@ -42,39 +42,39 @@ headers! {
     /// The fields of [`GetKv`].
     #[doc(alias = "GetKVConfigRequestHeader")]
     GetKvHeader<'a>, new(namespace: Str<'a>, key: Str<'a>) {
-        /// The namespace of the key.
+        /// The table of keys that is meant, such as [`ORDER_TOPIC_NAMESPACE`].
         namespace: Str<'a> = "namespace";
-        /// The key.
+        /// What the value was stored under.
         key: Str<'a> = "key";
     }
 
     /// The answer to [`GetKv`].
     #[doc(alias = "GetKVConfigResponseHeader")]
     GetKvReplyHeader<'a>, new(value: Str<'a>) {
-        /// The value.
+        /// What is stored under the key.
         value: Option<Str<'a>> = "value";
     }
 
     /// The fields of [`DeleteKv`].
     #[doc(alias = "DeleteKVConfigRequestHeader")]
     DeleteKvHeader<'a>, new(namespace: Str<'a>, key: Str<'a>) {
-        /// The namespace of the key.
+        /// The table of keys that is meant, such as [`ORDER_TOPIC_NAMESPACE`].
         namespace: Str<'a> = "namespace";
-        /// The key.
+        /// What to remove, with its value.
         key: Str<'a> = "key";
     }
 
     /// The fields of [`ListKv`].
     #[doc(alias = "GetKVListByNamespaceRequestHeader")]
     ListKvHeader<'a>, new(namespace: Str<'a>) {
-        /// The namespace of the key.
+        /// The table of keys that is meant, such as [`ORDER_TOPIC_NAMESPACE`].
         namespace: Str<'a> = "namespace";
     }
 
     /// The queues of an ordered topic. No request carries it; [`PutKv`] does that job.
     #[doc(alias = "RegisterOrderTopicRequestHeader")]
     RegisterOrderTopicHeader<'a>, new(topic: Str<'a>, queues: Str<'a>) {
-        /// The topic.
+        /// The topic that is to have a fixed list of queues.
         topic: Str<'a> = "topic";
         /// Its queues, such as `broker-a:4;broker-b:8`.
         queues: Str<'a> = "orderTopicString";

@@ -46,11 +46,11 @@ headers! {
     /// The fields of [`PopLite`].
     #[doc(alias = "PopLiteMessageRequestHeader")]
     PopLiteHeader<'a>: Rpc, new(client_id: Str<'a>, group: Str<'a>, parent_topic: Str<'a>, born_at: UnixMillis) {
-        /// The client's id.
+        /// The client whose subscriptions say which lite topics are read.
         client_id: Str<'a> = "clientId";
-        /// The consumer group.
+        /// The consumer group that borrows the messages.
         group: Str<'a> = "consumerGroup";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Str<'a> = "topic";
         /// The most messages to return, up to 32.
         max_messages: i32 = "maxMsgNum" or(0) start(32);
@@ -71,7 +71,7 @@ headers! {
         popped_at: UnixMillis = "popTime" or(UnixMillis(0));
         /// How long the messages stay hidden from the rest of the group.
         invisible_millis: i64 = "invisibleTime" or(0);
-        /// The queue in which the broker has noted the loan.
+        /// The queue in which the broker has recorded the loan.
         revive_queue_id: i32 = "reviveQid" or(0);
         /// As for a plain pop. Apache's broker leaves it out.
         start_offsets: Option<StartOffsets<'a>> = "startOffsetInfo";
@@ -84,18 +84,18 @@ headers! {
     /// The fields of [`NotifyLiteUnsubscribed`].
     #[doc(alias = "NotifyUnsubscribeLiteRequestHeader")]
     NotifyLiteUnsubscribedHeader<'a>: Rpc, new(client_id: Str<'a>, group: Str<'a>, lite_topic: Str<'a>) {
-        /// The lite topic.
+        /// The lite topic that the client no longer gets.
         lite_topic: Str<'a> = "liteTopic";
-        /// The consumer group.
+        /// The consumer group in which it was subscribed.
         group: Str<'a> = "consumerGroup";
-        /// The client's id.
+        /// The id from the client's heartbeats, such as `192.0.2.7@4711`.
         client_id: Str<'a> = "clientId";
     }
 
     /// The fields of [`TriggerLiteDispatch`].
     #[doc(alias = "TriggerLiteDispatchRequestHeader")]
     TriggerLiteDispatchHeader<'a>, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose clients are to be served.
         group: Str<'a> = "group";
         /// The one client, or none for all.
         client_id: Option<Str<'a>> = "clientId";
@@ -104,27 +104,27 @@ headers! {
     /// The fields of [`GetParentTopicInfo`].
     #[doc(alias = "GetParentTopicInfoRequestHeader")]
     GetParentTopicInfoHeader<'a>, new(parent_topic: Str<'a>) {
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Str<'a> = "topic";
     }
 
     /// The fields of [`GetLiteTopicInfo`].
     #[doc(alias = "GetLiteTopicInfoRequestHeader")]
     GetLiteTopicInfoHeader<'a>, new(parent_topic: Str<'a>, lite_topic: Str<'a>) {
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Option<Str<'a>> = "parentTopic";
-        /// The lite topic.
+        /// The lite topic's name within its parent topic.
         lite_topic: Option<Str<'a>> = "liteTopic";
     }
 
     /// The fields of [`GetLiteClientInfo`].
     #[doc(alias = "GetLiteClientInfoRequestHeader")]
     GetLiteClientInfoHeader<'a>, new(parent_topic: Str<'a>, group: Str<'a>, client_id: Str<'a>) {
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Option<Str<'a>> = "parentTopic";
-        /// The consumer group.
+        /// The consumer group in which the client subscribes.
         group: Option<Str<'a>> = "group";
-        /// The client's id.
+        /// The id from the client's heartbeats, such as `192.0.2.7@4711`.
         client_id: Option<Str<'a>> = "clientId";
         /// The most lite topics to list.
         max_topics: i32 = "maxCount" or(1000) valid(|count: i32| count > 0, "an integer of 32 bits above 0");
@@ -133,7 +133,7 @@ headers! {
     /// The fields of [`GetLiteGroupInfo`].
     #[doc(alias = "GetLiteGroupInfoRequestHeader")]
     GetLiteGroupInfoHeader<'a>, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose lag is wanted.
         group: Str<'a> = "group";
         /// The one lite topic, or none for all.
         lite_topic: Option<Str<'a>> = "liteTopic";
@@ -147,7 +147,7 @@ bodies! {
     #[doc(alias = "LiteSubscriptionCtlRequestBody")]
     #[derive(Eq)]
     LiteSubscriptionChanges {
-        /// The changes.
+        /// One entry for each action of a client in a group.
         changes: Vec<LiteSubscriptionChange> = "subscriptionSet";
     }
 
@@ -157,15 +157,15 @@ bodies! {
     LiteSubscriptionChange, new(action: LiteAction, client_id: Text, group: Text, parent_topic: Text) {
         /// What to do.
         action: LiteAction = "action";
-        /// The client's id.
+        /// The id from the client's heartbeats, such as `192.0.2.7@4711`.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group in which the client subscribes.
         group: Text = "group";
         /// The lite topics to do it with.
         lite_topics: BTreeSet<Text> = "liteTopicSet";
         /// Where to start in those that are added.
         start: Option<LiteStart> = "offsetOption";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Text = "topic";
         /// The version of the client's whole subscription.
         version: i64 = "version";
@@ -217,7 +217,7 @@ bodies! {
         lite_topic_count: i32 = "liteTopicCount";
         /// How many light queues the whole broker has.
         light_queues: i32 = "lmqNum";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Text = "topic";
         /// After how long an idle lite topic expires.
         expiry_minutes: i32 = "ttl";
@@ -227,9 +227,9 @@ bodies! {
     #[doc(alias = "GetLiteTopicInfoResponseBody")]
     #[derive(Eq)]
     LiteTopicInfo, new(parent_topic: Text, lite_topic: Text) {
-        /// The lite topic.
+        /// The lite topic's name within its parent topic.
         lite_topic: Text = "liteTopic";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Text = "parentTopic";
         /// Whether its name hashes to this broker.
         belongs_here: bool = "shardingToBroker";
@@ -243,9 +243,9 @@ bodies! {
     #[doc(alias = "ClientGroup")]
     #[derive(Eq)]
     LiteSubscriber, new(client_id: Text, group: Text) {
-        /// The client's id.
+        /// The id from the client's heartbeats, such as `192.0.2.7@4711`.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group in which it subscribes.
         group: Text = "group";
     }
 
@@ -253,9 +253,9 @@ bodies! {
     #[doc(alias = "GetLiteClientInfoResponseBody")]
     #[derive(Eq)]
     LiteClientInfo, new(parent_topic: Text, group: Text, client_id: Text) {
-        /// The client's id.
+        /// The id from the client's heartbeats, such as `192.0.2.7@4711`.
         client_id: Text = "clientId";
-        /// The consumer group.
+        /// The consumer group in which the client subscribes.
         group: Text = "group";
         /// When the client last asked for messages.
         last_polled_at: UnixMillis = "lastAccessTime";
@@ -265,7 +265,7 @@ bodies! {
         lite_topic_count: i32 = "liteTopicCount";
         /// As many of them as were asked for.
         lite_topics: BTreeSet<Text> = "liteTopicSet";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Text = "parentTopic";
     }
 
@@ -275,7 +275,7 @@ bodies! {
     LiteGroupInfo, new(parent_topic: Text, group: Text) {
         /// When the oldest waiting message was stored, or -1.
         waiting_since: UnixMillis = "earliestUnconsumedTimestamp" or(UnixMillis(-1));
-        /// The consumer group.
+        /// The consumer group that was asked about.
         group: Text = "group";
         /// The lite topics with the most messages waiting.
         most_behind: Vec<LiteLag> = "lagCountTopK";
@@ -285,7 +285,7 @@ bodies! {
         lite_topic: Option<Text> = "liteTopic";
         /// The group's progress in that one.
         progress: Option<QueueProgress> = "liteTopicOffsetWrapper";
-        /// The parent topic.
+        /// The ordinary topic under which the lite topics live.
         parent_topic: Text = "parentTopic";
         /// How many messages are waiting.
         lag: i64 = "totalLagCount";
@@ -299,7 +299,7 @@ bodies! {
         waiting_since: UnixMillis = "earliestUnconsumedTimestamp" or(UnixMillis(-1));
         /// How many messages are waiting.
         lag: i64 = "lagCount";
-        /// The lite topic.
+        /// The lite topic's name within its parent topic.
         lite_topic: Text = "liteTopic";
     }
 }

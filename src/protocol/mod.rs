@@ -42,6 +42,8 @@ mod call;
 mod common;
 mod config_text;
 mod dispatch;
+mod error;
+mod forms;
 mod read;
 mod secret;
 mod table;
@@ -73,7 +75,8 @@ pub use call::{Call, Request};
 pub use common::{BrokerId, MessageQueue, Perm, Rpc, TopicRpc, TopicSysFlags};
 pub use config_text::{ConfigText, ConfigTextError};
 pub use dispatch::{AnyReply, AnyRequest, Visitor, visit};
-pub use read::{ReadError, Received, Reply};
+pub use error::ReadError;
+pub use read::{Received, Reply};
 pub use secret::Secret;
 pub use version::{DataVersion, VersionText};
 
@@ -84,12 +87,11 @@ mod prelude {
     pub(super) use alloc::vec::Vec;
 
     pub(super) use super::common::*;
-    pub(super) use super::table::{bodies, enums, headers, requests, wire_integers};
+    pub(super) use super::forms::{ByQueue, NotForJava};
+    pub(super) use super::table::{Str, bodies, enums, headers, requests, wire_integers};
     pub(super) use super::{ConfigText, DataVersion, Secret, VersionText};
     pub(super) use crate::basics::Text;
     pub(super) use crate::basics::UnixMillis;
     pub(super) use crate::basics::{flags, named};
     pub(super) use crate::message::Records;
-
-    pub(super) type Str<'a> = Cow<'a, str>;
 }

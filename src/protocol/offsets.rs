@@ -5,7 +5,8 @@
 //! use rocketmq_wire::protocol::Call;
 //! use rocketmq_wire::protocol::offsets::{CommitOffset, CommitOffsetHeader};
 //!
-//! let (queue_id, offset) = (3, 1200);
+//! let queue_id = 3;
+//! let offset = 1200;
 //! let header = CommitOffsetHeader::new("billing", "orders", queue_id, offset);
 //! let frame = Call::<CommitOffset>::new(&header).to_frame(&Format::default())?;
 //! assert_eq!(frame.field("commitOffset").as_deref(), Some("1200"));
@@ -51,11 +52,11 @@ headers! {
     /// The fields of [`GetConsumerOffset`].
     #[doc(alias = "QueryConsumerOffsetRequestHeader")]
     GetConsumerOffsetHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>, queue_id: i32) {
-        /// The consumer group.
+        /// The consumer group whose progress is wanted.
         group: Str<'a> = "consumerGroup";
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
         /// False asks for `QUERY_NOT_FOUND` even if the queue is young.
         zero_if_not_found: Option<bool> = "setZeroIfNotFound";
@@ -71,11 +72,11 @@ headers! {
     /// The fields of [`CommitOffset`].
     #[doc(alias = "UpdateConsumerOffsetRequestHeader")]
     CommitOffsetHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>, queue_id: i32, offset: i64) {
-        /// The consumer group.
+        /// The consumer group whose progress this is.
         group: Str<'a> = "consumerGroup";
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
         /// The position of the next message that the group is to read.
         offset: i64 = "commitOffset";
@@ -84,11 +85,11 @@ headers! {
     /// The fields of [`SearchOffset`].
     #[doc(alias = "SearchOffsetRequestHeader")]
     SearchOffsetHeader<'a>: TopicRpc, new(topic: Str<'a>, queue_id: i32, time: UnixMillis) {
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
         /// The lite topic under that topic, if one is meant.
         lite_topic: Option<Str<'a>> = "liteTopic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
         /// The time of storing.
         time: UnixMillis = "timestamp";
@@ -99,16 +100,16 @@ headers! {
     /// The answer to [`SearchOffset`].
     #[doc(alias = "SearchOffsetResponseHeader")]
     SearchOffsetReplyHeader, new(offset: i64) {
-        /// The position.
+        /// The position in the queue that belongs to the time, counted in messages.
         offset: i64 = "offset";
     }
 
     /// The fields of [`GetMaxOffset`].
     #[doc(alias = "GetMaxOffsetRequestHeader")]
     GetMaxOffsetHeader<'a>: TopicRpc, new(topic: Str<'a>, queue_id: i32) {
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
         /// Whether only messages that consumers can see are to count. Apache's broker does not look at it.
         committed: bool = "committed" or(true);
@@ -124,9 +125,9 @@ headers! {
     /// The fields of [`GetMinOffset`].
     #[doc(alias = "GetMinOffsetRequestHeader")]
     GetMinOffsetHeader<'a>: TopicRpc, new(topic: Str<'a>, queue_id: i32) {
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
     }
 
@@ -140,9 +141,9 @@ headers! {
     /// The fields of [`GetEarliestStoreTime`].
     #[doc(alias = "GetEarliestMsgStoretimeRequestHeader")]
     GetEarliestStoreTimeHeader<'a>: TopicRpc, new(topic: Str<'a>, queue_id: i32) {
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
     }
 
@@ -156,9 +157,9 @@ headers! {
     /// The fields of [`ResetOffsets`].
     #[doc(alias = "ResetOffsetRequestHeader")]
     ResetOffsetsHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>, time: UnixMillis) {
-        /// The consumer group.
+        /// The consumer group whose offsets move.
         group: Str<'a> = "group";
-        /// The topic.
+        /// The topic in whose queues they move.
         topic: Str<'a> = "topic";
         /// The queue, or -1 for all.
         queue_id: i32 = "queueId" or(-1);
@@ -191,7 +192,7 @@ headers! {
         ignored_groups: Option<Str<'a>> = "filterGroups";
         /// The group to compare.
         group: Str<'a> = "compareGroup";
-        /// The topic.
+        /// The topic in whose queues the groups are compared.
         topic: Str<'a> = "topic";
     }
 }
@@ -230,13 +231,13 @@ bodies! {
     #[doc(alias = "MessageQueueForC")]
     #[derive(Eq)]
     QueueOffset, new(topic: Text, broker_name: Text, queue_id: i32, offset: i64) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Text = "brokerName";
-        /// The position.
+        /// The position of the next message that the group is to read.
         offset: i64 = "offset";
-        /// The queue.
+        /// The number of the topic's queue on those brokers, from 0.
         queue_id: i32 = "queueId";
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Text = "topic";
     }
 
@@ -252,9 +253,9 @@ bodies! {
     #[doc(alias = "OffsetMovedEvent")]
     #[derive(Eq)]
     OffsetMoved {
-        /// The consumer group.
+        /// The consumer group that made the pull.
         group: Text = "consumerGroup";
-        /// The queue.
+        /// The queue that it pulled from.
         queue: Option<MessageQueue> = "messageQueue";
         /// Where the consumer was told to go on.
         new_offset: i64 = "offsetNew";

@@ -7,14 +7,16 @@
 //! use rocketmq_wire::protocol::{Call, Received, Reply};
 //!
 //! let mut header = PullHeader::new("billing", "orders", 0, 1200);
-//! (header.flags, header.expression) = (PullFlags::SUBSCRIPTION, Some("*".into()));
+//! header.flags = PullFlags::SUBSCRIPTION;
+//! header.expression = Some("*".into());
 //! let request = Call::<Pull>::new(&header).to_frame(&Format::default())?;
 //!
 //! // "Nothing new" is a result, though its code is not 0.
 //! let at_broker = Received::<Pull>::read(&request)?;
 //! let frame = at_broker.answer_with(ResponseCode::PULL_NOT_FOUND, &PullReplyHeader::new(1200), &Default::default())?;
 //! let reply = Reply::<Pull>::read(&frame)?;
-//! assert_eq!((reply.header.next_offset, reply.body()?.iter().count()), (1200, 0));
+//! assert_eq!(reply.header.next_offset, 1200);
+//! assert_eq!(reply.body()?.iter().count(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -92,13 +94,13 @@ headers! {
     /// The fields of [`Pull`].
     #[doc(alias = "PullMessageRequestHeader")]
     PullHeader<'a>: TopicRpc [hot], new(group: Str<'a>, topic: Str<'a>, queue_id: i32, offset: i64) {
-        /// The consumer group.
+        /// The consumer group whose permissions, subscription and offset apply.
         group: Str<'a> = "consumerGroup";
-        /// The topic.
+        /// The topic to read, which may be the group's retry topic.
         topic: Str<'a> = "topic";
         /// The lite topic under that topic, if one is meant.
         lite_topic: Option<Str<'a>> = "liteTopic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
         /// The position of the first message that is wanted.
         offset: i64 = "queueOffset";
@@ -151,7 +153,7 @@ headers! {
     SendBackHeader<'a>: Rpc, new(group: Str<'a>, commit_log_offset: i64) {
         /// The message's position in the commit log.
         commit_log_offset: i64 = "offset";
-        /// The consumer group.
+        /// The consumer group whose retry topic is to get the message.
         group: Str<'a> = "group";
         /// The broker's delay level to wait for. With 0 the broker chooses; below 0 the message is a dead letter.
         delay_level: i32 = "delayLevel";

@@ -34,7 +34,7 @@ headers! {
     /// The fields of [`QueryMessages`].
     #[doc(alias = "QueryMessageRequestHeader")]
     QueryMessagesHeader<'a>: TopicRpc, new(topic: Str<'a>, key: Str<'a>) {
-        /// The topic.
+        /// The topic to search. The index has each key together with its topic.
         topic: Str<'a> = "topic";
         /// One of the message's keys, or its unique id.
         key: Str<'a> = "key";
@@ -42,7 +42,7 @@ headers! {
         max_messages: i32 = "maxNum" start(32);
         /// The earliest time of storing.
         from: UnixMillis = "beginTimestamp";
-        /// The latest.
+        /// The latest time of storing.
         until: UnixMillis = "endTimestamp" start(UnixMillis(i64::MAX));
         /// What the key is: `K` a key, `U` a unique id, `T` a tag.
         index_type: Option<Str<'a>> = "indexType";
@@ -71,9 +71,9 @@ headers! {
     /// The fields of [`QueryConsumeQueue`].
     #[doc(alias = "QueryConsumeQueueRequestHeader")]
     QueryConsumeQueueHeader<'a>: TopicRpc, new(topic: Str<'a>, queue_id: i32, offset: i64) {
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Option<Str<'a>> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId" or(0);
         /// The position of the first entry.
         offset: i64 = "index" or(0);

@@ -30,7 +30,7 @@ requests! {
         (ExchangeHaInfoHeader<'a>, ()) -> (ExchangeHaInfoReplyHeader<'a>, ());
     /// Asks how replication is going.
     GetHaStatus = GET_BROKER_HA_STATUS: ((), ()) -> ((), HaStatus), read_only;
-    /// Sets a slave's note of how much of its master's log was on disk.
+    /// Sets a slave's record of how much of its master's log was on disk.
     ResetMasterFlushOffset = RESET_MASTER_FLUSH_OFFSET: (ResetMasterFlushOffsetHeader, ()) -> ((), ());
     /// Asks a broker under a controller which master wrote which part of its log.
     GetEpochs = GET_BROKER_EPOCH_CACHE: ((), ()) -> ((), Epochs), read_only;
@@ -44,7 +44,7 @@ headers! {
         master_ha_address: Option<Str<'a>> = "masterHaAddress";
         /// Up to where the master's log was on disk.
         master_flush_offset: Option<i64> = "masterFlushOffset";
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
     }
 
@@ -55,7 +55,7 @@ headers! {
         master_ha_address: Option<Str<'a>> = "masterHaAddress";
         /// Where its log ended when it started.
         master_flush_offset: Option<i64> = "masterFlushOffset";
-        /// Its address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Str<'a>> = "masterAddress";
     }
 
@@ -101,7 +101,7 @@ bodies! {
     #[doc(alias = "BrokerSyncInfo")]
     #[derive(Eq)]
     HaInfo {
-        /// The master's address.
+        /// Where clients reach the master, as `host:port`.
         master_address: Option<Text> = "masterAddress";
         /// Up to where the master's log was on disk.
         master_flush_offset: i64 = "masterFlushOffset";
@@ -165,11 +165,11 @@ bodies! {
     #[doc(alias = "EpochEntryCache")]
     #[derive(Eq)]
     Epochs, new(cluster: Text, broker_name: Text, broker_id: BrokerId) {
-        /// The broker's id in its group.
+        /// The broker's id in its group. Without a controller, 0 is the master.
         broker_id: BrokerId = "brokerId";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Text = "brokerName";
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Text = "clusterName";
         /// The epochs, oldest first.
         epochs: Vec<Epoch> = "epochList";

@@ -50,7 +50,7 @@ headers! {
     /// The fields of [`GetRoute`].
     #[doc(alias = "GetRouteInfoRequestHeader")]
     GetRouteHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic whose brokers and queues are wanted.
         topic: Str<'a> = "topic";
         /// Asks for standard JSON even though the sender's version is before 4.9.4.
         standard_json_only: Option<bool> = "acceptStandardJsonOnly";
@@ -59,7 +59,7 @@ headers! {
     /// The fields of [`GetClusterTopics`].
     #[doc(alias = "GetTopicsByClusterRequestHeader")]
     GetClusterTopicsHeader<'a>, new(cluster: Str<'a>) {
-        /// The cluster.
+        /// The cluster on whose brokers a topic must have queues to be listed.
         cluster: Str<'a> = "cluster";
     }
 }
@@ -87,7 +87,7 @@ bodies! {
         addresses: BTreeMap<BrokerId, Text> = "brokerAddrs" each(Values);
         /// The name that they share.
         broker_name: Text = "brokerName";
-        /// Their cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Text = "cluster";
         /// Whether a slave stands in for a missing master, for reading.
         enable_acting_master: bool = "enableActingMaster";
@@ -98,7 +98,7 @@ bodies! {
     /// A topic's queues on one group of brokers.
     #[derive(Eq)]
     QueueData [hot], new(broker_name: Text) {
-        /// The group.
+        /// The group of brokers that holds them. Its addresses are in the [`BrokerData`] of this name.
         broker_name: Text = "brokerName";
         /// What may be done with them.
         perm: Perm = "perm";
@@ -113,7 +113,7 @@ bodies! {
     /// The logical queues of a static topic that one group of brokers holds now.
     #[derive(Eq)]
     TopicQueueMappingInfo, new(topic: Text, broker_name: Text) {
-        /// The group.
+        /// The group of brokers that holds the physical queues.
         broker_name: Text = "bname";
         /// The physical queue id for each logical one.
         physical_ids: BTreeMap<i32, i32> = "currIdMap";
@@ -123,7 +123,7 @@ bodies! {
         epoch: i64 = "epoch";
         /// The namespace of the logical ids.
         scope: Text = "scope" or(Text::from_static(GLOBAL_SCOPE));
-        /// The topic.
+        /// The static topic that the logical queues belong to.
         topic: Text = "topic";
         /// How many logical queues the topic has on all brokers together.
         total_queues: i32 = "totalQueues";
@@ -143,7 +143,7 @@ bodies! {
     TopicList {
         /// In the reply to [`GetSystemTopics`], a broker that can name more of them.
         address: Option<Text> = "brokerAddr";
-        /// The names.
+        /// Each topic once. Java sends them in no order.
         topics: BTreeSet<Text> = "topicList";
     }
 }

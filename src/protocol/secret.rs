@@ -23,7 +23,7 @@ impl Secret {
         Self(text.into())
     }
 
-    /// The text.
+    /// The secret in the clear. Keep it out of logs and errors.
     pub fn expose(&self) -> &str {
         &self.0
     }

@@ -12,7 +12,8 @@
 //! let send = Received::<SendMessage>::read(&request)?;
 //! assert_eq!(*send.header.to_stored(request.body())?[0].body, *b"hello");
 //! let mut stored = SendReplyHeader::new("7F00000100002A9F0000000000000400");
-//! (stored.queue_id, stored.queue_offset) = (send.header.queue_id, 1200);
+//! stored.queue_id = send.header.queue_id;
+//! stored.queue_offset = 1200;
 //! let frame = send.answer(&stored, &())?;
 //!
 //! assert_eq!(Reply::<SendMessage>::read(&frame)?.header.queue_offset, 1200);
@@ -63,7 +64,7 @@ headers! {
     SendHeader<'a>: TopicRpc [hot], new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
         /// The sender's group.
         producer_group: Str<'a> = "a";
-        /// The topic.
+        /// Where to store the message. A broker that lacks the topic may create it from `default_topic`.
         topic: Str<'a> = "b";
         /// The topic to copy if the broker has to create this one.
         default_topic: Str<'a> = "c" start(DEFAULT_TOPIC.into());
@@ -96,7 +97,7 @@ headers! {
     SendHeaderV1<'a>: TopicRpc [hot], new(producer_group: Str<'a>, topic: Str<'a>, queue_id: i32) {
         /// The sender's group.
         producer_group: Str<'a> = "producerGroup";
-        /// The topic.
+        /// Where to store the message. A broker that lacks the topic may create it from `default_topic`.
         topic: Str<'a> = "topic";
         /// The topic to copy if the broker has to create this one.
         default_topic: Str<'a> = "defaultTopic" start(DEFAULT_TOPIC.into());
@@ -127,7 +128,7 @@ headers! {
     SendReplyHeader<'a> [hot], new(offset_id: Str<'a>) {
         /// The message's offset id. For a batch there is one for each message, with commas between.
         offset_id: Str<'a> = "msgId";
-        /// The queue.
+        /// The queue that has the message, which the broker chose if the send left that open.
         queue_id: i32 = "queueId";
         /// The message's position in it; for a batch, the first one's.
         queue_offset: i64 = "queueOffset";
@@ -150,7 +151,7 @@ headers! {
         default_topic: Str<'a> = "defaultTopic" start(DEFAULT_TOPIC.into());
         /// As the answer was sent.
         default_queues: i32 = "defaultTopicQueueNums" start(4);
-        /// The queue.
+        /// The queue that the answer was sent to.
         queue_id: i32 = "queueId";
         /// Compression, mainly.
         sys_flags: SysFlags = "sysFlag";
@@ -166,7 +167,7 @@ headers! {
         unit_mode: bool = "unitMode" or(false);
         /// The address that it came from.
         born_host: Str<'a> = "bornHost";
-        /// The broker's address.
+        /// The address of the broker that passes it on.
         store_host: Str<'a> = "storeHost";
         /// When the broker passed it on.
         stored_at: UnixMillis = "storeTimestamp" or(UnixMillis(0));
@@ -177,7 +178,7 @@ headers! {
     RecallMessageHeader<'a>: TopicRpc, new(topic: Str<'a>, handle: Str<'a>) {
         /// The sender's group.
         producer_group: Option<Str<'a>> = "producerGroup";
-        /// The topic.
+        /// The topic that the message was sent to. It must be the one in the handle.
         topic: Str<'a> = "topic";
         /// The `recall_handle` from the reply to the send.
         handle: Str<'a> = "recallHandle";
@@ -225,9 +226,11 @@ impl SendHeader<'_> {
     pub fn to_stored<'a>(&'a self, body: &'a [u8]) -> Result<Vec<StoredMessage<'a>>, RecordError> {
         let stored = |Message { flag, properties, body }: Message<'a>| {
             let mut message = StoredMessage::new(&*self.topic);
-            (message.queue_id, message.sys_flags, message.born_at) =
-                (self.queue_id, self.sys_flags, self.born_at);
-            (message.flag, message.properties) = (flag, properties);
+            message.queue_id = self.queue_id;
+            message.sys_flags = self.sys_flags;
+            message.born_at = self.born_at;
+            message.flag = flag;
+            message.properties = properties;
             message.reconsume_times = self.reconsume_times.unwrap_or(0);
             message.set_stored_body(body);
             message

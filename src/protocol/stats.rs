@@ -44,7 +44,7 @@ headers! {
     /// The fields of [`GetConsumeStats`].
     #[doc(alias = "GetConsumeStatsRequestHeader")]
     GetConsumeStatsHeader<'a>: TopicRpc, new(group: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose progress is wanted.
         group: Str<'a> = "consumerGroup";
         /// The one topic, or none for all in which it has offsets.
         topic: Option<Str<'a>> = "topic";
@@ -62,24 +62,24 @@ headers! {
     /// The fields of [`GetConsumeTimeSpans`].
     #[doc(alias = "QueryConsumeTimeSpanRequestHeader")]
     GetConsumeTimeSpansHeader<'a>: TopicRpc, new(topic: Str<'a>, group: Str<'a>) {
-        /// The topic.
+        /// The topic of which each queue gets an entry.
         topic: Str<'a> = "topic";
-        /// The consumer group.
+        /// The consumer group whose progress is wanted.
         group: Str<'a> = "group";
     }
 
     /// A stretch of time in which to count a queue's messages. No request carries it.
     #[doc(alias = "StatisticsMessagesRequestHeader")]
     CountMessagesHeader<'a>: TopicRpc, new(group: Str<'a>, topic: Str<'a>, queue_id: i32) {
-        /// The consumer group.
+        /// The consumer group for which to count.
         group: Str<'a> = "consumerGroup";
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Str<'a> = "topic";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId" or(0);
-        /// Its start.
+        /// Where the stretch of time starts.
         from: UnixMillis = "fromTime" or(UnixMillis(0));
-        /// Its end.
+        /// Where it ends.
         until: UnixMillis = "toTime" or(UnixMillis(0));
     }
 }
@@ -103,7 +103,7 @@ bodies! {
         average: f64 = "avgpt";
         /// By how much it has grown in all.
         sum: i64 = "sum";
-        /// The rate.
+        /// By how much it has grown each second, on average.
         per_second: f64 = "tps";
     }
 
@@ -132,7 +132,7 @@ bodies! {
     /// The answer to [`GetAllConsumeStats`].
     #[doc(alias = "ConsumeStatsList")]
     AllConsumeStats {
-        /// The broker's address.
+        /// Where clients reach the broker, as `host:port`.
         address: Text = "brokerAddr";
         /// A map for each group, from its name to an entry for each of its topics.
         groups: Vec<BTreeMap<Text, Vec<ConsumeStats>>> = "consumeStatsList";
@@ -159,7 +159,7 @@ bodies! {
         delay_millis: i64 = "delayTime";
         /// When the queue's newest message was stored.
         newest_at: UnixMillis = "maxTimeStamp";
-        /// The queue.
+        /// The queue that these times are of.
         queue: Option<MessageQueue> = "messageQueue";
         /// When its oldest was.
         oldest_at: UnixMillis = "minTimeStamp";
@@ -175,9 +175,9 @@ bodies! {
         not_consumed_by: BTreeSet<Text> = "notConsumedGroup";
         /// The message's position in the queue.
         offset: i64 = "offset";
-        /// The queue.
+        /// The number of the topic's queue on this broker, from 0.
         queue_id: i32 = "queueId";
-        /// The topic.
+        /// The topic that the queue belongs to.
         topic: Text = "topic";
     }
 }

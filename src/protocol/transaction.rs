@@ -9,7 +9,9 @@
 //! use rocketmq_wire::protocol::transaction::{EndTransaction, EndTransactionHeader, Outcome};
 //!
 //! let mut header = EndTransactionHeader::new("producers", "7F00000100011E6F5C3B00000000", Outcome::COMMIT);
-//! (header.queue_offset, header.commit_log_offset) = (7, 1024); // from the reply to the send
+//! // Both are from the reply to the send.
+//! header.queue_offset = 7;
+//! header.commit_log_offset = 1024;
 //! let frame = Call::<EndTransaction>::new(&header).to_frame(&Format::default())?;
 //! assert_eq!(frame.field("commitOrRollback").as_deref(), Some("8"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -58,19 +60,19 @@ headers! {
     EndTransactionHeader<'a>: Rpc, new(producer_group: Str<'a>, unique_id: Str<'a>, outcome: Outcome) {
         /// The message's real topic.
         topic: Option<Str<'a>> = "topic";
-        /// The producer group.
+        /// The group that sent the half message. The broker compares it with the property `PGROUP`.
         producer_group: Str<'a> = "producerGroup";
         /// The half message's position in its queue, as the reply to the send gave it.
         queue_offset: i64 = "tranStateTableOffset";
         /// Its position in the commit log, which is part of its offset id.
         commit_log_offset: i64 = "commitLogOffset";
-        /// The decision.
+        /// Whether the message is to be delivered or dropped, or is still undecided.
         outcome: Outcome = "commitOrRollback" valid(Outcome::is_known, "0, 8 or 12");
         /// Whether this answers a [`CheckTransaction`].
         answers_check: bool = "fromTransactionCheck" or(false);
         /// The message's unique id.
         unique_id: Str<'a> = "msgId";
-        /// The transaction's id.
+        /// The id from the reply to the send, or from the check that this answers.
         transaction_id: Option<Str<'a>> = "transactionId";
     }
 
@@ -85,7 +87,7 @@ headers! {
         commit_log_offset: i64 = "commitLogOffset";
         /// Its unique id.
         unique_id: Option<Str<'a>> = "msgId";
-        /// The transaction's id.
+        /// The id that the answer is to repeat. Apache's broker gives the message's unique id.
         transaction_id: Option<Str<'a>> = "transactionId";
         /// Its offset id.
         offset_id: Option<Str<'a>> = "offsetMsgId";
@@ -103,13 +105,13 @@ headers! {
     /// A verdict on a half message. No release sends it, since [`CheckTransaction`] is oneway.
     #[doc(alias = "CheckTransactionStateResponseHeader")]
     CheckTransactionReplyHeader<'a>, new(producer_group: Str<'a>, outcome: Outcome) {
-        /// The producer group.
+        /// The group that sent the half message.
         producer_group: Str<'a> = "producerGroup";
         /// The half message's position in its queue.
         queue_offset: i64 = "tranStateTableOffset";
         /// Its position in the commit log.
         commit_log_offset: i64 = "commitLogOffset";
-        /// The decision.
+        /// Whether the message is to be delivered or dropped.
         outcome: Outcome = "commitOrRollback" start(Outcome::ROLLBACK) valid(Outcome::is_decided, "8 or 12");
     }
 }

@@ -1,7 +1,9 @@
+//! The version that a broker gives each of its tables, in a body and in a header.
+
 use alloc::string::String;
 
-use super::prelude::{UnixMillis, bodies};
-use super::table::wire_texts;
+use super::table::{bodies, wire_texts};
+use crate::basics::UnixMillis;
 use crate::json;
 
 bodies! {
@@ -39,7 +41,7 @@ impl VersionText<'_> {
         )
     }
 
-    /// The version.
+    /// Reads the JSON in the text.
     ///
     /// # Errors
     ///

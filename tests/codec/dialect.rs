@@ -160,3 +160,25 @@ fn a_double_is_neither_out_of_range_nor_a_word() {
         assert_fails_with(from_slice::<f64>(text.as_bytes()), &[text.trim_matches('"')]);
     }
 }
+
+#[test]
+fn an_error_has_its_cause_in_its_message_and_not_as_a_source_too() {
+    use std::error::Error;
+
+    use rocketmq_wire::compress::Compression;
+    use rocketmq_wire::frame::EncodeError;
+    use rocketmq_wire::protocol::ReadError;
+
+    fn check<C: Error, E: Error + From<C>>(cause: C) {
+        let words = cause.to_string();
+        let error = E::from(cause);
+        assert!(error.to_string().ends_with(&words), "{error}");
+        assert!(error.source().is_none(), "{error}");
+    }
+    let bad_json = from_slice::<i32>(b"{").unwrap_err();
+    let bad_zlib = Compression::Zlib.decompress(b"junk", 100).unwrap_err();
+    check::<_, ReadError>(bad_json.clone());
+    check::<_, ReadError>(bad_zlib.clone());
+    check::<_, EncodeError>(bad_json);
+    check::<_, EncodeError>(bad_zlib);
+}

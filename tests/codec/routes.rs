@@ -1,7 +1,9 @@
 //! The limits of routes, and what counts as a change. The vectors hold Java's queues.
 
 use rocketmq_wire::json::from_slice;
+use rocketmq_wire::protocol::controller::ReplicaName;
 use rocketmq_wire::protocol::routes::TopicRouteData;
+use rocketmq_wire::protocol::{BrokerId, MessageQueue};
 use rocketmq_wire::route::{MAX_QUEUES, PublishInfo, RouteError, SubscribeInfo, has_changed, static_owners};
 
 use crate::support::*;
@@ -59,7 +61,9 @@ fn order_and_zone_are_no_change_but_a_count_is() {
 #[test]
 fn an_answer_has_bare_keys_only_for_an_old_client_that_does_not_ask_for_quoted_ones() {
     use rocketmq_wire::protocol::Received;
+    use rocketmq_wire::protocol::controller::ReplicaName;
     use rocketmq_wire::protocol::routes::GetRoute;
+    use rocketmq_wire::protocol::{BrokerId, MessageQueue};
 
     let route = rocketmq_wire::json::from_slice(br#"{"brokerDatas":[{"brokerAddrs":{0:"a:1"}}]}"#).unwrap();
     for (version, asks, keys) in [(400, false, "{0:"), (400, true, "{\"0\":"), (401, false, "{\"0\":")] {
@@ -70,4 +74,11 @@ fn an_answer_has_bare_keys_only_for_an_old_client_that_does_not_ask_for_quoted_o
         let answer = Received::<GetRoute>::read(&request).unwrap().answer(&(), &route).unwrap();
         assert!(str::from_utf8(answer.body()).unwrap().contains(keys), "{version}, {asks}");
     }
+}
+
+#[test]
+fn queues_and_replicas_are_shown_briefly() {
+    assert_eq!(MessageQueue::new("orders", "broker-a", 3).to_string(), "orders/broker-a/3");
+    assert_eq!(ReplicaName::Id(BrokerId(2)).to_string(), "2");
+    assert_eq!(ReplicaName::Address("a:1".into()).to_string(), "a:1");
 }

@@ -21,9 +21,9 @@ headers! {
     /// The fields of [`GetGroupStatus`].
     #[doc(alias = "GetConsumerStatusRequestHeader")]
     GetGroupStatusHeader<'a>: TopicRpc, new(topic: Str<'a>, group: Str<'a>) {
-        /// The topic.
+        /// The topic in whose queues the offsets are wanted.
         topic: Str<'a> = "topic";
-        /// The consumer group.
+        /// The consumer group whose members are asked.
         group: Str<'a> = "group";
         /// The id of the one client to ask, or none for all.
         client_id: Option<Str<'a>> = "clientAddr";
@@ -32,9 +32,9 @@ headers! {
     /// The fields of [`GetConsumerRunningInfo`].
     #[doc(alias = "GetConsumerRunningInfoRequestHeader")]
     GetConsumerRunningInfoHeader<'a>: Rpc, new(group: Str<'a>, client_id: Str<'a>) {
-        /// The consumer group.
+        /// Which of the client's consumer groups is to report.
         group: Str<'a> = "consumerGroup";
-        /// The client's id.
+        /// The member that the broker passes the request on to.
         client_id: Str<'a> = "clientId";
         /// Whether to include the stacks of its threads.
         with_stacks: bool = "jstackEnable" or(false);
@@ -43,15 +43,15 @@ headers! {
     /// The fields of [`ConsumeDirectly`].
     #[doc(alias = "ConsumeMessageDirectlyResultRequestHeader")]
     ConsumeDirectlyHeader<'a>: TopicRpc, new(group: Str<'a>, client_id: Str<'a>, offset_id: Str<'a>) {
-        /// The consumer group.
+        /// The consumer group whose listener is to get the message.
         group: Str<'a> = "consumerGroup";
-        /// The client's id.
+        /// The member that the broker passes the request on to.
         client_id: Option<Str<'a>> = "clientId";
         /// The message's offset id.
         offset_id: Option<Str<'a>> = "msgId";
         /// The broker that holds it, as that broker fills it in.
         broker_name: Option<Str<'a>> = "brokerName";
-        /// The topic.
+        /// The topic that holds the message.
         topic: Option<Str<'a>> = "topic";
         /// The topic's unit flags.
         topic_sys_flags: Option<TopicSysFlags> = "topicSysFlag";
@@ -79,7 +79,7 @@ bodies! {
         popped_queues: BTreeMap<MessageQueue, PoppedQueueInfo> = "mqPopTable" written(ByQueue);
         /// The queues that it pulls.
         pulled_queues: BTreeMap<MessageQueue, PulledQueueInfo> = "mqTable" written(ByQueue);
-        /// Its settings.
+        /// Its settings, and facts such as its version and when it started.
         properties: BTreeMap<Text, Text> = "properties";
         /// Its speed, by topic.
         rates: BTreeMap<Text, ConsumeRates> = "statusTable";

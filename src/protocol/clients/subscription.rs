@@ -26,8 +26,8 @@ impl SubscriptionData {
                 .map(|tag| tag.trim_matches(|c| c <= ' '))
                 .filter(|tag| !tag.is_empty());
             subscription.tag_hashes = tags.clone().map(|tag| JavaHash::from(tag).0).collect();
-            (subscription.tags, subscription.expression) =
-                (tags.map(Text::from).collect(), expression.into());
+            subscription.tags = tags.map(Text::from).collect();
+            subscription.expression = expression.into();
         }
         subscription
     }

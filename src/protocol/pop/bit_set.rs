@@ -1,3 +1,5 @@
+//! Java's `BitSet`, in which a batch of acks names its messages.
+
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -8,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::basics::FromText;
 
-/// Java needs no padding, and does not look at the spare bits.
+/// Java needs no padding, and does not look at the unused bits.
 const AS_JAVA_READS: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -49,7 +51,9 @@ impl BitSet {
 impl FromIterator<usize> for BitSet {
     fn from_iter<I: IntoIterator<Item = usize>>(bits: I) -> Self {
         let mut set = Self::default();
-        bits.into_iter().for_each(|bit| set.insert(bit));
+        for bit in bits {
+            set.insert(bit);
+        }
         set
     }
 }
@@ -70,7 +74,9 @@ impl<'de> Deserialize<'de> for BitSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let decoded = deserializer.deserialize_str(FromText(|text: &str| AS_JAVA_READS.decode(text)))?;
         let mut bytes = decoded.map_err(|_| D::Error::custom("a set of bits is not base64"))?;
-        while bytes.pop_if(|byte| *byte == 0).is_some() {}
+        while bytes.last() == Some(&0) {
+            bytes.pop();
+        }
         Ok(Self { bytes })
     }
 }

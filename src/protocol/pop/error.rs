@@ -1,3 +1,5 @@
+//! The error for handles and lists of offsets.
+
 use crate::basics::{Text, excerpt};
 
 /// One of POP's strings does not parse, or cannot be written.

@@ -15,7 +15,7 @@ use crate::serial::serde_fields;
 pub struct PoppedQueue {
     /// Which topic it belongs to.
     pub retry: Retry,
-    /// Its id.
+    /// Its number within that topic.
     pub queue_id: i32,
 }
 

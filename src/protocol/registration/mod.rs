@@ -64,13 +64,13 @@ headers! {
     UnregisterBrokerHeader<'a>, new(
         cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId, address: Str<'a>
     ) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
-        /// The broker's address.
+        /// The `host:port` under which the broker has registered.
         address: Str<'a> = "brokerAddr";
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
-        /// The broker's id in its group.
+        /// The broker's place in its group, where 0 is the master.
         broker_id: BrokerId = "brokerId";
     }
 
@@ -79,13 +79,13 @@ headers! {
     QueryDataVersionHeader<'a>, new(
         cluster: Str<'a>, broker_name: Str<'a>, broker_id: BrokerId, address: Str<'a>
     ) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
-        /// The broker's address.
+        /// The `host:port` under which the broker has registered.
         address: Str<'a> = "brokerAddr";
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
-        /// The broker's id in its group.
+        /// The broker's place in its group, where 0 is the master.
         broker_id: BrokerId = "brokerId";
     }
 
@@ -99,11 +99,11 @@ headers! {
     /// The fields of [`BrokerHeartbeat`].
     #[doc(alias = "BrokerHeartbeatRequestHeader")]
     BrokerHeartbeatHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>, address: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
-        /// The broker's address.
+        /// Where clients reach the broker, as `host:port`.
         address: Str<'a> = "brokerAddr";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
         /// For a controller: the id that it has given the broker.
         broker_id: Option<BrokerId> = "brokerId";
@@ -122,9 +122,9 @@ headers! {
     /// The fields of [`GetBrokerGroup`].
     #[doc(alias = "GetBrokerMemberGroupRequestHeader")]
     GetBrokerGroupHeader<'a>, new(cluster: Str<'a>, broker_name: Str<'a>) {
-        /// The cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
     }
 
@@ -133,7 +133,7 @@ headers! {
     NotifyMinBrokerIdHeader<'a> {
         /// The lowest id that is alive.
         min_broker_id: Option<BrokerId> = "minBrokerId";
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
         /// That member's address.
         min_broker_address: Option<Str<'a>> = "minBrokerAddr";
@@ -146,7 +146,7 @@ headers! {
     /// The fields of [`RevokeWritePerm`].
     #[doc(alias = "WipeWritePermOfBrokerRequestHeader")]
     RevokeWritePermHeader<'a>, new(broker_name: Str<'a>) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
     }
 
@@ -160,7 +160,7 @@ headers! {
     /// The fields of [`GrantWritePerm`].
     #[doc(alias = "AddWritePermOfBrokerRequestHeader")]
     GrantWritePermHeader<'a>, new(broker_name: Str<'a>) {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Str<'a> = "brokerName";
     }
 
@@ -174,14 +174,14 @@ headers! {
     /// The fields of [`RegisterTopic`].
     #[doc(alias = "RegisterTopicRequestHeader")]
     RegisterTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic whose queues the body lists.
         topic: Str<'a> = "topic";
     }
 
     /// The fields of [`UnregisterTopic`].
     #[doc(alias = "DeleteTopicFromNamesrvRequestHeader")]
     UnregisterTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic whose route is to go. Its messages stay on the brokers.
         topic: Str<'a> = "topic";
         /// The one cluster to remove it from, or none for all.
         cluster: Option<Str<'a>> = "clusterName";
@@ -197,9 +197,9 @@ headers! {
     /// The broker that a filter server now belongs to.
     #[doc(alias = "RegisterFilterServerResponseHeader")]
     RegisterFilterServerReplyHeader<'a> {
-        /// The name of the group of brokers.
+        /// The name that a master and its slaves share.
         broker_name: Option<Str<'a>> = "brokerName";
-        /// The broker's id in its group.
+        /// The broker's place in its group, where 0 is the master.
         broker_id: BrokerId = "brokerId" or(BrokerId(0));
     }
 }
@@ -221,7 +221,7 @@ bodies! {
         addresses: BTreeMap<BrokerId, Text> = "brokerAddrs";
         /// The name that they share.
         broker_name: Text = "brokerName";
-        /// Their cluster.
+        /// The cluster that the brokers belong to: their `brokerClusterName`.
         cluster: Text = "cluster";
     }
 }

@@ -1,4 +1,7 @@
 //! The registration of a broker, and the two forms of its body.
+//!
+//! The plain form is JSON. The compressed one is zlib around `version | count, topics | filter servers`, and from 5.0.0
+//! `count, mappings`. Each count is an `i32`, and each other item has its length in front as one.
 
 use alloc::format;
 
@@ -39,7 +42,7 @@ headers! {
         broker_name: Str<'a> = "brokerName";
         /// Where clients reach the broker.
         address: Str<'a> = "brokerAddr";
-        /// Its cluster.
+        /// The cluster that it joins: its `brokerClusterName`.
         cluster: Str<'a> = "clusterName";
         /// Where slaves copy its log from.
         ha_address: Str<'a> = "haServerAddr";
@@ -60,7 +63,7 @@ headers! {
     RegisterBrokerReplyHeader<'a> {
         /// Where to copy the master's log from, if there is a live master.
         master_ha_address: Option<Str<'a>> = "haServerAddr";
-        /// The master's address.
+        /// Where the master takes requests, such as those for its topics and offsets.
         master_address: Option<Str<'a>> = "masterAddr";
     }
 }
@@ -68,7 +71,8 @@ headers! {
 impl RegisterBrokerHeader<'_> {
     /// Sets `compressed` and `body_checksum` for the bytes that will be the body.
     pub fn describe(&mut self, body: &[u8]) {
-        (self.compressed, self.body_checksum) = (is_compressed(body), checksum(body));
+        self.compressed = is_compressed(body);
+        self.body_checksum = checksum(body);
     }
 
     /// Whether a body passes the check that this header asks for.
@@ -173,7 +177,8 @@ impl RegisterBrokerBody {
     ///
     /// If a topic's name has a space in it, or the feature `zlib` is off.
     pub fn to_compressed(&self, sender: Version) -> Result<Vec<u8>, EncodeError> {
-        let (TopicConfigs { data_version, topics, mappings, .. }, mut out) = (&self.configs, Vec::new());
+        let TopicConfigs { data_version, topics, mappings, .. } = &self.configs;
+        let mut out = Vec::new();
         put_block(&json::to_vec(data_version)?, &mut out);
         put_count(topics.len(), &mut out);
         for (_, TopicConfig { name, read_queues, write_queues, perm, filter_type, attributes, .. }) in
@@ -229,8 +234,8 @@ const SHORT: ReadError =
     ReadError::Malformed { expected: "as many sections and bytes as the registration declares" };
 
 fn take_count(rest: &mut &[u8]) -> Result<usize, ReadError> {
-    let count;
-    (count, *rest) = rest.split_first_chunk().ok_or(SHORT)?;
+    let (count, after) = rest.split_first_chunk().ok_or(SHORT)?;
+    *rest = after;
     usize::try_from(i32::from_be_bytes(*count)).map_err(|_| SHORT)
 }
 

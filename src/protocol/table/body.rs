@@ -1,7 +1,9 @@
+//! From a table of members to a JSON body: its struct, its defaults and its serde.
+
 /// Declares JSON bodies. List members in Java's order, which is by key; `"key" | "other"` also reads `other`.
 /// `[hot]` after the name marks one that comes by the thousand, and is worth inlining for. `each(Items)` or
 /// `each(Values)` after a key reads a long list or a frequent map [in place](super::in_place). `written(Form)` after
-/// a key writes the member in one of the [`forms`](super::forms).
+/// a key writes the member in one of the [`forms`](crate::protocol::forms).
 ///
 /// Unlike serde's derive, this takes the last of a repeated member as Java does, and costs users no proc macro.
 macro_rules! bodies {
@@ -112,7 +114,7 @@ macro_rules! bodies {
     };
 
     (@form $value:expr,) => { &$value };
-    (@form $value:expr, $form:ident) => { &$crate::protocol::table::forms::$form(&$value) };
+    (@form $value:expr, $form:ident) => { &$form(&$value) };
 
     (@seed $place:expr,) => { $crate::protocol::table::in_place::InPlace(&mut $place) };
     (@seed $place:expr, $each:ident) => { $crate::protocol::table::in_place::$each(&mut $place) };

@@ -1,3 +1,5 @@
+//! From a table of Java's constants to an enum that keeps unknown names.
+
 /// Declares Java's enums for bodies: `Variant = "NAME",`. Each also gets the variant `Unknown`.
 ///
 /// List them in the order of Java's ordinals. `[text]` after the name marks one that Java's body keeps as a string,

@@ -5,11 +5,17 @@ use alloc::borrow::Cow;
 use crate::frame::{FieldWriter, Frame, Header, HeaderError, Value};
 use crate::message::Properties;
 
+/// The text of a header, borrowed from the frame or from the caller where it can be.
+pub(crate) type Str<'a> = Cow<'a, str>;
+
+/// A type that a header's table can give a field.
 pub(crate) trait Field<'a>: Sized {
+    /// The same type without a borrow.
     type Owned;
     /// Completes "the value is not …".
     const EXPECTED: &'static str;
 
+    /// `None` if the value is not of this type.
     fn read(value: Value<'a>) -> Option<Self>;
 
     fn write(&self, key: &str, out: &mut impl FieldWriter);
@@ -17,7 +23,7 @@ pub(crate) trait Field<'a>: Sized {
     fn into_owned(self) -> Self::Owned;
 
     /// What an absent field reads as, unless it is required.
-    #[inline(always)]
+    #[inline]
     fn absent() -> Option<Self> {
         None
     }
@@ -37,6 +43,7 @@ pub(crate) fn read_field<'a, T: Field<'a>>(
     value.ok_or_else(|| fault(frame, key, T::EXPECTED))
 }
 
+/// The error for a field that could not be read. It looks the field up again, so that the usual path need keep nothing.
 #[cold]
 pub(super) fn fault(frame: &Frame, key: &'static str, expected: &'static str) -> HeaderError {
     frame.field(key).map_or(HeaderError::missing(key), |value| HeaderError::invalid(key, &value, expected))
@@ -68,7 +75,7 @@ impl<'a, T: Field<'a>> Field<'a> for Option<T> {
         self.map(T::into_owned)
     }
 
-    #[inline(always)]
+    #[inline]
     fn absent() -> Option<Self> {
         Some(None)
     }
@@ -179,3 +186,28 @@ macro_rules! text_fields {
 pub(crate) use text_fields;
 
 text_fields!(Properties);
+
+/// Makes newtypes over integers usable in headers.
+macro_rules! wire_integers {
+    ($($type:ty: $inner:ty),* $(,)?) => {$(
+        impl<'a> $crate::protocol::table::Field<'a> for $type {
+            type Owned = Self;
+            const EXPECTED: &'static str = <$inner as $crate::protocol::table::Field<'a>>::EXPECTED;
+
+            #[inline(always)]
+            fn read(value: $crate::frame::Value<'a>) -> Option<Self> {
+                <$inner as $crate::protocol::table::Field<'a>>::read(value).map(Self)
+            }
+
+            #[inline(always)]
+            fn write(&self, key: &str, out: &mut impl $crate::frame::FieldWriter) {
+                out.integer(key, self.0.into());
+            }
+
+            fn into_owned(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+pub(crate) use wire_integers;

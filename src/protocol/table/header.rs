@@ -1,3 +1,5 @@
+//! From a table of fields to a typed header. Its two readers, the hot and the plain one, must give the same results.
+
 /// Declares typed headers. `Name<'a>: Parent` also has the fields of `Parent`, as its member `rpc`.
 ///
 /// `[hot]` after the name marks one that comes with every message. Its reader and writer are inlined for each field,
@@ -82,18 +84,22 @@ macro_rules! headers {
         #[inline(always)]
         fn read(frame: &$a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
             use $crate::protocol::table::{last, read_field};
-            let (mut walk, mut spare, mut _others) = (frame.walk(), alloc::vec::Vec::new(), false);
+            let mut walk = frame.walk();
+            let mut key_buffer = alloc::vec::Vec::new();
+            // Whether there are fields that a parent may own. A header without a parent does not ask.
+            let mut _has_others = false;
+            // First the fields that come in the table's order, then all that are left.
             $(let mut $field = walk.take($key);)*
-            while let Some((key, place)) = walk.next(&mut spare) {
+            while let Some((key, place)) = walk.next(&mut key_buffer) {
                 match key {
                     $(_ if key == $key.as_bytes() => $field = place,)*
-                    _ => _others = true,
+                    _ => _has_others = true,
                 }
             }
             let values = frame.values();
             Ok(Self {
                 $($field: read_field(frame, $key, values.get($field), || last!(None $(, Some($default))?))?,)*
-                $(rpc: if _others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
+                $(rpc: if _has_others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
             })
         }
 

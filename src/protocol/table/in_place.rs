@@ -14,7 +14,7 @@ use super::members::Hot;
 pub(crate) struct Placed<T>(MaybeUninit<T>);
 
 impl<T> Placed<T> {
-    #[inline(always)]
+    #[inline]
     pub fn new((): ()) -> Self {
         Self(MaybeUninit::uninit())
     }

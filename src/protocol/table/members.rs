@@ -50,7 +50,7 @@ impl Table {
 pub(crate) struct Seen(u64);
 
 impl Seen {
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, at: usize) {
         self.0 |= 1 << at;
     }
@@ -92,7 +92,7 @@ impl<'de, T: Members> Visitor<'de> for Fill<'_, T> {
         Ok(())
     }
 
-    /// Only a key comes so: standard JSON has it [in quotes](super::forms::ByQueue), and fastjson 1 reads that too.
+    /// Only a key comes so: standard JSON has it [in quotes](crate::protocol::forms::ByQueue), and fastjson 1 reads that too.
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
         *self.0 = json::from_slice(text.as_bytes()).map_err(E::custom)?;
         Ok(())
@@ -136,10 +136,14 @@ fn next_member<'de, A: MapAccess<'de>>(
     seen: Seen,
 ) -> Result<Option<usize>, A::Error> {
     loop {
-        match map.next_key_seed(Name(|key: &str| table.position(key, seen)))? {
-            Some(None) => _ = map.next_value::<IgnoredAny>()?,
-            known => return Ok(known.flatten()),
+        let Some(position) = map.next_key_seed(Name(|key: &str| table.position(key, seen)))? else {
+            return Ok(None);
+        };
+        if position.is_some() {
+            return Ok(position);
         }
+        // An unknown member, or another spelling of one that has been read.
+        map.next_value::<IgnoredAny>()?;
     }
 }
 

@@ -14,17 +14,23 @@ pub(crate) struct Reader<'a> {
     frame: &'a Frame,
     values: Values<'a>,
     keys: &'static [&'static str],
+    /// The value of each of the `keys`.
     places: [Place; MAX_FIELDS],
+    /// How many of them have been given out.
     taken: usize,
+    /// Whether the frame has other keys, which a parent may own.
     has_others: bool,
+    /// The first error.
     fault: Option<HeaderError>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(frame: &'a Frame, keys: &'static [&'static str]) -> Self {
-        let (mut places, mut has_others) = ([Place::default(); MAX_FIELDS], false);
-        let (mut walk, mut spare) = (frame.walk(), Vec::new());
-        while let Some((key, place)) = walk.next(&mut spare) {
+        let mut places = [Place::ABSENT; MAX_FIELDS];
+        let mut has_others = false;
+        let mut walk = frame.walk();
+        let mut key_buffer = Vec::new();
+        while let Some((key, place)) = walk.next(&mut key_buffer) {
             match keys.iter().position(|known| known.as_bytes() == key) {
                 Some(at) => places[at] = place,
                 None => has_others = true,
@@ -35,22 +41,31 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     pub fn field<T: Field<'a> + Default>(&mut self, default: Option<T>, rule: Option<Rule<T>>) -> T {
-        let (key, place) = (self.keys[self.taken], self.places[self.taken]);
+        let key = self.keys[self.taken];
+        let place = self.places[self.taken];
         self.taken += 1;
         let value = match self.values.get(place) {
             Some(value) => T::read(value).filter(|value| rule.is_none_or(|(is_valid, _)| is_valid(value))),
             None => default.or_else(T::absent),
         };
-        value.unwrap_or_else(|| {
+        if value.is_none() {
             self.refuse(key, rule.map_or(T::EXPECTED, |(_, expected)| expected));
-            T::default()
-        })
+        }
+        value.unwrap_or_default()
     }
 
     #[inline(never)]
     pub fn parent<H: Header<'a> + Default>(&mut self) -> H {
-        let parent = if self.has_others { H::read(self.frame) } else { Ok(H::default()) };
-        parent.map_err(|fault| _ = self.fault.get_or_insert(fault)).unwrap_or_default()
+        if !self.has_others {
+            return H::default();
+        }
+        match H::read(self.frame) {
+            Ok(parent) => parent,
+            Err(fault) => {
+                self.fault.get_or_insert(fault);
+                H::default()
+            }
+        }
     }
 
     pub fn finish<H>(self, header: H) -> Result<H, HeaderError> {

@@ -1,3 +1,5 @@
+//! From a line of a table to a type that implements `Request`.
+
 /// Declares requests: `Name = CODE: (header, body) -> (reply's header, reply's body)`.
 ///
 /// `read_only` marks one that changes nothing, and `accepts(…)` lists the codes other than 0 that are no failure.

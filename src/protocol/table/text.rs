@@ -1,3 +1,5 @@
+//! Header fields that have a syntax of their own.
+
 /// Declares header fields that stay text until they are asked to parse, so that any value survives.
 macro_rules! wire_texts {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

@@ -27,7 +27,7 @@ bodies! {
         read_queues: i32 = "readQueueNums" or(16);
         /// How many tags a message has.
         filter_type: TopicFilterType = "topicFilterType";
-        /// The topic.
+        /// What producers and consumers call the topic. Brokers keep the settings under it.
         name: Text = "topicName";
         /// Its unit flags.
         sys_flags: TopicSysFlags = "topicSysFlag";
@@ -113,7 +113,8 @@ impl<'de> Deserialize<'de> for TopicFilterType {
 #[derive(Clone, Default)]
 pub struct TopicTable {
     entries: Vec<Entry>,
-    /// Each entry's hash, and in the low half its position. Sorted by hash, then by key.
+    /// One slot for each entry: the hash of its key in the high half, and its position in the low half, so that
+    /// `0x9E37_79B9_0000_0002` is `entries[2]`. Sorted by hash, then by key. No key is there twice.
     index: Vec<u64>,
 }
 
@@ -131,10 +132,12 @@ impl Entry {
     }
 }
 
+/// The high half of a slot.
 fn hash(key: &str) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(key) << 32
 }
 
+/// The low half of a slot.
 fn position(slot: u64) -> usize {
     slot as u32 as usize
 }
@@ -173,7 +176,9 @@ impl TopicTable {
 
     /// Removes a topic.
     pub fn remove(&mut self, name: &str) -> Option<TopicConfig> {
-        let (at, last) = (self.search(name).ok()?, self.search(self.entries.last()?.key()).ok()?);
+        let at = self.search(name).ok()?;
+        // The last entry moves into the gap, so its slot must point there.
+        let last = self.search(self.entries.last()?.key()).ok()?;
         let gap = position(self.index[at]);
         self.index[last] = self.index[last] >> 32 << 32 | gap as u64;
         self.index.remove(at);
@@ -186,6 +191,7 @@ impl TopicTable {
         self.entries.iter().map(|entry| (entry.key(), &entry.config))
     }
 
+    /// Where in the index a key is, or else where it belongs.
     fn search(&self, key: &str) -> Result<usize, usize> {
         let hash = hash(key) >> 32;
         let key_of = |slot: u64| self.entries[position(slot)].key().as_str();
@@ -196,20 +202,25 @@ impl TopicTable {
     fn from_entries(mut entries: Vec<Entry>) -> Self {
         let mut index = Vec::from_iter(entries.iter().zip(0..).map(|(entry, at)| hash(entry.key()) | at));
         index.sort_unstable();
-        let (key_of, mut stale) = (|slot: &u64| entries[position(*slot)].key(), Vec::new());
+        let key_of = |slot: &u64| entries[position(*slot)].key();
+        // The positions of the entries whose key comes again later.
+        let mut stale = Vec::new();
         for run in index.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1) {
             run.sort_by_key(key_of);
-            stale.extend(
-                run.windows(2)
-                    .filter(|pair| key_of(&pair[0]) == key_of(&pair[1]))
-                    .map(|pair| position(pair[0]) as u64),
-            );
+            for pair in run.windows(2) {
+                if key_of(&pair[0]) == key_of(&pair[1]) {
+                    stale.push(position(pair[0]) as u64);
+                }
+            }
         }
         if stale.is_empty() {
             return Self { entries, index };
         }
         stale.sort_unstable();
-        stale.into_iter().rev().for_each(|at| _ = entries.swap_remove(position(at)));
+        // From the back, so that no removal moves an entry that is still to go.
+        for at in stale.into_iter().rev() {
+            entries.swap_remove(position(at));
+        }
         Self::from_entries(entries)
     }
 }

@@ -6,7 +6,8 @@
 //! use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 //!
 //! let mut header = PutTopicHeader::new("orders");
-//! (header.read_queues, header.write_queues) = (16, 16);
+//! header.read_queues = 16;
+//! header.write_queues = 16;
 //! let frame = Call::<PutTopic>::new(&header).to_frame(&Format::default())?;
 //! assert_eq!(frame.field("writeQueueNums").as_deref(), Some("16"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -46,7 +47,7 @@ headers! {
     /// The fields of [`PutTopic`].
     #[doc(alias = "CreateTopicRequestHeader")]
     PutTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The name to create or change. By default brokers refuse those of their system topics.
         topic: Str<'a> = "topic";
         /// Brokers require it, and ignore it.
         default_topic: Str<'a> = "defaultTopic" start(DEFAULT_TOPIC.into());
@@ -71,7 +72,7 @@ headers! {
     /// The fields of [`GetTopic`].
     #[doc(alias = "GetTopicConfigRequestHeader")]
     GetTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic whose settings are wanted.
         topic: Str<'a> = "topic";
     }
 
@@ -96,14 +97,14 @@ headers! {
     /// The fields of [`GetTopicStats`].
     #[doc(alias = "GetTopicStatsInfoRequestHeader")]
     GetTopicStatsHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic of which each queue on this broker gets an entry.
         topic: Str<'a> = "topic";
     }
 
     /// The fields of [`DeleteTopic`].
     #[doc(alias = "DeleteTopicRequestHeader")]
     DeleteTopicHeader<'a>: TopicRpc, new(topic: Str<'a>) {
-        /// The topic.
+        /// The topic that is to go from this broker.
         topic: Str<'a> = "topic";
     }
 }
@@ -120,7 +121,7 @@ bodies! {
     #[doc(alias = "DeleteTopicListRequestBody")]
     #[derive(Eq)]
     DeleteTopicsBody, new(topics: Vec<Text>) {
-        /// Their names.
+        /// The topics that are to go from this broker.
         topics: Vec<Text> = "topicList";
     }
 
@@ -174,7 +175,7 @@ bodies! {
         read_queues: i32 = "readQueueNums" or(16);
         /// How many tags a message has.
         filter_type: TopicFilterType = "topicFilterType";
-        /// The topic.
+        /// What producers and consumers call the topic.
         name: Text = "topicName";
         /// The topic's unit flags.
         sys_flags: TopicSysFlags = "topicSysFlag";
@@ -197,7 +198,7 @@ bodies! {
         segments: BTreeMap<i32, Vec<QueueSegment>> = "hostedQueues";
         /// The namespace of the logical ids.
         scope: Text = "scope" or(Text::from_static(GLOBAL_SCOPE));
-        /// The topic.
+        /// The static topic that the logical queues belong to.
         topic: Text = "topic";
         /// How many logical queues the topic has on all brokers together.
         total_queues: i32 = "totalQueues";
