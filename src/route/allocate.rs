@@ -1,4 +1,6 @@
 //! Sharing a topic's queues among the consumers of a group.
+//!
+//! Every strategy sees sorted queues and clients, and must give exactly Java's share: a group may have members in both.
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
@@ -64,9 +66,9 @@ impl Strategy {
         queues: &[MessageQueue],
         clients: &[impl AsRef<str>],
     ) -> Result<Vec<MessageQueue>, AllocateError> {
-        let (mut queues, mut clients) =
-            (Vec::from_iter(queues), Vec::from_iter(clients.iter().map(AsRef::as_ref)));
+        let mut queues = Vec::from_iter(queues);
         queues.sort();
+        let mut clients = Vec::from_iter(clients.iter().map(AsRef::as_ref));
         clients.sort_by(|a, b| java_order(a, b));
         let mut share = Vec::from_iter(self.share(me, &queues, &clients)?.into_iter().cloned());
         share.sort();
@@ -80,7 +82,8 @@ impl Strategy {
         queues: &[&'a MessageQueue],
         clients: &[&str],
     ) -> Result<Vec<&'a MessageQueue>, AllocateError> {
-        let (count, index) = (clients.len(), clients.iter().position(|client| *client == me));
+        let count = clients.len();
+        let index = clients.iter().position(|client| *client == me);
         Ok(match (self, index) {
             (Self::Fixed(fixed), _) => fixed.iter().collect(),
             _ if queues.is_empty() || clients.is_empty() => return Err(AllocateError::NothingToShare),
@@ -99,11 +102,10 @@ impl Strategy {
                 };
                 let ours = Vec::from_iter(queues.iter().copied().filter(is_ours));
                 let block = ours.len() / count;
-                ours[index * block..][..block]
-                    .iter()
-                    .chain(ours.get(count * block + index))
-                    .copied()
-                    .collect()
+                let own_block = &ours[index * block..][..block];
+                // What is left after the blocks goes to the first clients, one each.
+                let leftover = ours.get(count * block + index);
+                own_block.iter().chain(leftover).copied().collect()
             }
             (Self::Nearby { inner, broker_rooms, client_rooms }, _) => {
                 let neighbours = by_room(clients, client_rooms, |client| client)?;
@@ -120,6 +122,7 @@ impl Strategy {
     }
 }
 
+/// Groups items by the room of their `name`, and keeps their order within each.
 fn by_room<'r, T: Copy>(
     items: &[T],
     rooms: &'r BTreeMap<Text, Text>,
@@ -128,14 +131,13 @@ fn by_room<'r, T: Copy>(
     let mut sorted = BTreeMap::<_, Vec<T>>::new();
     for item in items {
         let room = rooms.get(name(item)).filter(|room| !room.is_empty());
-        sorted
-            .entry(room.ok_or_else(|| AllocateError::NoRoom { name: name(item).into() })?)
-            .or_default()
-            .push(*item);
+        let room = room.ok_or_else(|| AllocateError::NoRoom { name: name(item).into() })?;
+        sorted.entry(room).or_default().push(*item);
     }
     Ok(sorted)
 }
 
+/// A queue belongs to the client with the next point on the ring, from the hash of the queue as Java prints it.
 #[cfg(feature = "consistent-hash")]
 #[inline]
 fn by_ring<'a>(
@@ -151,9 +153,10 @@ fn by_ring<'a>(
     let mut ring = BTreeMap::new();
     // A client that is listed twice gets twice the points. Of two on one point, the later wins.
     for same in clients.chunk_by(|a, b| a == b) {
-        ring.extend(
-            (0..same.len() * usize::from(points)).map(|n| (hash(&format!("{}-{n}", same[0])), same[0])),
-        );
+        let client = same[0];
+        for n in 0..same.len() * usize::from(points) {
+            ring.insert(hash(&format!("{client}-{n}")), client);
+        }
     }
     let is_mine = |MessageQueue { topic, broker_name, queue_id }: &&MessageQueue| {
         let point =

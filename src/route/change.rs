@@ -1,3 +1,5 @@
+//! Comparing two routes of a topic, so that a refresh that brings nothing new causes no work.
+
 use alloc::vec::Vec;
 
 use super::names::sorted;

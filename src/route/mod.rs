@@ -17,43 +17,15 @@
 
 mod allocate;
 mod change;
+mod expand;
 mod names;
 mod queues;
 mod static_topic;
 
 pub use allocate::{AllocateError, Strategy};
 pub use change::has_changed;
+pub use expand::{MAX_NAME_LEN, MAX_QUEUES, RouteError};
 pub use queues::{PublishInfo, SubscribeInfo};
 pub use static_topic::static_owners;
 
 pub use crate::basics::JavaHash;
-use crate::basics::Text;
-
-/// The most queues that a route may have for sending, and for reading.
-///
-/// A few bytes of a route can declare billions, and each takes 72 bytes.
-pub const MAX_QUEUES: usize = 100_000;
-
-/// The most bytes in the name of a broker or a topic. Java's topics have at most 255.
-///
-/// Many queues share a name, and compare it.
-pub const MAX_NAME_LEN: usize = 1024;
-
-/// Why a route gives no queues. Keep the last good route.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum RouteError {
-    /// The route has more than [`MAX_QUEUES`].
-    #[error("the route has more than the limit of {MAX_QUEUES} queues")]
-    TooManyQueues,
-    /// A broker name, or the scope of a static topic, is over [`MAX_NAME_LEN`].
-    #[error("a name in the route is over the limit of {MAX_NAME_LEN} bytes")]
-    NameTooLong,
-    /// An item of the ordered-topic setting is not `name:count`.
-    #[error("the item {item:?} of orderTopicConf is not of the form name:count")]
-    #[non_exhaustive]
-    BadOrderConf {
-        /// The item, shortened if it is long.
-        item: Text,
-    },
-}

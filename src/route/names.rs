@@ -8,8 +8,10 @@ use crate::basics::{Text, java_order, java_prefix};
 /// A broker name that is quick to compare, and the position of its entry.
 #[derive(Clone, Copy)]
 pub(super) struct Name<'a> {
+    /// The [`java_prefix`] of `text`, which decides most comparisons.
     prefix: u64,
     pub text: &'a Text,
+    /// The index in the list that was sorted.
     pub at: usize,
 }
 
@@ -34,6 +36,7 @@ pub(super) fn sorted<'a>(names: impl Iterator<Item = &'a Text>) -> Vec<Name<'a>>
     names
 }
 
+/// Not generic, so that the sort is compiled once for all callers.
 fn sort(names: &mut [Name<'_>]) {
     names.sort_by(Name::order);
 }

@@ -2,8 +2,9 @@
 
 use alloc::vec::Vec;
 
+use super::expand::{RouteError, expand};
 use super::names::{Name, sorted};
-use super::{MAX_NAME_LEN, MAX_QUEUES, RouteError, static_owners};
+use super::static_topic::static_owners;
 use crate::basics::{Text, excerpt};
 use crate::protocol::routes::TopicRouteData;
 use crate::protocol::{BrokerId, MessageQueue, Perm};
@@ -28,19 +29,20 @@ impl PublishInfo {
     /// If the ordered-topic setting does not parse, or a limit is passed.
     pub fn new(topic: impl Into<Text>, route: &TopicRouteData) -> Result<Self, RouteError> {
         let topic = topic.into();
-        let (queues, ordered) = match route.order_topic_conf.as_deref() {
-            Some(conf) if !conf.is_empty() => (ordered_queues(&topic, conf)?, true),
+        match route.order_topic_conf.as_deref() {
+            Some(conf) if !conf.is_empty() => {
+                Ok(Self { queues: ordered_queues(&topic, conf)?, ordered: true })
+            }
             None if is_static(route) => {
                 let mut queues = Vec::from_iter(static_owners(topic, route)?.into_keys());
                 queues.sort_by_key(|queue| queue.queue_id);
-                (queues, false)
+                Ok(Self { queues, ordered: false })
             }
-            _ => (writable_queues(&topic, route)?, false),
-        };
-        Ok(Self { queues, ordered })
+            _ => Ok(Self { queues: writable_queues(&topic, route)?, ordered: false }),
+        }
     }
 
-    /// The queues. There are none if no master can be written to.
+    /// The list that a key's hash indexes. It is empty if no master can be written to.
     #[inline]
     pub fn queues(&self) -> &[MessageQueue] {
         &self.queues
@@ -73,7 +75,7 @@ impl SubscribeInfo {
         Ok(Self { queues: readable_queues(&topic.into(), route)? })
     }
 
-    /// The queues.
+    /// The list that a [`Strategy`](super::Strategy) shares among a group.
     pub fn queues(&self) -> &[MessageQueue] {
         &self.queues
     }
@@ -97,9 +99,11 @@ fn ordered_queues(topic: &Text, conf: &str) -> Result<Vec<MessageQueue>, RouteEr
 fn writable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQueue>, RouteError> {
     let mut groups = sorted(route.queues.iter().map(|data| &data.broker_name));
     let brokers = sorted(route.brokers.iter().map(|data| &data.broker_name));
+    // Both lists are sorted by name, so one pass pairs them. `rest` has the brokers that are not yet passed.
     let mut rest = &brokers[..];
     groups.retain(|name| {
-        rest = &rest[rest.iter().take_while(|broker| broker.order(name).is_lt()).count()..];
+        let earlier = rest.iter().take_while(|broker| broker.order(name).is_lt()).count();
+        rest = &rest[earlier..];
         // Of a repeated name the first broker entry counts, as in Java.
         let broker = rest.first().filter(|broker| broker.text == name.text);
         route.queues[name.at].perm.contains(Perm::WRITE)
@@ -118,27 +122,4 @@ fn readable_queues(topic: &Text, route: &TopicRouteData) -> Result<Vec<MessageQu
     let groups = groups.chunk_by(|a, b| a.text == b.text);
     let groups = Vec::from_iter(groups.map(|same| (same[0].text, same.iter().map(count).fold(0, i32::max))));
     expand(topic, groups.into_iter())
-}
-
-/// The queues `0..count` of each broker name.
-pub(super) fn expand<'a>(
-    topic: &Text,
-    groups: impl Iterator<Item = (&'a Text, i32)> + Clone,
-) -> Result<Vec<MessageQueue>, RouteError> {
-    let total = groups.clone().fold(0usize, |total, (_, count)| total.saturating_add(count.max(0) as usize));
-    if total > MAX_QUEUES {
-        return Err(RouteError::TooManyQueues);
-    }
-    let mut queues = Vec::with_capacity(total);
-    for (name, count) in groups {
-        if name.len() > MAX_NAME_LEN {
-            return Err(RouteError::NameTooLong);
-        }
-        queues.extend((0..count).map(|queue_id| MessageQueue {
-            topic: topic.clone(),
-            broker_name: name.clone(),
-            queue_id,
-        }));
-    }
-    Ok(queues)
 }

@@ -3,8 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::format;
 
-use super::queues::expand;
-use super::{MAX_NAME_LEN, RouteError};
+use super::expand::{MAX_NAME_LEN, RouteError, expand};
 use crate::basics::Text;
 use crate::protocol::MessageQueue;
 use crate::protocol::routes::{GLOBAL_SCOPE, TopicQueueMappingInfo, TopicRouteData};
@@ -12,9 +11,12 @@ use crate::protocol::routes::{GLOBAL_SCOPE, TopicQueueMappingInfo, TopicRouteDat
 /// The owner of a logical queue that no broker claims.
 const NO_OWNER: Text = Text::from_static("__syslo__none__");
 
+/// The logical queues that share one namespace of ids.
 #[derive(Default)]
 struct Scope<'a> {
+    /// The largest count of queues that any broker gives.
     total: i32,
+    /// For each logical id, the mapping with the highest epoch that lists it.
     claims: BTreeMap<i32, &'a TopicQueueMappingInfo>,
 }
 
