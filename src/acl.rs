@@ -80,11 +80,14 @@ impl Credentials {
             key != SIGNATURE && key != ACCESS_KEY && (key != TOKEN || self.token.is_none())
         });
         fields.push((ACCESS_KEY.into(), (&self.access_key).into()));
-        fields.extend(self.token.as_ref().map(|token| (TOKEN.into(), token.into())));
+        if let Some(token) = &self.token {
+            fields.push((TOKEN.into(), token.into()));
+        }
         if fields.iter().any(|(_, value)| value.is_empty()) {
             envelope.format.encoding = Encoding::Json;
         }
         let signature = STANDARD.encode(digest(&self.secret_key, fields, request).finalize().into_bytes());
+        // The signature makes the frame longer, and the limit is for whoever sends it to check.
         envelope.format.max_frame_len = usize::MAX;
         envelope.field(SIGNATURE, signature).to_frame(&(), request.body())
     }
@@ -152,6 +155,7 @@ pub fn verify(request: &Frame, secret_key: &str) -> Result<(), SignatureError> {
         .map_err(|_| SignatureError::Wrong)
 }
 
+/// The HMAC of the fields' values, in Java's order of their keys, and then of the body. It sorts `fields`.
 fn digest(secret_key: &str, fields: &mut [(Cow<'_, str>, Cow<'_, str>)], request: &Frame) -> Hmac<Sha1> {
     let mut mac = Hmac::new_from_slice(secret_key.as_bytes()).expect("HMAC takes a key of any length");
     fields.sort_by(|a, b| java_order(&a.0, &b.0));

@@ -11,7 +11,7 @@
 //! # Ok::<(), rocketmq_wire::address::AddressError>(())
 //! ```
 
-use alloc::collections::BTreeMap;
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::ToString;
 use alloc::vec::Vec;
@@ -47,7 +47,7 @@ impl Address {
         &self.host
     }
 
-    /// The port.
+    /// The TCP port. Parsing refuses 0.
     pub fn port(&self) -> u16 {
         self.port
     }
@@ -136,8 +136,8 @@ fn trim(text: &str) -> &str {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
-        write!(f, "{open}{}{close}:{}", self.host, self.port)
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
     }
 }
 
@@ -159,9 +159,10 @@ impl AddressList {
     #[doc(alias = "updateNameServerAddressList")]
     pub fn change_to(&self, new: &Self) -> ListChange {
         let new = if new.is_empty() { self } else { new };
-        let (old_places, new_places) = (self.places(), new.places());
-        let (unchanged, removed) = self.iter().cloned().partition(|address| new_places.contains_key(address));
-        let added = new.iter().filter(|address| !old_places.contains_key(address)).cloned().collect();
+        let old_set = BTreeSet::from_iter(self);
+        let new_set = BTreeSet::from_iter(new);
+        let (unchanged, removed) = self.iter().cloned().partition(|address| new_set.contains(address));
+        let added = new.iter().filter(|address| !old_set.contains(address)).cloned().collect();
         ListChange { added, removed, unchanged }
     }
 
@@ -170,13 +171,6 @@ impl AddressList {
     pub fn shuffled(mut self, seed: u64) -> Self {
         fastrand::Rng::with_seed(seed).shuffle(&mut self.0);
         self
-    }
-
-    /// Where each address first stands.
-    fn places(&self) -> BTreeMap<Address, usize> {
-        let mut places = BTreeMap::new();
-        self.iter().enumerate().for_each(|(at, address)| _ = places.entry(address.clone()).or_insert(at));
-        places
     }
 }
 
@@ -208,10 +202,14 @@ impl IntoIterator for AddressList {
 
 impl FromIterator<Address> for AddressList {
     fn from_iter<I: IntoIterator<Item = Address>>(addresses: I) -> Self {
-        let mut list = Self(addresses.into_iter().collect());
-        let (places, mut positions) = (list.places(), 0..);
-        list.0.retain(|address| places.get(address).copied() == positions.next());
-        list
+        let mut seen = BTreeSet::new();
+        let mut list = Vec::new();
+        for address in addresses {
+            if seen.insert(address.clone()) {
+                list.push(address);
+            }
+        }
+        Self(list)
     }
 }
 
@@ -227,9 +225,13 @@ impl FromStr for AddressList {
 
 impl fmt::Display for AddressList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter()
-            .enumerate()
-            .try_for_each(|(i, address)| write!(f, "{}{address}", if i > 0 { ";" } else { "" }))
+        for (i, address) in self.iter().enumerate() {
+            if i > 0 {
+                f.write_str(";")?;
+            }
+            write!(f, "{address}")?;
+        }
+        Ok(())
     }
 }
 

@@ -23,7 +23,7 @@ use crate::settings::plain_settings;
 /// The limit on inflating where the caller gives none: 16 times Java's largest message.
 pub const MAX_INFLATED_LEN: usize = 64 << 20;
 
-/// A codec.
+/// An algorithm that a message body can be compressed with.
 #[doc(alias = "CompressionType", alias = "Compressor")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -136,7 +136,8 @@ mod lz4 {
     }
 
     pub fn decompress(data: &[u8], limit: usize) -> Result<Vec<u8>, CompressError> {
-        let (mut decoder, mut out) = (FrameDecoder::new(Unfinished(data)), Vec::new());
+        let mut decoder = FrameDecoder::new(Unfinished(data));
+        let mut out = Vec::new();
         let mut piece = [0; 4096];
         loop {
             match decoder.read(&mut piece).map_err(|cause| Compression::Lz4.damaged(cause))? {
@@ -168,11 +169,12 @@ mod zstd {
         let mut out = Vec::new();
         loop {
             // A streaming decoder would inflate a whole window, of up to 128 MiB, before it gave a byte.
-            let (mut frame, room) = (FrameDecoder::new(), limit - out.len());
+            let mut frame = FrameDecoder::new();
+            let room = limit - out.len();
             let past_the_limit = BlockDecodingStrategy::UptoBytes(room.saturating_add(1));
+            frame.init(&mut data).map_err(|cause| Compression::Zstd.damaged(cause))?;
             let is_whole = frame
-                .init(&mut data)
-                .and_then(|()| frame.decode_blocks(&mut data, past_the_limit))
+                .decode_blocks(&mut data, past_the_limit)
                 .map_err(|cause| Compression::Zstd.damaged(cause))?;
             if !is_whole || frame.can_collect() > room {
                 return Err(CompressError::TooLarge { limit });
@@ -197,7 +199,7 @@ pub enum CompressError {
     #[error("the codec {codec} is not built in: turn on the feature \"{codec}\" of rocketmq-wire")]
     #[non_exhaustive]
     NotBuiltIn {
-        /// The codec.
+        /// The one that had work to do.
         codec: Compression,
     },
     /// A message's flags name a codec that RocketMQ does not have.
@@ -211,16 +213,16 @@ pub enum CompressError {
     #[error("the {codec} data is damaged: {cause}")]
     #[non_exhaustive]
     Damaged {
-        /// The codec.
+        /// The one that refused the data.
         codec: Compression,
-        /// What it says.
+        /// That codec's own account of the damage.
         cause: Text,
     },
     /// The data inflates past the limit.
     #[error("the data inflates past the limit of {limit} bytes")]
     #[non_exhaustive]
     TooLarge {
-        /// The limit.
+        /// The most bytes that the caller allowed.
         limit: usize,
     },
 }
