@@ -5,11 +5,14 @@
 use core::num::NonZeroU32;
 
 use super::index::{Entry, Field, FieldIndex, MAX_INDEXED_LEN, Parts};
+use super::wire::PREFIX_LEN;
 use crate::json::scan::{Fault, Scanner, Span};
 use crate::scan::word::load;
 
+/// Reads the header in `head`, which is a frame up to its body.
 #[inline]
-pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+pub(super) fn read(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
+    let mut scanner = Scanner { input: head, at: PREFIX_LEN };
     let [c0, c1, language, v0, v1, o0, o1, o2, o3, flags @ ..] = take::<13>(&mut scanner, "13 fixed bytes")?;
     parts.code = i16::from_be_bytes([c0, c1]).into();
     parts.language_code = language;

@@ -9,7 +9,6 @@ use super::index::Parts;
 use super::view::Frame;
 use super::wire::{Encoding, MAX_FRAME_LEN, PREFIX_LEN};
 use super::{binary_read, json_read};
-use crate::json::scan::Scanner;
 
 /// Takes frames off the front of a buffer, which may end anywhere.
 ///
@@ -119,11 +118,11 @@ fn read_parts(frame: &[u8], parts: &mut Parts) -> Result<Encoding, DecodeError> 
     };
     let header_len = u32::from_be_bytes([0, a, b, c]) as usize;
     let too_long = DecodeError::HeaderTooLong { header_len, room: rest.len() };
-    let scanner = Scanner { input: frame.get(..PREFIX_LEN + header_len).ok_or(too_long)?, at: PREFIX_LEN };
-    parts.body_start = scanner.input.len() as u32;
+    let head = frame.get(..PREFIX_LEN + header_len).ok_or(too_long)?;
+    parts.body_start = head.len() as u32;
     let read = match encoding {
-        Encoding::Json => json_read::read(scanner, parts),
-        Encoding::Binary => binary_read::read(scanner, parts),
+        Encoding::Json => json_read::read(head, parts),
+        Encoding::Binary => binary_read::read(head, parts),
     };
     read.map(|()| encoding)
         .map_err(|fault| DecodeError::BadHeader { expected: fault.expected, offset: fault.at - PREFIX_LEN })

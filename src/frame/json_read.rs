@@ -15,8 +15,10 @@ use crate::scan::word::{load, starts_with};
 /// The members that mean something.
 const MEMBERS: [&str; 7] = ["code", "extFields", "flag", "language", "opaque", "remark", "version"];
 
+/// Reads the header in `head`, which is a frame up to its body.
 #[inline(always)]
-pub(super) fn read(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+pub(super) fn read(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
+    let mut scanner = Scanner { input: head, at: PREFIX_LEN };
     scanner.begin();
     scanner.expect(b'{', "an object")?;
     read_in_java_order(&mut scanner, parts)?;
