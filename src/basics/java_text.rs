@@ -7,7 +7,7 @@ use core::cmp::Ordering;
 use crate::scan::word::{HIGH_BITS, load};
 
 /// Compares as Java does, by UTF-16 unit.
-#[inline(always)]
+#[inline]
 pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
     let a = a.as_bytes();
     let b = b.as_bytes();

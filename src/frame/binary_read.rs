@@ -35,7 +35,7 @@ pub(super) fn read(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
 }
 
 /// Indexes as many fields as it can, and says where they end.
-#[inline(always)]
+#[inline]
 fn index_fields(head: &[u8], start: usize, index: &mut FieldIndex) -> usize {
     // Through `u32`, the compiler knows that the sums below cannot overflow.
     let mut at = start as u32 as usize;

@@ -59,7 +59,7 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Says how long the fields are, if their keys fit.
-    #[inline(always)]
+    #[inline]
     pub fn run(room: &'a mut [u8], write: impl FnOnce(&mut Self)) -> Option<usize> {
         let mut writer = Self { out: Cursor::new(room), keys_fit: true };
         write(&mut writer);

@@ -77,7 +77,7 @@ impl<'a> Envelope<'a> {
     }
 
     /// Writes the header's fields and then the extra ones, and says how long they are unless a key is too long.
-    #[inline(always)]
+    #[inline]
     pub(super) fn write_fields(
         &self,
         fields: Fields<'_>,

@@ -73,7 +73,7 @@ fn read_other_members(mut scanner: Scanner<'_>, parts: &mut Parts) -> Result<usi
 }
 
 /// Reads a member's value, and says whether the name is exactly one of [`MEMBERS`].
-#[inline(always)]
+#[inline]
 fn read_member(name: &str, scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bool, Fault> {
     match name {
         "code" => parts.code = read_number(scanner)?,
@@ -132,7 +132,7 @@ pub(super) fn walk_members(head: &[u8], mut visit: impl FnMut(&str, Span)) -> Re
 }
 
 /// Reads a name and its colon.
-#[inline(always)]
+#[inline]
 fn read_name(scanner: &mut Scanner<'_>) -> Result<Span, Fault> {
     let name = scanner.name()?;
     scanner.expect(b':', "a colon")?;

@@ -47,7 +47,7 @@ pub(super) struct Writer<'a>(Cursor<'a>);
 
 impl<'a> Writer<'a> {
     /// Says how long the fields are. Each has a comma in front.
-    #[inline(always)]
+    #[inline]
     pub fn run(room: &'a mut [u8], write: impl FnOnce(&mut Self)) -> Option<usize> {
         let mut writer = Self(Cursor::new(room));
         write(&mut writer);

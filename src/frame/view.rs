@@ -131,7 +131,7 @@ impl Frame {
         &self.bytes
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn walk(&self) -> Walk<'_> {
         Walk::new(&self.parts.index, self.head(), self.encoding())
     }

@@ -36,7 +36,7 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(index: &'a FieldIndex, head: &'a [u8], encoding: Encoding) -> Self {
         let gaps = if encoding == Encoding::Json { JSON_GAPS } else { BINARY_GAPS };
         let key_start = usize::from(index.start) + gaps.before_first_key;

@@ -36,7 +36,7 @@ impl Budget {
     }
 
     /// Takes some bytes, when the text has been read up to `at`.
-    #[inline(always)]
+    #[inline]
     pub fn spend(&mut self, bytes: usize, at: usize) -> Result<(), Error> {
         match self.left.checked_sub(bytes) {
             Some(left) => self.left = left,

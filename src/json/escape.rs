@@ -14,7 +14,7 @@ fn delimiter(word: u64) -> u64 {
 }
 
 /// The first quote or backslash from `at`.
-#[inline(always)]
+#[inline]
 pub(super) fn find_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
     find(bytes, at, delimiter)
 }
@@ -199,7 +199,7 @@ impl Cursor<'_> {
     }
 
     /// Like [`put_escaped`](Self::put_escaped), for text that is not likely to be plain.
-    #[inline(always)]
+    #[inline]
     pub fn put_with_escapes(&mut self, text: &str) -> &mut Self {
         let len = escape(self.rest, text.as_bytes());
         self.advance(len);
@@ -281,7 +281,7 @@ impl Cursor<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn put_unit(&mut self, unit: u16) -> &mut Self {
         let digit = |shift: u16| b"0123456789ABCDEF"[usize::from(unit >> shift & 15)];
         self.put(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)])

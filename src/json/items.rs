@@ -86,13 +86,13 @@ impl<'a, 'de> Items<'a, 'de> {
     }
 
     /// Counts a part of the next entry, of the type `T`.
-    #[inline(always)]
+    #[inline]
     fn count<T>(&mut self) -> Result<(), Error> {
         self.reader.budget.spend(size_of::<T>() * self.slots, self.reader.scanner.at)
     }
 
     /// Counts the last part of the next entry.
-    #[inline(always)]
+    #[inline]
     fn count_last<T>(&mut self) -> Result<(), Error> {
         self.count::<T>()?;
         self.slots = self.slots.min(LATER_ENTRY_SLOTS);

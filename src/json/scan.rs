@@ -3,8 +3,8 @@
 //! What Java writes is read inline. All else that it reads is left to calls, which take the scanner by value and
 //! give a position back, so that their callers can keep theirs in registers.
 //!
-//! A *shortcut*, here and in the files that use the scanner, takes only the form that Java writes. When it gives up it has
-//! moved nothing, and the general reader starts from the same byte. To `eat` is to move past a token if it is next.
+//! A *shortcut*, here and in the files that use the scanner, takes only the form that Java writes. When it gives up it
+//! has moved nothing, and the general reader starts from the same byte. To `eat` is to move past a token if it is next.
 
 use alloc::borrow::Cow;
 use core::ops::Range;
@@ -284,7 +284,7 @@ impl<'a> Scanner<'a> {
         !matches!(self.run_of(is_name_byte), [] | [b'0'..=b'9', ..] | b"true" | b"false" | b"null")
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn string(&mut self) -> Result<Span, Fault> {
         if self.eat(b'"') { self.rest_of_string() } else { self.single_quoted_string() }
     }
@@ -303,7 +303,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// `find` gives the next such quote or backslash.
-    #[inline(always)]
+    #[inline]
     fn string_up_to(
         &mut self,
         quote: u8,
@@ -323,7 +323,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a member's name.
-    #[inline(always)]
+    #[inline]
     pub fn name(&mut self) -> Result<Span, Fault> {
         if self.eat(b'"') { self.rest_of_string() } else { self.unusual_name() }
     }
@@ -407,7 +407,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Checks and passes one value, which lies `depth` levels down.
-    #[inline(always)]
+    #[inline]
     pub fn skip(&mut self, depth: usize) -> Result<(), Fault> {
         self.at = self.end_of_value(depth)?;
         Ok(())

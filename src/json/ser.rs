@@ -58,7 +58,7 @@ struct Writer {
 }
 
 impl Writer {
-    #[inline(always)]
+    #[inline]
     fn put(&mut self, bytes: &[u8]) {
         self.out.extend_from_slice(bytes);
     }
@@ -69,7 +69,7 @@ impl Writer {
     }
 
     /// Writes a number or a boolean, in quotes only if it is a key in standard JSON.
-    #[inline(always)]
+    #[inline]
     fn bare(&mut self, text: &str) -> Result<(), Error> {
         if self.integers == Integers::Standard && self.at_key() {
             return ser::Serializer::serialize_str(self, text);
@@ -132,7 +132,7 @@ impl Writer {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn open(&mut self, bracket: &[u8], close: &'static [u8]) -> Result<Items<'_>, Error> {
         self.put(bracket);
         Ok(Items { writer: self, member_start: 0, close })
@@ -319,7 +319,7 @@ impl Items<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn close(self) -> Result<(), Error> {
         self.writer.out.pop_if(|last| *last == b',');
         self.writer.put(self.close);

@@ -121,7 +121,7 @@ impl<'a> Message<'a> {
         )
     }
 
-    #[inline(always)]
+    #[inline]
     fn read(mut parts: Parts<'a>) -> Result<Self, Expected> {
         // Where a stored record has its magic number and checksum.
         let _unused = parts.i64()?;

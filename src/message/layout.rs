@@ -98,14 +98,14 @@ impl<'a> Parts<'a> {
         self.array().map(i64::from_be_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn body(&mut self) -> Result<&'a [u8], Expected> {
         let len = self.i32()?;
         self.bytes(len, "a body that fits its record")
     }
 
     /// Text after its length. As in Java, what is not UTF-8 becomes U+FFFD.
-    #[inline(always)]
+    #[inline]
     pub fn text(&mut self, width: LengthWidth, expected: Expected) -> Result<Cow<'a, str>, Expected> {
         let len = match width {
             LengthWidth::One => i8::from_be_bytes(self.array()?).into(),
@@ -115,7 +115,7 @@ impl<'a> Parts<'a> {
         Ok(lossy(bytes))
     }
 
-    #[inline(always)]
+    #[inline]
     fn bytes(&mut self, len: i32, expected: Expected) -> Result<&'a [u8], Expected> {
         let len = usize::try_from(len).map_err(|_| expected)?;
         self.0.split_off(..len).ok_or(expected)

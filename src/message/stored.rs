@@ -270,14 +270,14 @@ impl<'a> StoredMessage<'a> {
 }
 
 /// An address and a port. As a `Result<SocketAddr>` they would be copied piecemeal, which stalls the CPU.
-#[inline(always)]
+#[inline]
 fn read_host(parts: &mut Parts<'_>, is_v6: bool) -> Result<(u128, u16), Expected> {
     let ip =
         if is_v6 { u128::from_be_bytes(parts.array()?) } else { u32::from_be_bytes(parts.array()?).into() };
     Ok((ip, parts.i32()?.try_into().map_err(|_| "a port from 0 to 65535")?))
 }
 
-#[inline(always)]
+#[inline]
 fn host((ip, port): (u128, u16), is_v6: bool) -> SocketAddr {
     if is_v6 {
         SocketAddrV6::new(ip.into(), port, 0, 0).into()
