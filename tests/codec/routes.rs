@@ -61,9 +61,7 @@ fn order_and_zone_are_no_change_but_a_count_is() {
 #[test]
 fn an_answer_has_bare_keys_only_for_an_old_client_that_does_not_ask_for_quoted_ones() {
     use rocketmq_wire::protocol::Received;
-    use rocketmq_wire::protocol::controller::ReplicaName;
     use rocketmq_wire::protocol::routes::GetRoute;
-    use rocketmq_wire::protocol::{BrokerId, MessageQueue};
 
     let route = rocketmq_wire::json::from_slice(br#"{"brokerDatas":[{"brokerAddrs":{0:"a:1"}}]}"#).unwrap();
     for (version, asks, keys) in [(400, false, "{0:"), (400, true, "{\"0\":"), (401, false, "{\"0\":")] {
