@@ -49,7 +49,7 @@ pub enum DecodeError {
         /// Where, from the start of the header.
         offset: usize,
     },
-    /// [`Frame::parse`] was given less or more than one frame.
+    /// [`Frame::parse`](super::Frame::parse) was given less or more than one frame.
     #[error("the {len} bytes are not exactly one frame")]
     #[non_exhaustive]
     NotOneFrame {
@@ -62,7 +62,7 @@ pub enum DecodeError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EncodeError {
-    /// The frame is over the [`Format`]'s limit.
+    /// The frame is over the [`Format`](super::Format)'s limit.
     #[error("a frame of {len} bytes is over the limit of {limit}")]
     #[non_exhaustive]
     TooLarge {

@@ -61,7 +61,7 @@ pub enum ReadError {
 }
 
 impl ReadError {
-    /// Makes a [`Malformed`](Self::Malformed), for a [`Body`] of your own.
+    /// Makes a [`Malformed`](Self::Malformed), for a [`Body`](super::Body) of your own.
     pub fn malformed(expected: &'static str) -> Self {
         Self::Malformed { expected }
     }
