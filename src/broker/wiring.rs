@@ -3,8 +3,9 @@
 //! The registrar and the slave's sync make requests, each of which is entered with its [`Purpose`] and ends in
 //! [`Broker::finish`]. Requests that the caller makes through the pool have none, and their outcomes are passed on.
 
-use super::registrar::{self, TaskId};
-use super::slave::{self, SlaveRequest};
+use super::purpose::Purpose;
+use super::registrar;
+use super::slave;
 use super::sync::{self, Table};
 use super::{Action, Broker, Event, RequestError, bounds};
 use crate::address::Address;
@@ -13,12 +14,6 @@ use crate::lookup;
 use crate::machine::{ConnId, Machine, Refused, Step, Time};
 use crate::role::{self, Hub, Leaving, PollPart, Progress, Role};
 use crate::transport::{self, RequestId};
-
-#[derive(Debug)]
-pub(crate) enum Purpose {
-    Registrar(TaskId),
-    Slave(SlaveRequest),
-}
 
 impl Machine for Broker {
     type Action = Action;

@@ -9,7 +9,7 @@
 //! - An attempt may outlive its request: one that has lost the race runs on, to show whether its server lives.
 
 use alloc::collections::VecDeque;
-use alloc::vec;
+use alloc::{format, vec};
 use core::mem;
 use core::time::Duration;
 
@@ -17,6 +17,7 @@ use super::event::{Event, NoAnswer};
 use super::request::{Answer, Best, Effect, OpenRequest};
 use crate::address::Address;
 use crate::basics::ById;
+use crate::code::ResponseCode;
 use crate::discovery::NameServers;
 use crate::frame::Frame;
 use crate::machine::{Time, Timers};
@@ -175,6 +176,7 @@ impl Failover {
 
     fn on_reply(&mut self, pool: &mut Pool, id: RequestId, server: Address, reply: Frame) {
         let answer = Answer::of(&reply);
+        let reply = name_stranger(&server, reply);
         self.judge_servers(id, &server, answer);
 
         // The attempt has lost the race, or its request was cancelled.
@@ -322,6 +324,17 @@ impl Failover {
         self.timers.remove(request.timer, id);
         self.ended.push_back(Event::Ended { id, outcome });
     }
+}
+
+/// A broker that is listed as a name server knows none of the requests. Its refusal then says which entry is wrong.
+fn name_stranger(server: &Address, reply: Frame) -> Frame {
+    if reply.response_code() != Some(ResponseCode::REQUEST_CODE_NOT_SUPPORTED) {
+        return reply;
+    }
+    let said = reply.remark().unwrap_or_default();
+    let remark = format!("{} (is {server} a name server?)", said.trim());
+    let named = reply.envelope::<()>().remark(remark).to_frame(&(), reply.body());
+    named.unwrap_or(reply)
 }
 
 /// The server of an attempt that a request has open.

@@ -269,3 +269,13 @@ fn jitter_brings_a_refresh_forward_by_no_more_than_its_size() {
     }));
     assert!(wakes.len() > 100 && wakes.iter().all(|wake| (29_000..=30_000).contains(wake)), "{wakes:?}");
 }
+
+#[test]
+fn a_broker_that_is_listed_as_a_name_server_is_named_in_the_error() {
+    let mut rig = cluster(&["b1"]);
+    rig.script("ns", Host::says(rocketmq_wire::code::ResponseCode::REQUEST_CODE_NOT_SUPPORTED, 1));
+    let id = rig.send();
+    rig.run_to(100);
+    let error = rig.error(id).1.to_string();
+    assert!(error.contains("is ns:9876 a name server?"), "{error}");
+}
