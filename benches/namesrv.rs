@@ -4,9 +4,6 @@
 //! - `remove-among/N`: a broker of 100 topics leaves, when each of the others has N.
 //! - `remove-own/N`: a broker of N topics leaves, when each of the others has 10,000. One operation is one topic.
 
-#[path = "workloads/scaling.rs"]
-mod scaling;
-
 use criterion::{Criterion, criterion_group, criterion_main};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Format, Frame};
@@ -16,6 +13,7 @@ use rocketmq_wire::protocol::registration::{RegisterBroker, RegisterBrokerBody, 
 use rocketmq_wire::protocol::routes::{GetRoute, GetRouteHeader};
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::protocol::{BrokerId, Call};
+use support::bench::scaling;
 
 const BROKERS: usize = 100;
 const NOW: Time = Time::ZERO;
@@ -77,7 +75,8 @@ fn lookup(c: &mut Criterion) {
         &[100, 10_000],
         |_| 20,
         |topics| {
-            let (mut server, mut random) = (cluster(topics), fastrand::Rng::with_seed(1));
+            let mut server = cluster(topics);
+            let mut random = fastrand::Rng::with_seed(1);
             let conn = connect(&mut server);
             move |meter| {
                 let requests = [(); 20].map(|()| {
@@ -94,7 +93,8 @@ fn lookup(c: &mut Criterion) {
 }
 
 fn removal(own: usize, others: usize) -> impl FnMut(&mut scaling::Meter) {
-    let (mut server, registration) = (cluster(others), registration(BROKERS, own));
+    let mut server = cluster(others);
+    let registration = registration(BROKERS, own);
     move |meter| {
         let conn = connect(&mut server);
         check(ask(&mut server, conn, &registration));

@@ -9,18 +9,20 @@ use rocketmq_wire::frame::Format;
 use rocketmq_wire::protocol::topics::TopicConfig;
 use rocketmq_wire::transport;
 use serde_json::{Value, json};
-
-use crate::broker::OurMaster;
-use crate::drivers::wall_clock;
-use crate::harness::{NameServer, admin, free_port, release, wait_until};
-use crate::replica::ask;
+use support::apache::{NameServer, admin, release};
+use support::drivers::wall_clock;
+use support::master::OurMaster;
+use support::ports::free_port;
+use support::programs::ask;
+use support::wait::wait_until;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[test]
 #[ignore = "needs Java and Maven"]
 fn name_servers_know_our_brokers_for_as_long_as_they_run() {
-    let (mut first, second) = (NameServer::start(), NameServer::start());
+    let mut first = NameServer::start();
+    let second = NameServer::start();
     let list = format!("{};{}", first.address(), second.address());
     let version = if release().starts_with("4.") { Version::V4_9_7 } else { Version::V5_0_0 };
     // No periodic round comes to make up for a registration that has failed.
@@ -73,7 +75,8 @@ fn name_servers_know_our_brokers_for_as_long_as_they_run() {
     assert_eq!(queues, [3, 2, 6]);
 
     first.restart();
-    let (restarted, all) = (Instant::now(), BTreeSet::from_iter(topics.clone()));
+    let restarted = Instant::now();
+    let all = BTreeSet::from_iter(topics.clone());
     wait_until("the brokers to be back", PATIENCE, || listed(&first).is_superset(&all));
     let absence = restarted.elapsed();
     println!("{}: back after {absence:?}", release());

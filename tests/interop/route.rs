@@ -4,8 +4,9 @@ use std::process::Output;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-
-use crate::harness::{Broker, NameServer, create_topic, example, release, wait_until};
+use support::apache::{Broker, NameServer, create_topic, release};
+use support::programs::example;
+use support::wait::wait_until;
 
 /// `route` shuffles its two servers, so it starts with the bad one in all but one of 2^16 such series.
 const RUNS: usize = 16;
@@ -13,7 +14,8 @@ const RUNS: usize = 16;
 #[test]
 #[ignore = "needs Java and Maven"]
 fn route_prints_the_queues_while_any_name_server_is_healthy() {
-    let (mut first, second) = (NameServer::start(), NameServer::start());
+    let mut first = NameServer::start();
+    let second = NameServer::start();
     let list = format!("{};{}", first.address(), second.address());
     let broker = Broker::start(&list, &[]);
     create_topic(&list, &broker, "Orders", 3, 2);

@@ -1,15 +1,18 @@
 //! The conformance vectors of `spec/vectors`. `spec/conformance.md` has the ops and the rules.
 
 mod differential;
+mod exchanges;
 mod forms;
 mod generate;
-mod judge;
+mod judging;
 mod oracle;
 mod schema;
 mod serde_json_trips;
 #[path = "../../examples/conformance/testee/mod.rs"]
 mod testee;
 mod tolerance;
+
+use support::judge;
 
 #[test]
 fn frames() {
