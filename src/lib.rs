@@ -66,6 +66,7 @@
 //! | `acl` | signing and verifying requests |
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |
 //! | `tokio-codec` | the module `tokio_codec`, for `Framed` |
+//! | `testing` | the module `testing`: a broker in memory, and a cluster on a virtual clock |
 //!
 //! # serde
 //!
@@ -115,6 +116,7 @@
 //! | | [`ha`] | copying a commit log, at both ends |
 //! | | [`broker`] | registering with every name server; following a master; one machine for both |
 //! | | [`namesrv`] | the registry that brokers write and clients read |
+//! | | `testing` | a broker in memory, and a cluster on a virtual clock (feature `testing`) |
 
 #![no_std]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -148,6 +150,8 @@ pub mod route;
 mod scan;
 mod serial;
 mod settings;
+#[cfg(feature = "testing")]
+pub mod testing;
 #[cfg(feature = "tokio-codec")]
 pub mod tokio_codec;
 pub mod transport;

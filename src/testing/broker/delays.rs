@@ -1,0 +1,61 @@
+//! Delay levels.
+//!
+//! A delayed message waits in the schedule topic, in the queue of its level, and is listed in the storage's `delayed`.
+//! When it is due it moves to its real queue. That takes no more room, so it cannot fail for the lack of any.
+
+use alloc::string::{String, ToString};
+
+use super::MemoryBroker;
+use super::log::Placed;
+use crate::basics::UnixMillis;
+use crate::message::StoredMessage;
+use crate::testing::Rejection;
+
+pub(super) const SCHEDULE_TOPIC: &str = "SCHEDULE_TOPIC_XXXX";
+
+/// In seconds, from level 1.
+pub(super) const DELAY_LEVELS: [i64; 18] =
+    [1, 5, 10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200];
+
+impl MemoryBroker {
+    /// Stores a message in its queue, or until its delay ends if it has one.
+    pub(super) fn store_or_delay(&mut self, mut record: StoredMessage<'_>) -> Result<Placed, Rejection> {
+        let Some(level) = record.properties.delay_level().filter(|level| *level > 0) else {
+            return self.store(record);
+        };
+        let level = level.min(DELAY_LEVELS.len() as i32);
+        record.properties.set_delay_level(level);
+        record.properties.set("REAL_TOPIC", &record.topic)?;
+        record.properties.set("REAL_QID", &record.queue_id.to_string())?;
+        let queue_id = level - 1;
+        record.topic = SCHEDULE_TOPIC.into();
+        record.queue_id = queue_id;
+        let placed = self.store(record)?;
+        let due_at = UnixMillis(self.wall().0.saturating_add(DELAY_LEVELS[queue_id as usize] * 1000));
+        self.storage.delayed.insert((due_at, queue_id, placed.queue_offset));
+        Ok(placed)
+    }
+
+    pub(super) fn deliver_delayed(&mut self) {
+        while let Some(&(due_at, queue_id, offset)) = self.storage.delayed.first()
+            && due_at <= self.wall()
+        {
+            self.storage.delayed.pop_first();
+            // It is missing only if a test has trimmed the schedule topic.
+            if let Some(record) = self.undelayed(queue_id, offset) {
+                let stored = self.store(record);
+                debug_assert!(stored.is_ok(), "a record that has fitted once no longer does");
+            }
+            self.trim(SCHEDULE_TOPIC, queue_id, offset + 1);
+        }
+    }
+
+    fn undelayed(&self, queue_id: i32, offset: i64) -> Option<StoredMessage<'static>> {
+        let mut record = self.storage.queue(SCHEDULE_TOPIC, queue_id).get(offset)?.parse()?.into_owned();
+        record.topic = String::from(record.properties.real_topic()?).into();
+        record.queue_id = record.properties.real_queue_id()?;
+        record.properties.remove("DELAY");
+        record.properties.set_waits_for_store(false);
+        Some(record)
+    }
+}
