@@ -35,27 +35,29 @@ pub(super) fn running_info(cx: &Context, member: &Member, started_at: UnixMillis
         let activity = queue.activity();
         let wall = |time: Option<_>| time.map_or(UnixMillis(0), |time| cx.wall_at(time));
         if status.is_popped {
-            let mut popped = PoppedQueueInfo::default();
-            popped.dropped = status.is_leaving;
-            popped.unacknowledged = count(status.unfinished);
-            popped.last_popped_at = wall(activity.fetched_at);
+            let popped = PoppedQueueInfo {
+                dropped: status.is_leaving,
+                unacknowledged: count(status.unfinished),
+                last_popped_at: wall(activity.fetched_at),
+            };
             info.popped_queues.insert(status.queue, popped);
             continue;
         }
-        let mut pulled = PulledQueueInfo::default();
-        pulled.commit_offset = status.position.unwrap_or(-1);
-        pulled.cached_messages = count(status.unfinished);
-        pulled.cached_mebibytes = count(status.unfinished_bytes >> 20);
-        if let Some(offsets) = activity.offsets {
-            pulled.cached_min_offset = *offsets.start();
-            pulled.cached_max_offset = *offsets.end();
-        }
-        pulled.consuming_messages = count(status.in_hand);
-        pulled.dropped = status.is_leaving;
-        pulled.locked = status.is_locked;
-        pulled.last_locked_at = wall(activity.locked_at);
-        pulled.last_pulled_at = wall(activity.fetched_at);
-        pulled.last_consumed_at = wall(activity.delivered_at);
+        let offsets = activity.offsets.unwrap_or(0..=0);
+        let pulled = PulledQueueInfo {
+            commit_offset: status.position.unwrap_or(-1),
+            cached_messages: count(status.unfinished),
+            cached_mebibytes: count(status.unfinished_bytes >> 20),
+            cached_min_offset: *offsets.start(),
+            cached_max_offset: *offsets.end(),
+            consuming_messages: count(status.in_hand),
+            dropped: status.is_leaving,
+            locked: status.is_locked,
+            last_locked_at: wall(activity.locked_at),
+            last_pulled_at: wall(activity.fetched_at),
+            last_consumed_at: wall(activity.delivered_at),
+            ..PulledQueueInfo::default()
+        };
         info.pulled_queues.insert(status.queue, pulled);
     }
     info

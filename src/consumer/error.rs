@@ -1,5 +1,7 @@
 //! Why a command, a task or a message of a consumer fails.
 
+use alloc::boxed::Box;
+
 use crate::basics::Text;
 use crate::client::RequestError;
 use crate::client::send::{NotSent, SendError};
@@ -30,7 +32,7 @@ pub enum CommandError {
         rule: &'static str,
     },
     /// The queue is another member's, or is popped and so has no position here.
-    #[error("this consumer does not pull the queue {} of {} on {}", .0.queue_id, .0.topic, .0.broker_name)]
+    #[error("this consumer does not pull the queue {0}")]
     NotPulled(MessageQueue),
     /// A setting of the group, or the filter, cannot work.
     #[error(transparent)]
@@ -58,7 +60,7 @@ pub enum TaskError {
     Request(#[from] RequestError),
     /// The copy of a failed message was not stored.
     #[error(transparent)]
-    Send(#[from] SendError),
+    Send(Box<SendError>),
     /// The copy of a failed message could not be made.
     #[error(transparent)]
     NotSent(#[from] NotSent),
@@ -77,6 +79,12 @@ pub enum TaskError {
     /// The caller could not save the offsets, for this reason.
     #[error("the offsets were not saved: {0}")]
     NotSaved(Text),
+}
+
+impl From<SendError> for TaskError {
+    fn from(error: SendError) -> Self {
+        Self::Send(Box::new(error))
+    }
 }
 
 impl From<ReadError> for TaskError {

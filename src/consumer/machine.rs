@@ -10,13 +10,12 @@ use super::direct::Direct;
 use super::error::{CommandError, Stale};
 use super::group::{Filter, Group, Position};
 use super::member::Member;
-use super::queue::Verdict;
+use super::queue::{Mode, Verdict};
 use super::status::{QueueStatus, Stats};
 use crate::basics::{ById, Text, UnixMillis, excerpt};
 use crate::client::Client;
 use crate::machine::{ConfigError, Machine, Refused, Time};
 use crate::protocol::MessageQueue;
-use crate::protocol::assignment::RequestMode;
 use crate::protocol::clients::ConsumeResult;
 use crate::protocol::names::has_legal_characters;
 
@@ -259,7 +258,7 @@ impl Consumer {
         let name = self.wire_queue(queue);
         let (member, cx) = self.member(now, group)?;
         match member.queue_named(&name) {
-            Some(queue) if queue.is_active() && queue.mode() == RequestMode::Pull => queue.seek(cx, to),
+            Some(queue) if queue.is_active() && queue.mode() == Mode::Pull => queue.seek(cx, to),
             _ => return Err(CommandError::NotPulled(name)),
         }
         Ok(())

@@ -12,12 +12,12 @@ use super::delivery::MemberId;
 use super::event::{Action, Event};
 use super::group::Position;
 use super::machine::{Consumer, Phase};
+use super::queue::Mode;
 use crate::client::{self, Inbound, routes};
 use crate::code::{RequestCode, ResponseCode};
 use crate::frame::{Envelope, Frame};
 use crate::machine::{Machine, Step, Time, earliest, forward_networked};
 use crate::protocol::Received;
-use crate::protocol::assignment::RequestMode;
 use crate::protocol::clients::{GetConsumerRunningInfo, GetConsumerStatus};
 use crate::protocol::offsets::{QueueOffsets, ResetClientOffsets};
 
@@ -202,7 +202,7 @@ impl Consumer {
                 for (name, offset) in offsets {
                     if let Some(queue) = member.queue_named(&name)
                         && queue.is_active()
-                        && queue.mode() == RequestMode::Pull
+                        && queue.mode() == Mode::Pull
                     {
                         queue.seek(cx, Position::Offset(offset));
                     }

@@ -15,6 +15,7 @@ use crate::consumer::context::{Context, Membership, Outcome, Purpose, Slot};
 use crate::consumer::error::TaskError;
 use crate::consumer::event::Task;
 use crate::consumer::group::Sharing;
+use crate::consumer::queue::Mode;
 use crate::frame::Frame;
 use crate::machine::Time;
 use crate::protocol::assignment::{GetAssignments, GetAssignmentsBody, RequestMode};
@@ -25,7 +26,7 @@ use crate::route::Strategy;
 /// The first failure is mostly a heartbeat that is still under way, so it is not reported, and is soon tried again.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 
-pub(super) type Share = BTreeMap<MessageQueue, RequestMode>;
+pub(super) type Share = BTreeMap<MessageQueue, Mode>;
 
 #[derive(Debug)]
 pub(super) struct Subscription {
@@ -92,7 +93,7 @@ impl Subscription {
             }
             (Sharing::Pop, _) => {
                 let all_of = |queue: &MessageQueue| MessageQueue::new(&topic, &queue.broker_name, -1);
-                queues.iter().map(|queue| (all_of(queue), RequestMode::Pop)).collect()
+                queues.iter().map(|queue| (all_of(queue), Mode::Pop)).collect()
             }
             _ => pulled(queues.iter().cloned()),
         };
@@ -199,7 +200,7 @@ impl Subscription {
         let mut share = Share::new();
         for assignment in assignments {
             if let Some(queue) = assignment.queue.filter(|queue| queue.topic == self.filter.topic) {
-                share.insert(queue, assignment.mode);
+                share.insert(queue, if assignment.mode == RequestMode::Pop { Mode::Pop } else { Mode::Pull });
             }
         }
         Ok(share)
@@ -212,7 +213,7 @@ impl Subscription {
 }
 
 pub(super) fn pulled(queues: impl IntoIterator<Item = MessageQueue>) -> Share {
-    queues.into_iter().map(|queue| (queue, RequestMode::Pull)).collect()
+    queues.into_iter().map(|queue| (queue, Mode::Pull)).collect()
 }
 
 /// A route that stands in for a topic which a send is yet to create has none.

@@ -13,5 +13,5 @@ mod tenure;
 mod unpack;
 
 pub(super) use messages::Verdict;
-pub(super) use state::{Queue, Terms};
+pub(super) use state::{Mode, Queue, Terms};
 pub(super) use tenure::Reason;

@@ -20,7 +20,6 @@ use crate::consumer::event::Task;
 use crate::consumer::group::Position;
 use crate::consumer::status::QueueStatus;
 use crate::machine::Time;
-use crate::protocol::assignment::RequestMode;
 use crate::protocol::clients::SubscriptionData;
 use crate::protocol::{BrokerId, MessageQueue};
 
@@ -59,10 +58,16 @@ pub(in crate::consumer) struct Queue {
     pub is_listed: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::consumer) enum Mode {
+    Pull,
+    Pop,
+}
+
 /// What a queue is read on.
 pub(in crate::consumer) struct Terms {
     pub queue: MessageQueue,
-    pub mode: RequestMode,
+    pub mode: Mode,
     pub filter: Arc<SubscriptionData>,
     pub is_paused: bool,
     /// Whether another member may have read it until now.
@@ -142,8 +147,8 @@ impl Queue {
         &self.source.queue
     }
 
-    pub fn mode(&self) -> RequestMode {
-        if self.cursor == Cursor::Popping { RequestMode::Pop } else { RequestMode::Pull }
+    pub fn mode(&self) -> Mode {
+        if self.cursor == Cursor::Popping { Mode::Pop } else { Mode::Pull }
     }
 
     pub fn is_active(&self) -> bool {

@@ -6,7 +6,7 @@
 use alloc::sync::Arc;
 
 use super::messages::Messages;
-use super::state::{Commit, Cursor, Lock, LockState, Queue, Tenure, Terms};
+use super::state::{Commit, Cursor, Lock, LockState, Mode, Queue, Tenure, Terms};
 use crate::client::send::{Receipt, SendError};
 use crate::consumer::context::{Context, Job, Membership, Outcome, Slot};
 use crate::consumer::delivery::{QueueId, Source};
@@ -14,7 +14,6 @@ use crate::consumer::event::Event;
 use crate::consumer::group::Position;
 use crate::machine::{Time, earliest};
 use crate::protocol::BrokerId;
-use crate::protocol::assignment::RequestMode;
 use crate::protocol::clients::SubscriptionData;
 
 /// Why a queue is given up.
@@ -29,7 +28,7 @@ impl Queue {
         let now = cx.now();
         let group = &membership.group;
         let needs_lock = group.is_ordered && !group.is_broadcast();
-        let cursor = if terms.mode == RequestMode::Pop { Cursor::Popping } else { Cursor::Stored };
+        let cursor = if terms.mode == Mode::Pop { Cursor::Popping } else { Cursor::Stored };
         let awaits_handover = terms.is_shared && cursor == Cursor::Stored && !needs_lock;
         let source = Source {
             group: group.name.clone(),
@@ -94,7 +93,7 @@ impl Queue {
 
     /// Makes the tokens stale, and goes on from there. It must be active, and be pulled.
     pub fn seek(&mut self, cx: &mut Context, position: Position) {
-        debug_assert!(self.is_active() && self.mode() == RequestMode::Pull);
+        debug_assert!(self.is_active() && self.mode() == Mode::Pull);
         self.restart(cx, Cursor::Seeking(position));
         self.mark_due(cx);
     }
