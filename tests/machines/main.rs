@@ -5,6 +5,8 @@ mod caps;
 mod client;
 mod composition;
 mod connections;
+#[cfg(all(feature = "consumer", feature = "testing"))]
+mod consumer;
 mod convention;
 mod discovery;
 mod failover;
