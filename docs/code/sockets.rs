@@ -96,9 +96,12 @@ impl Sockets {
     }
 
     /// Keeps bytes that a machine has not taken, to offer them again after it has been polled.
+    ///
+    /// They go behind the reports of writes, which a full machine may be waiting for. No later read can pass them,
+    /// since the threads are heard only when nothing is ready.
     pub fn put_back(&mut self, conn: ConnId, rest: &[u8]) {
         if !rest.is_empty() {
-            self.ready.push_front(Input::Read(conn, rest.to_vec()));
+            self.ready.push_back(Input::Read(conn, rest.to_vec()));
         }
     }
 
