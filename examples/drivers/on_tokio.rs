@@ -16,7 +16,7 @@ use super::Output;
 use super::resolve::{attempt_delay, resolve};
 
 /// What a socket's task tells the driver.
-enum Fact {
+enum Input {
     Connected,
     /// The task reads on when the sender is dropped, so a machine that is full slows its peer down.
     Read(Bytes, oneshot::Sender<()>),
@@ -24,14 +24,14 @@ enum Fact {
     Closed(io::Error),
 }
 
-type Facts = mpsc::UnboundedSender<(ConnId, Fact)>;
-
 pub struct Driver<M> {
     pub machine: M,
     origin: Instant,
     sockets: BTreeMap<ConnId, Socket>,
+    /// What the machine has not taken of each socket's last read, and the sender that keeps its task from reading on.
     untaken: BTreeMap<ConnId, (Bytes, oneshot::Sender<()>)>,
-    facts: (Facts, mpsc::UnboundedReceiver<(ConnId, Fact)>),
+    to_driver: mpsc::UnboundedSender<(ConnId, Input)>,
+    from_tasks: mpsc::UnboundedReceiver<(ConnId, Input)>,
 }
 
 /// The machine caps what it hands out unwritten, so the channel needs no bound.
@@ -49,8 +49,15 @@ impl Drop for Socket {
 impl<M: Networked> Driver<M> {
     /// Takes over a machine that was made at [`Time::ZERO`].
     pub fn new(machine: M) -> Self {
-        let (sockets, untaken) = Default::default();
-        Self { machine, origin: Instant::now(), sockets, untaken, facts: mpsc::unbounded_channel() }
+        let (to_driver, from_tasks) = mpsc::unbounded_channel();
+        Self {
+            machine,
+            origin: Instant::now(),
+            sockets: BTreeMap::new(),
+            untaken: BTreeMap::new(),
+            to_driver,
+            from_tasks,
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -63,44 +70,51 @@ impl<M: Networked> Driver<M> {
             match self.machine.poll() {
                 Step::Io(Io::Connect { conn, to }) => self.start(conn, connect(to)),
                 Step::Io(Io::Send { conn, bytes }) => {
-                    _ = self.sockets.get(&conn).map(|socket| socket.unwritten.send(bytes))
+                    if let Some(socket) = self.sockets.get(&conn) {
+                        // A task that has ended has reported why.
+                        _ = socket.unwritten.send(bytes);
+                    }
                 }
                 Step::Io(Io::Close { conn }) => _ = self.sockets.remove(&conn),
                 Step::Do(action) => return Output::Action(action),
                 Step::Note(event) => return Output::Event(event),
-                Step::Idle { .. } if self.offer_untaken() => {}
-                Step::Idle { wake } => self.wait(wake).await,
+                Step::Idle { wake } => {
+                    let has_taken = self.offer_untaken();
+                    if !has_taken {
+                        self.wait(wake).await;
+                    }
+                }
             }
         }
     }
 
     fn start(&mut self, conn: ConnId, connect: impl Future<Output = io::Result<TcpStream>> + Send + 'static) {
         let (unwritten, queue) = mpsc::unbounded_channel();
-        let facts = self.facts.0.clone();
+        let to_driver = self.to_driver.clone();
         let task = tokio::spawn(async move {
-            let tell = |fact| _ = facts.send((conn, fact));
+            let tell = |input| _ = to_driver.send((conn, input));
             let Err(error) = async { serve(connect.await?, queue, &tell).await }.await;
-            tell(Fact::Closed(error));
+            tell(Input::Closed(error));
         });
         self.sockets.insert(conn, Socket { unwritten, task: task.abort_handle() });
     }
 
     async fn wait(&mut self, wake: Option<Time>) {
         let sleep = wake.map_or(Duration::MAX, |wake| wake - self.now());
-        let mut next = tokio::time::timeout(sleep, self.facts.1.recv()).await.ok().flatten();
-        while let Some((conn, fact)) = next {
+        let mut next = tokio::time::timeout(sleep, self.from_tasks.recv()).await.ok().flatten();
+        while let Some((conn, input)) = next {
             let now = self.now();
-            match fact {
-                Fact::Connected => self.machine.handle_connected(now, conn),
-                Fact::Read(bytes, go_on) => _ = self.untaken.insert(conn, (bytes, go_on)),
-                Fact::Written(count) => self.machine.handle_written(now, conn, count),
-                Fact::Closed(error) => {
+            match input {
+                Input::Connected => self.machine.handle_connected(now, conn),
+                Input::Read(bytes, go_on) => _ = self.untaken.insert(conn, (bytes, go_on)),
+                Input::Written(count) => self.machine.handle_written(now, conn, count),
+                Input::Closed(error) => {
                     self.sockets.remove(&conn);
                     self.machine.handle_closed(now, conn, &error.to_string());
                 }
             }
             self.offer_untaken();
-            next = self.facts.1.try_recv().ok();
+            next = self.from_tasks.try_recv().ok();
         }
         self.machine.handle_timeout(self.now());
     }
@@ -148,10 +162,10 @@ pub async fn connect(to: Address) -> io::Result<TcpStream> {
 async fn serve(
     mut stream: TcpStream,
     mut queue: mpsc::UnboundedReceiver<Bytes>,
-    tell: &impl Fn(Fact),
+    tell: &impl Fn(Input),
 ) -> io::Result<std::convert::Infallible> {
     stream.set_nodelay(true)?;
-    tell(Fact::Connected);
+    tell(Input::Connected);
     let (mut reader, mut writer) = stream.split();
     let read = async {
         let mut buffer = BytesMut::new();
@@ -161,7 +175,7 @@ async fn serve(
                 return Err(io::Error::other("closed by the peer"));
             }
             let (go_on, taken) = oneshot::channel();
-            tell(Fact::Read(buffer.split().freeze(), go_on));
+            tell(Input::Read(buffer.split().freeze(), go_on));
             _ = taken.await;
         }
     };
@@ -169,7 +183,7 @@ async fn serve(
         loop {
             let mut bytes = queue.recv().await.ok_or(io::ErrorKind::BrokenPipe)?;
             while !bytes.is_empty() {
-                tell(Fact::Written(writer.write_buf(&mut bytes).await?));
+                tell(Input::Written(writer.write_buf(&mut bytes).await?));
             }
         }
     };
