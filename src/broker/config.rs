@@ -7,11 +7,11 @@ use crate::{lookup, transport};
 settings! {
     /// The settings of a [`Broker`](super::Broker).
     Config {
-        /// Those to register with, each of them. Default: none.
+        /// The name servers. The broker registers with every one. Default: none.
         name_servers: AddressList = AddressList::default(),
         /// The connections, other than those of the HA stream.
         transport: transport::Config = transport::Config::default(),
-        /// Its scan is what finds a restarted name server.
+        /// Keeping connections to the name servers. Its periodic scan is what finds one that has restarted.
         lookup: lookup::Config = lookup::Config::default(),
         /// How often to register, and in what form.
         registrar: registrar::Config = registrar::Config::default(),
@@ -21,8 +21,9 @@ settings! {
         follower: follower::Config = follower::Config::default(),
         /// Pushing the log, as a master.
         leader: leader::Config = leader::Config::default(),
-        /// Whether to answer requests for the tables, from anyone. If not they reach the caller, who can check a
-        /// signature and then call [`Metadata::answer`](super::Metadata::answer). Default: yes.
+        /// Whether to answer anyone's requests for the tables that slaves copy, such as topics and groups. If not they
+        /// reach the caller, who can check a signature and then call [`Metadata::answer`](super::Metadata::answer).
+        /// Default: yes.
         serve_metadata: bool = true,
     }
 }

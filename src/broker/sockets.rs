@@ -4,6 +4,7 @@ use super::Broker;
 use crate::address::Address;
 use crate::machine::{Accepting, ConnId, ConnIds, Networked, Refused, Time};
 
+// Each part issues ids from a share of its own, so an id tells its owner even after the connection has ended.
 pub(super) const POOL: ConnIds = ConnIds::share(0, 3);
 pub(super) const FOLLOWER: ConnIds = ConnIds::share(1, 3);
 pub(super) const LEADER: ConnIds = ConnIds::share(2, 3);
@@ -28,7 +29,7 @@ fn owner(conn: ConnId) -> Owner {
     }
 }
 
-// The pool keeps the broker's time, so it hears that of every input.
+// The pool keeps the broker's time, so an input for the follower or the leader advances it too.
 impl Networked for Broker {
     fn handle_connected(&mut self, now: Time, conn: ConnId) {
         match owner(conn) {

@@ -45,7 +45,7 @@ impl Client {
         Ok(())
     }
 
-    /// Leaves a group of consumers. Other groups stay as they are.
+    /// Leaves a group of consumers, however often it has been added. Other groups stay as they are.
     #[doc(alias = "unregisterConsumer")]
     pub fn remove_consumer(&mut self, now: Time, group: &str) {
         if let Ok(now) = self.hub.begin(now) {
@@ -83,6 +83,7 @@ impl Client {
         }
     }
 
+    /// Sends a heartbeat. It ends in `on_heartbeat` exactly once, even if it is refused, and the next waits for that.
     fn beat(&mut self, broker: Address) {
         let now = self.now();
         let conn = self.hub.pool().connection_to(&broker);

@@ -26,7 +26,7 @@ impl Machine for Client {
 impl Role for Client {
     type Purpose = Purpose;
 
-    /// Heartbeats come first: a broker is to know the client's groups before it gets their messages.
+    /// Heartbeats come first, so on an open connection one that is due goes out ahead of the sends.
     const PARTS: &[PollPart<Self>] =
         &[Self::poll_heartbeats, Self::poll_sender, Self::poll_routes, Self::poll_address_server];
     const STOPPED: Event = Event::Stopped;

@@ -1,6 +1,8 @@
-//! The macro behind both lists of codes.
+//! The macro behind the lists of request codes and of response codes.
 
 /// Declares a type of codes: `NAME = number,`, with `=> module::Request` if the docs can link to a typed form.
+///
+/// The type holds any number, so a code that is not listed survives, and only lacks a name.
 macro_rules! codes {
     ($(#[$doc:meta])* $type:ident { $($(#[$meaning:meta])* $name:ident = $number:literal $(=> $module:ident::$request:ident)?,)* }) => {
         $(#[$doc])*

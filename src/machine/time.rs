@@ -7,10 +7,13 @@ use core::time::Duration;
 /// Arithmetic saturates, 584 years after the origin, and a deadline that lies there never comes.
 /// A machine treats a time before one that it has seen as that later time.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Time(u64);
+pub struct Time(
+    /// Nanoseconds since the origin.
+    u64,
+);
 
 impl Time {
-    /// The origin.
+    /// The origin, which no time is before.
     pub const ZERO: Self = Self(0);
 
     /// So many nanoseconds after the origin.

@@ -1,4 +1,7 @@
 //! The types that a field of [`settings!`](crate::settings::settings) can have.
+//!
+//! [`Setting`] stands in for serde's traits and `Debug`, so that a period can be `"3s"` and a secret can stay hidden.
+//! The wrappers at the end turn it back into those traits.
 
 use alloc::vec::Vec;
 use core::fmt;
@@ -29,6 +32,7 @@ pub(crate) trait Setting: fmt::Debug + Sized {
         Ok(())
     }
 
+    /// Its part of the settings' `Debug`, which must give no secret away.
     fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.fmt(f)
     }
@@ -122,6 +126,7 @@ impl<'de> Visitor<'de> for Pairs {
     }
 }
 
+/// Writes one field of some settings, unless it is a secret.
 pub(crate) fn write_setting<T: Setting, S: SerializeStruct>(
     out: &mut S,
     name: &'static str,
@@ -130,6 +135,7 @@ pub(crate) fn write_setting<T: Setting, S: SerializeStruct>(
     if setting.is_secret() { out.skip_field(name) } else { out.serialize_field(name, &Written(setting)) }
 }
 
+/// Writes a setting by [`Setting::write`].
 struct Written<'a, T>(&'a T);
 
 impl<T: Setting> Serialize for Written<'_, T> {
@@ -138,6 +144,7 @@ impl<T: Setting> Serialize for Written<'_, T> {
     }
 }
 
+/// Reads a setting by [`Setting::read`].
 struct Read<T>(T);
 
 impl<'de, T: Setting> serde::Deserialize<'de> for Read<T> {

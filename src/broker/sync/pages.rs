@@ -1,6 +1,6 @@
 //! Collecting the pages of a table, and joining them.
 //!
-//! Topics and groups come in pages. Any other table, and any from a master that does not page, is a single one.
+//! Topics and groups come in pages. Any other table, and any from a master that does not page, is a single page.
 
 use alloc::vec::Vec;
 
@@ -24,6 +24,7 @@ pub(super) struct Pages {
     bodies: Vec<Bytes>,
     /// How many topics or groups they hold. It is 0 for other tables.
     item_count: usize,
+    /// The version that all of them have. Other tables have none.
     version: Option<DataVersion>,
 }
 
@@ -67,6 +68,7 @@ impl Page {
 }
 
 impl Pages {
+    /// Takes the reply to the request for the next page.
     pub fn add(&mut self, item: Item, frame: &Frame) -> Result<Progress, ReadError> {
         let page = Page::read(item, frame)?;
         // When the version has moved, the master starts over, and this is the new first page.
@@ -96,6 +98,7 @@ impl Pages {
         self.bodies.iter().map(Bytes::len).sum()
     }
 
+    /// The first page as it came. It holds the version, so an equal one later means an unchanged table.
     pub fn into_first(self) -> Option<Bytes> {
         self.bodies.into_iter().next()
     }

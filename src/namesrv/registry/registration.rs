@@ -29,8 +29,10 @@ impl BrokerKey {
 
 /// What a broker says of itself in one `RegisterBroker`.
 pub(super) struct Registration {
+    /// The connection that it came on.
     pub conn: ConnId,
     pub key: BrokerKey,
+    /// The name that a master shares with its slaves: Java's `brokerName`.
     pub group_name: Text,
     pub id: BrokerId,
     pub ha_address: Text,
@@ -80,6 +82,7 @@ impl Registration {
         self.configs.topics.iter().map(|(_, topic)| &topic.name)
     }
 
+    /// Refuses too long a name, or too many filter servers. `at_cap` wants room for one more, so each count is less one.
     pub fn check_sizes(&self) -> Result<(), Refused> {
         let own = [&self.group_name, &self.key.cluster, &self.key.address, &self.ha_address];
         for name in own.into_iter().chain(&self.zone).chain(&self.filter_servers).chain(self.topic_names()) {
