@@ -51,11 +51,10 @@ impl MemoryBroker {
     }
 
     fn undelayed(&self, queue_id: i32, offset: i64) -> Option<StoredMessage<'static>> {
+        // It keeps `DELAY`, so a consumer that sends it on as it is has it delayed again.
         let mut record = self.storage.queue(SCHEDULE_TOPIC, queue_id).get(offset)?.parse()?.into_owned();
         record.topic = String::from(record.properties.real_topic()?).into();
         record.queue_id = record.properties.real_queue_id()?;
-        record.properties.remove("DELAY");
-        record.properties.set_waits_for_store(false);
         Some(record)
     }
 }

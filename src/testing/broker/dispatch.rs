@@ -4,15 +4,19 @@
 //! through [`MemoryBroker::finish`].
 
 use alloc::format;
+use alloc::string::ToString;
 use core::time::Duration;
 
 use super::MemoryBroker;
 use super::faults::Failing;
 use super::holds::Wait;
+use super::sends::with_region;
 use crate::code::{RequestCode, ResponseCode};
-use crate::frame::{Envelope, Frame, Header};
+use crate::frame::{EncodeError, Envelope, Frame, Header};
 use crate::machine::{ConnId, Refused};
 use crate::protocol::Body;
+use crate::protocol::pop::{ChangeInvisibleTimeReplyHeader, PopReplyHeader};
+use crate::protocol::pull::ForbiddenBy;
 use crate::testing::Rejection;
 
 /// A request, and how its reply is to go.
@@ -54,6 +58,26 @@ pub(super) type Outcome = Result<Served, Rejection>;
 /// The reply that says `SUCCESS`.
 pub(super) fn success<'a>(request: &Frame, header: &impl Header<'a>, body: &impl Body) -> Outcome {
     Ok(Served::Reply(Envelope::reply(request, ResponseCode::SUCCESS).to_frame(header, &body.to_bytes()?)?))
+}
+
+/// The reply to a request that is rejected, with the fields that Apache's broker has even then.
+fn failure(request: &Frame, rejection: &Rejection) -> Result<Frame, EncodeError> {
+    use RequestCode as Code;
+    let envelope = Envelope::reply(request, rejection.code).remark(&rejection.remark);
+    match Code(request.code()) {
+        Code::SEND_MESSAGE | Code::SEND_MESSAGE_V2 | Code::SEND_BATCH_MESSAGE => {
+            with_region(envelope).to_frame(&(), &[])
+        }
+        // Only a topic can forbid a pull here.
+        Code::PULL_MESSAGE | Code::LITE_PULL_MESSAGE if rejection.code == ResponseCode::NO_PERMISSION => {
+            envelope.field("forbiddenType", ForbiddenBy::TOPIC.0.to_string()).to_frame(&(), &[])
+        }
+        Code::POP_MESSAGE => envelope.to_frame(&PopReplyHeader::default(), &[]),
+        Code::CHANGE_MESSAGE_INVISIBLETIME => {
+            envelope.to_frame(&ChangeInvisibleTimeReplyHeader::default(), &[])
+        }
+        _ => envelope.to_frame(&(), &[]),
+    }
 }
 
 impl MemoryBroker {
@@ -124,9 +148,7 @@ impl MemoryBroker {
         let reply = match outcome {
             Ok(Served::Reply(reply) | Served::Nothing { empty: reply, .. }) => Ok(reply),
             Ok(Served::PassedOn) => return,
-            Err(Rejection { code, remark }) => {
-                Envelope::reply(&caller.request, code).remark(&remark).to_frame(&(), &[])
-            }
+            Err(rejection) => failure(&caller.request, &rejection),
         };
         let now = self.now();
         match reply {

@@ -106,7 +106,8 @@ struct Session {
 }
 
 impl MemoryBroker {
-    /// Starts a broker on a storage that may be new, and registers it. `wall` is the wall-clock time at `now`.
+    /// Starts a broker on a storage that may be new, and registers it. `wall` is the wall-clock time at `now`, and
+    /// must not lie before the time of any message in the storage.
     ///
     /// # Errors
     ///

@@ -13,7 +13,7 @@ use super::dispatch::{Caller, Outcome, Served};
 use super::topics::{RETRY_PREFIX, check_topic_name, no_such_queue, no_such_topic, topic_with_queues};
 use crate::code::{RequestCode, ResponseCode};
 use crate::frame::Envelope;
-use crate::message::{MAX_PROPERTIES_LEN, Properties, StoredMessage};
+use crate::message::{MAX_PROPERTIES_LEN, Properties, StoredMessage, SysFlags};
 use crate::protocol::Perm;
 use crate::protocol::send::{SendHeader, SendHeaderV1, SendReplyHeader};
 use crate::testing::Rejection;
@@ -33,6 +33,9 @@ impl MemoryBroker {
         if request.body().len() > MAX_BODY_LEN {
             return Err(illegal(&format!("the body is over the limit of {MAX_BODY_LEN} bytes")));
         }
+        if header.sys_flags.contains(SysFlags::INNER_BATCH) {
+            return Err(illegal("no topic here stores a batch whole"));
+        }
         self.check_room()?;
 
         let mut records = header.to_stored(request.body())?;
@@ -50,9 +53,7 @@ impl MemoryBroker {
         let mut reply = self.store_sent(records, header.batch == Some(true))?;
         reply.queue_id = header.queue_id;
         let envelope = Envelope::reply(request, ResponseCode::SUCCESS);
-        Ok(Served::Reply(
-            envelope.field("MSG_REGION", REGION).field("TRACE_ON", "true").to_frame(&reply, &[])?,
-        ))
+        Ok(Served::Reply(with_region(envelope).to_frame(&reply, &[])?))
     }
 
     fn store_sent(
@@ -143,6 +144,11 @@ impl MemoryBroker {
         }
         Ok(())
     }
+}
+
+/// Adds the fields that every reply to a send has.
+pub(super) fn with_region(envelope: Envelope<'_>) -> Envelope<'_> {
+    envelope.field("MSG_REGION", REGION).field("TRACE_ON", "true")
 }
 
 /// Rejects the kinds of message that would otherwise be delivered too soon.

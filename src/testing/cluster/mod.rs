@@ -200,7 +200,7 @@ impl Cluster {
     ///
     /// # Errors
     ///
-    /// If none has this name. So it is for all that take a name.
+    /// If none has this name.
     pub fn broker(&self, name: &str) -> Result<&MemoryBroker, Refused> {
         Ok(&self.brokers[self.position(name)?].broker)
     }
