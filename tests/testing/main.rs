@@ -1,0 +1,14 @@
+//! The broker in memory through raw requests, and the cluster around it.
+
+mod caps;
+mod cluster;
+mod faults;
+mod groups;
+mod offsets;
+mod pops;
+mod pulls;
+mod random;
+mod relays;
+mod retries;
+mod rig;
+mod sends;
