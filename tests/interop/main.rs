@@ -22,6 +22,8 @@ mod drivers;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod java;
+#[cfg(feature = "testing")]
+mod memory_broker;
 mod messages;
 mod namesrv;
 mod programs;
