@@ -16,6 +16,8 @@ mod client;
 #[cfg(feature = "zlib")]
 mod differential;
 mod java;
+#[cfg(feature = "testing")]
+mod memory_broker;
 mod messages;
 mod namesrv;
 mod programs;
