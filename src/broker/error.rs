@@ -1,5 +1,6 @@
+use crate::machine::Refused;
 use crate::protocol::ReadError;
-use crate::transport::{Failure, Refused};
+use crate::transport::Failure;
 
 /// Why a request of a broker's own has no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

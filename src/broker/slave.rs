@@ -20,9 +20,9 @@ use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::ha::follower::{self, Append, Follower};
-use crate::machine::{Machine, Step, Time, earliest};
+use crate::machine::{Machine, Refused, Step, Time, earliest};
 use crate::settings::ConfigError;
-use crate::transport::{Failure, FailureKind, Pool, Refused, RequestId};
+use crate::transport::{Failure, FailureKind, Pool, RequestId};
 
 /// How long the follower waits for the bounds, unless its settings say.
 const BOUNDS_TIMEOUT: Duration = Duration::from_secs(10);

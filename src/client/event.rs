@@ -7,10 +7,10 @@ use crate::address::{Address, ListChange};
 use crate::discovery::{Fetch, FetchError};
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
-use crate::machine::ConnId;
+use crate::machine::{ConnId, Refused};
 use crate::protocol::clients::HeartbeatData;
 use crate::protocol::{AnyRequest, ReadError};
-use crate::transport::{self, Failure, Refused, RequestId};
+use crate::transport::{self, Failure, RequestId};
 
 /// Work other than on sockets that a [`Client`](super::Client) needs done.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,16 +10,28 @@ use crate::machine::{Refused, Time};
 use crate::protocol::clients::{ConsumerData, Heartbeat, UnregisterClient, UnregisterClientHeader};
 use crate::protocol::{Call, Reply, Rpc};
 
+/// A broker runs heartbeats and unregistering on different threads. If the two overlapped, a group that is left and joined
+/// again could end up left.
+#[derive(Debug, Default)]
+pub(super) struct Unregistering {
+    /// Never zero: the entry goes with the last.
+    open_requests: usize,
+    is_heartbeat_waiting: bool,
+}
+
 impl Client {
     /// Joins a group of producers, and tells the masters of the watched topics at once. They then ask this client
     /// about the group's open transactions, though it may never send. A send joins its group by itself.
     ///
     /// # Errors
     ///
-    /// After a shutdown.
+    /// If the name is empty, or after a shutdown.
     #[doc(alias = "registerProducer")]
     pub fn add_producer(&mut self, now: Time, group: &str) -> Result<(), Refused> {
         let now = self.hub.begin(now)?;
+        if group.is_empty() {
+            return Err(Refused::EmptyGroup);
+        }
         self.heartbeats.announce_producer(now, &self.wire_name(group));
         Ok(())
     }
@@ -37,10 +49,13 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// After a shutdown.
+    /// If the name is empty, or after a shutdown.
     #[doc(alias = "registerConsumer")]
     pub fn add_consumer(&mut self, now: Time, consumer: ConsumerData) -> Result<(), Refused> {
         let now = self.hub.begin(now)?;
+        if consumer.group.is_empty() {
+            return Err(Refused::EmptyGroup);
+        }
         self.heartbeats.add_consumer(now, consumer);
         Ok(())
     }
@@ -61,11 +76,8 @@ impl Client {
         }
     }
 
-    /// Joins the group that a send is made in, unless the client is in it.
+    /// Joins the group that a send is made in.
     pub(super) fn join_for_send(&mut self, group: &str) {
-        if self.heartbeats.has_producer(group) {
-            return;
-        }
         self.heartbeats.add_producer(group);
         let now = self.now();
         for (_, _, address) in self.routes.brokers().iter() {
@@ -85,6 +97,10 @@ impl Client {
 
     /// Sends a heartbeat. It ends in `on_heartbeat` exactly once, even if it is refused, and the next waits for that.
     fn beat(&mut self, broker: Address) {
+        if let Some(unregistering) = self.unregistering.get_mut(&broker) {
+            unregistering.is_heartbeat_waiting = true;
+            return;
+        }
         let now = self.now();
         let conn = self.hub.pool().connection_to(&broker);
         let heartbeat = OpenHeartbeat { broker, conn, data: self.heartbeats.shared_data() };
@@ -104,7 +120,28 @@ impl Client {
         let now = self.now();
         let call = Call::<UnregisterClient>::new(header);
         if let Ok(ticket) = self.hub.pool_mut().request(now, conn, call, self.timeout) {
-            self.hub.purposes.insert(ticket.id(), Purpose::Unregister);
+            self.hub.purposes.insert(ticket.id(), Purpose::Unregister(broker.clone()));
+            self.unregistering.entry(broker.clone()).or_default().open_requests += 1;
+        }
+    }
+
+    pub(super) fn on_unregistered(&mut self, broker: Address) {
+        let Some(unregistering) = self.unregistering.get_mut(&broker) else {
+            return debug_assert!(false, "an unregistering ends twice");
+        };
+        unregistering.open_requests -= 1;
+        if unregistering.open_requests > 0 {
+            return;
+        }
+        let is_heartbeat_waiting = unregistering.is_heartbeat_waiting;
+        self.unregistering.remove(&broker);
+        if !is_heartbeat_waiting {
+            return;
+        }
+        if self.hub.is_running() && self.routes.brokers().is_master(&broker).is_some() {
+            self.beat(broker);
+        } else {
+            self.heartbeats.handle_ended(self.now(), &broker);
         }
     }
 

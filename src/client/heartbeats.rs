@@ -307,6 +307,7 @@ impl Machine for Heartbeats {
     type Action = Action;
     type Event = Infallible;
 
+    #[inline]
     fn poll(&mut self) -> Step<Action, Infallible> {
         self.outbox.poll(|| self.next_round)
     }

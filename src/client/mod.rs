@@ -56,7 +56,7 @@ use routes::{Brokers, Route, RouteCache};
 use send::{NotSent, Outgoing, SendId, Sender};
 pub use target::{OwnedTarget, Target};
 
-use crate::address::{AddressList, ListChange};
+use crate::address::{Address, AddressList, ListChange};
 use crate::basics::{Text, UnixMillis};
 use crate::code::RequestCode;
 use crate::discovery::{AddressServer, FetchId, NameServers};
@@ -91,6 +91,8 @@ pub struct Client {
     holds: BTreeMap<Text, topics::Hold>,
     /// It knows exactly the brokers that the route cache has reported.
     heartbeats: Heartbeats,
+    /// The brokers with an unregistering under way.
+    unregistering: BTreeMap<Address, groups::Unregistering>,
     sender: Sender,
     probes: Probes,
 }
@@ -133,6 +135,7 @@ impl Client {
             heartbeats: Heartbeats::new(config.heartbeats, client_id, now)?,
             probes: Probes::new(config.send.try_timeout),
             holds: BTreeMap::new(),
+            unregistering: BTreeMap::new(),
             allowed_inbound: BTreeSet::new(),
             sender: Sender::new(config.send, now, random.u64(..))?,
         })
@@ -170,9 +173,10 @@ impl Client {
     ) -> Result<SendId, NotSent> {
         let now = self.hub.begin(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
-        match outgoing.group {
-            Some(group) => self.join_for_send(group),
-            None => self.join_for_send(&self.producer_group.clone()),
+        self.mark_watched(outgoing.topic);
+        let group = outgoing.group.unwrap_or(&self.producer_group);
+        if !self.heartbeats.has_producer(group) {
+            self.join_for_send(&Text::from(group));
         }
         Ok(id)
     }
@@ -209,7 +213,7 @@ impl Client {
         self.hub.phase = Phase::Leaving;
         self.address_server = None;
         for (id, purpose) in self.hub.purposes.iter() {
-            if !matches!(purpose, Purpose::Unregister) {
+            if !matches!(purpose, Purpose::Unregister(_)) {
                 self.hub.lookup.cancel(now, id);
             }
         }

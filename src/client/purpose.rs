@@ -19,8 +19,8 @@ pub(crate) enum Purpose {
     Try(TryId),
     Probe(Master),
     Heartbeat(OpenHeartbeat),
-    /// Nobody, but a shutdown waits for it.
-    Unregister,
+    /// With its broker. A shutdown waits for it, and so does that broker's next heartbeat.
+    Unregister(Address),
     /// Nobody: its outcome changes nothing.
     Ignored,
 }

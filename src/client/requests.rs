@@ -64,7 +64,8 @@ impl Client {
     /// Like [`request`](Self::request), for a request that has been made elsewhere, as by [`Request::to_frame`] on
     /// another thread. Its code, fields and body go out in this client's format, and with its signature.
     ///
-    /// Without a `timeout` it gets the client's. A frame that is marked oneway ends in an [`Event::Written`].
+    /// Without a `timeout` it gets the client's. A frame that is marked oneway ends in an [`Event::Written`]. A vendor's
+    /// request is never taken for [read-only](Request::READ_ONLY).
     ///
     /// # Errors
     ///

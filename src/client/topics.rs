@@ -69,7 +69,7 @@ impl Client {
     pub fn hold(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
         let topic = &*self.wire_name(topic);
         let now = self.hub.begin(now)?;
-        let is_watched = self.routes.has(topic);
+        let is_watched = self.routes.has(topic) || self.sender.has_topic(topic);
         self.routes.watch(now, topic)?;
         self.holds.entry(topic.into()).or_insert(Hold { count: 0, is_watched }).count += 1;
         Ok(())
@@ -90,7 +90,7 @@ impl Client {
         self.holds.remove(topic);
     }
 
-    fn mark_watched(&mut self, topic: &str) {
+    pub(super) fn mark_watched(&mut self, topic: &str) {
         if let Some(hold) = self.holds.get_mut(topic) {
             hold.is_watched = true;
         }
@@ -99,7 +99,6 @@ impl Client {
     /// The sender needs a topic's first route, or a better one than it has.
     pub(super) fn find_route(&mut self, topic: &str) {
         let now = self.now();
-        self.mark_watched(topic);
         if let Some(doubts) = self.sender.doubts(topic) {
             // A name server that has restarted may know only the slaves, and one that is cut off only the old master.
             // So when its answer has helped no send, the others get their turns.

@@ -158,7 +158,8 @@ impl Client {
             }
             Purpose::Probe(master) if outcome.is_ok() => self.probes.heard_from(now, &master),
             Purpose::Heartbeat(heartbeat) => self.on_heartbeat(heartbeat, outcome.map_err(Into::into)),
-            Purpose::Probe(_) | Purpose::Unregister | Purpose::Ignored => {}
+            Purpose::Unregister(broker) => self.on_unregistered(broker),
+            Purpose::Probe(_) | Purpose::Ignored => {}
             Purpose::Route(_) => debug_assert!(false, "a route is asked of the lookup, not of the pool"),
         }
     }

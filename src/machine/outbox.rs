@@ -47,7 +47,11 @@ impl<A, E> Outbox<A, E> {
     }
 
     /// The next step, or else `Idle`.
+    #[inline]
     pub fn poll(&mut self, wake: impl FnOnce() -> Option<Time>) -> Step<A, E> {
-        self.pop().unwrap_or_else(|| Step::Idle { wake: wake() })
+        match self.0.pop_front() {
+            Some(step) => step,
+            None => Step::Idle { wake: wake() },
+        }
     }
 }

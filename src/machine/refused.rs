@@ -49,6 +49,9 @@ pub enum Refused {
     /// The machine has been shut down.
     #[error("shut down")]
     ShutDown,
+    /// A group was given no name.
+    #[error("the name of a group must not be empty")]
+    EmptyGroup,
 }
 
 impl Refused {

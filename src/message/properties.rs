@@ -161,7 +161,8 @@ impl<'a> Properties<'a> {
         }
     }
 
-    fn append(&mut self, key: &str, value: &str) {
+    /// Adds an item that has no separator. It hides any earlier one with its key.
+    pub(crate) fn append(&mut self, key: &str, value: &str) {
         let text = self.0.to_mut();
         text.reserve(key.len() + value.len() + 3);
         // 4.9.7 and 5.0.0 leave the last item open.

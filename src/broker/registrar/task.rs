@@ -9,10 +9,10 @@ use bytes::Bytes;
 use crate::address::Address;
 use crate::basics::Text;
 use crate::broker::error::RequestError;
-use crate::machine::Time;
+use crate::machine::{Refused, Time};
 use crate::protocol::registration::*;
 use crate::protocol::{Call, DataVersion, Request};
-use crate::transport::{Pool, Refused, RequestId};
+use crate::transport::{Pool, RequestId};
 
 /// A request for the caller to send. Report its end to [`Registrar::handle_outcome`](super::Registrar::handle_outcome).
 #[derive(Clone, Debug)]

@@ -38,8 +38,15 @@ struct Uses {
     masters: usize,
 }
 
-/// For each address that a change has touched, whether it was a master's before, or `None` if it was unknown.
-type Before = BTreeMap<Address, Option<bool>>;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Unknown,
+    Slave,
+    Master,
+}
+
+/// For each address that a change has touched, what it was before.
+type Before = BTreeMap<Address, Standing>;
 
 impl Brokers {
     /// The address of one member of a group.
@@ -139,8 +146,16 @@ impl Brokers {
                 self.groups.remove(&data.broker_name);
             }
         }
-        before.retain(|address, was| self.is_master(address) != *was);
+        before.retain(|address, was| self.standing(address) != *was);
         before.into_keys().collect()
+    }
+
+    fn standing(&self, address: &Address) -> Standing {
+        match self.addresses.get(address) {
+            None => Standing::Unknown,
+            Some(Uses { masters: 0, .. }) => Standing::Slave,
+            Some(_) => Standing::Master,
+        }
     }
 
     fn set_members(
@@ -168,7 +183,7 @@ impl Brokers {
         before: &mut Before,
     ) {
         let Ok(address) = address else { return };
-        before.entry(address.clone()).or_insert_with(|| self.is_master(&address));
+        before.entry(address.clone()).or_insert_with(|| self.standing(&address));
         let uses = self.addresses.entry(address.clone()).or_default();
         uses.members = uses.members.saturating_add_signed(step);
         if id == BrokerId::MASTER {

@@ -33,13 +33,12 @@ use topic::{OpenQuery, Reason, Topic};
 use crate::basics::Text;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
-use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers};
+use crate::machine::{Clock, Machine, Outbox, Refused, Step, Time, Timers};
 use crate::protocol::Reply;
 use crate::protocol::routes::{BrokerData, GetRoute, TopicRouteData};
 use crate::protocol::send::DEFAULT_TOPIC;
 use crate::route::has_changed;
 use crate::settings::{ConfigError, refuse_zero, settings};
-use crate::transport::Refused;
 
 settings! {
     /// The settings of a [`RouteCache`].
@@ -314,6 +313,7 @@ impl Machine for RouteCache {
     type Action = Query;
     type Event = Event;
 
+    #[inline]
     fn poll(&mut self) -> Step<Query, Event> {
         self.outbox.poll(|| self.timers.next())
     }

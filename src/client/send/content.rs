@@ -152,7 +152,7 @@ fn identify(message: &Message<'_>, ids: &mut UniqueIds, wall: UnixMillis) -> (Pr
         return (properties, id.into());
     }
     let id = Text::from(ids.next(wall));
-    properties.set_plain(UNIQUE_ID, &id);
+    properties.append(UNIQUE_ID, &id);
     (properties, id)
 }
 

@@ -7,10 +7,11 @@ use crate::basics::Text;
 use crate::client::routes::NoRoute;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
+use crate::machine::Refused;
 use crate::message::TooLong;
 use crate::protocol::send::{SendMessage, SendReplyHeader};
 use crate::protocol::{MessageQueue, ReadError, Reply};
-use crate::transport::{Failure, FailureKind, Refused};
+use crate::transport::{Failure, FailureKind};
 
 /// A send that has succeeded.
 #[doc(alias = "SendResult")]

@@ -20,10 +20,10 @@ use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendI
 use crate::basics::{ById, Text, UnixMillis};
 use crate::client::routes::{NoRoute, Route};
 use crate::frame::Frame;
-use crate::machine::{Clock, Machine, Outbox, Step, Time, Timers, earliest};
+use crate::machine::{Clock, Machine, Outbox, Refused, Step, Time, Timers, earliest};
 use crate::message::UniqueIds;
 use crate::settings::ConfigError;
-use crate::transport::{Failure, FailureKind, Refused, RequestId};
+use crate::transport::{Failure, FailureKind, RequestId};
 
 /// Takes each send to its one outcome. It asks its caller for routes, and to make each try.
 ///
@@ -134,9 +134,6 @@ impl Sender {
         if timeout.is_zero() {
             self.fail(id, Cause::NoTime);
             return Ok(id);
-        }
-        if !self.topics.contains_key(outgoing.topic) {
-            self.topics.insert(outgoing.topic.into(), Topic::default());
         }
         self.advance(id, Occasion::News);
         Ok(id)
@@ -274,6 +271,10 @@ impl Sender {
         }
     }
 
+    pub(crate) fn has_topic(&self, topic: &str) -> bool {
+        self.topics.contains_key(topic)
+    }
+
     /// How many lookups in a row have left the topic's sends waiting, or `None` if it has no route.
     pub(crate) fn doubts(&self, topic: &str) -> Option<usize> {
         self.topics.get(topic).filter(|topic| topic.route.is_some()).map(|topic| topic.doubts)
@@ -343,7 +344,9 @@ impl Sender {
     fn start_try(&mut self, id: SendId) {
         self.stop_waiting(id);
         let now = self.clock.now();
-        let Some(send) = self.sends.get_mut(&id) else { return };
+        let Some(send) = self.sends.get_mut(&id) else {
+            return debug_assert!(false, "a send that has ended is tried");
+        };
         let Some(Topic { route: Some(route), turn, lines, .. }) = self.topics.get_mut(&send.content.topic)
         else {
             return debug_assert!(false, "a try without a route");
@@ -395,11 +398,16 @@ impl Sender {
     }
 
     fn wait(&mut self, id: SendId) {
-        let Some(send) = self.sends.get_mut(&id).filter(|send| !send.is_waiting) else { return };
-        let name = send.content.topic.clone();
-        let Some(topic) = self.topics.get_mut(&name) else {
-            return debug_assert!(false, "a send waits for a topic that has been dropped");
+        let Some(send) = self.sends.get_mut(&id) else {
+            return debug_assert!(false, "a send that has ended waits");
         };
+        if send.is_waiting {
+            return;
+        }
+        let name = send.content.topic.clone();
+        debug_assert!(send.tries.is_empty() || self.topics.contains_key(&name), "its topic has been dropped");
+        // A topic is entered by its first send, which waits for the route.
+        let topic = self.topics.entry(name.clone()).or_default();
         // The first lookup of a topic serves all sends that come while it is open.
         let is_asked_for = topic.route.is_none() && !topic.waiting.is_empty();
         send.is_waiting = true;
@@ -529,6 +537,7 @@ impl Machine for Sender {
     type Action = Action;
     type Event = Ended;
 
+    #[inline]
     fn poll(&mut self) -> Step<Action, Ended> {
         loop {
             let step = self.outbox.poll(|| earliest([self.deadlines.next(), self.rests.next()]));

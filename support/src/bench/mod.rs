@@ -4,6 +4,7 @@
 //! build. So those two use only `bytes` and the library.
 
 pub mod allocations;
+pub mod contest;
 pub mod corpus;
 pub mod process;
 pub mod scaling;

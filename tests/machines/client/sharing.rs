@@ -63,7 +63,11 @@ fn a_held_topic_stays_until_its_last_release() {
 
 #[test]
 fn a_release_spares_a_topic_that_is_watched_or_sent_to() {
-    let uses: [fn(&mut Rig<Client>); 2] = [|rig| rig.watch("orders"), |rig| _ = rig.send()];
+    let send_without_a_poll = |rig: &mut Rig<Client>| {
+        rig.machine.send(rig.now(), WALL, Outgoing::message("orders", &Message::new(b"hello"))).unwrap();
+    };
+    let uses: [fn(&mut Rig<Client>); 3] =
+        [|rig| rig.watch("orders"), |rig| _ = rig.send(), send_without_a_poll];
     for start_use in uses {
         let mut used_first = cluster(&["b1"]);
         start_use(&mut used_first);
@@ -107,6 +111,20 @@ fn a_group_is_left_only_after_a_slow_heartbeat_that_names_it() {
     rig.join("audit");
     rig.run_to(4000);
     assert_eq!(rig.asked(UNREGISTER).len(), 1, "the group has been joined again");
+}
+
+#[test]
+fn a_group_is_joined_again_only_after_a_slow_broker_has_let_it_go() {
+    let mut rig = cluster(&["b1"]);
+    rig.script("b1", broker(OK, 400));
+    rig.hold();
+    rig.join("audit");
+    rig.run_to(2000);
+    rig.leave("audit");
+    rig.join("audit");
+    rig.run_to(3000);
+    assert_eq!((rig.asked(UNREGISTER), rig.asked(BEAT).pop()), (vec![(2000, "b1")], Some((2400, "b1"))));
+    assert_eq!(rig.input(|client, now| client.add_consumer(now, consumer(""))), Err(Refused::EmptyGroup));
 }
 
 #[test]

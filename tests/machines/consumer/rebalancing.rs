@@ -266,5 +266,6 @@ fn a_shutdown_ends_though_the_broker_is_frozen_and_says_what_is_not_committed() 
     world.on(member, Consumer::shutdown);
     world.run(15_000);
     assert_eq!(world.times(|it| matches!(it, Event::Stopped)).len(), 1);
-    assert_eq!(world.times(|it| matches!(it, Event::Revoked { is_committed: false, .. })).len(), 1);
+    let is_uncommitted = |it: &Event| matches!(it, Event::Revoked { is_committed: false, queue: name, .. } if *name == queue(0));
+    assert_eq!(world.times(is_uncommitted).len(), 1);
 }
