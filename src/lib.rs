@@ -173,3 +173,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/machines.md")]
 struct Machines;
+
+#[cfg(all(doctest, feature = "consumer", feature = "testing"))]
+#[doc = include_str!("../docs/consuming.md")]
+struct Consuming;
