@@ -12,8 +12,8 @@ use std::collections::BTreeSet;
 
 use rocketmq_wire::testing::BrokerConfig;
 
-use crate::harness::{Broker, release};
 use side::Side;
+use support::apache::{Broker, release};
 
 /// The steps in which 4.9.7 differs from 5.5.0, and so from ours.
 const DIFFERENT_IN_4: &[&str] = &[

@@ -97,7 +97,8 @@ fn a_change_of_consumers_during_a_heartbeat_follows_it() {
     rig.watch("orders");
     ["c1", "c2", "c3"].into_iter().for_each(|group| rig.consume(group));
     rig.run_to(999);
-    assert_eq!(rig.asked(BEAT), [(0, "b1"), (5, "b1")]);
+    // The groups that have been left are unregistered between the two.
+    assert_eq!(rig.asked(BEAT), [(0, "b1"), (10, "b1")]);
     assert_eq!(last_beat(&rig).consumers, [consumer("c3")]);
 }
 
