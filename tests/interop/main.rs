@@ -13,6 +13,8 @@
 #[cfg(feature = "acl")]
 mod acl;
 mod client;
+#[cfg(feature = "consumer")]
+mod consuming;
 #[cfg(feature = "zlib")]
 mod differential;
 mod java;
