@@ -121,7 +121,7 @@ pub fn a_slave_is_read_when_its_master_is_gone(cluster: &mut Cluster, name: &'st
     let sent = feed::send(cluster, name, 0..PER_QUEUE * QUEUES as u32);
     cluster.wait_for_route(name, &[&cluster.slave.address()]);
     wait_until("the slave to catch up", PATIENCE, || {
-        (0..QUEUES_PER_BROKER).all(|queue_id| end_of(&cluster.slave, name, queue_id) == PER_QUEUE.into())
+        (0..QUEUES_PER_BROKER).all(|queue_id| end_of(&cluster.slave, name, queue_id) == i64::from(PER_QUEUE))
     });
     cluster.masters[1].kill();
 
