@@ -253,10 +253,12 @@ impl<'a> Ledger<'a> {
         let retry_topic = retry_topic(reader.group);
         self.plan.brokers.iter().any(|broker| {
             let storage = cluster.broker(broker).unwrap().storage();
-            (0..18).flat_map(|level| storage.messages(SCHEDULE_TOPIC, level)).any(|copy| {
-                copy.reconsume_times > record.reconsume_times
-                    && copy.properties.get("REAL_TOPIC") == Some(&retry_topic)
-                    && number_of(&copy.properties) == number
+            // A copy leaves the schedule topic when it is due.
+            let delayed = (0..18).flat_map(|level| storage.messages(SCHEDULE_TOPIC, level));
+            let delayed = delayed.filter(|copy| copy.properties.real_topic() == Some(&retry_topic));
+            let mut copies = delayed.chain(storage.messages(&retry_topic, 0));
+            copies.any(|copy| {
+                copy.reconsume_times > record.reconsume_times && number_of(&copy.properties) == number
             })
         })
     }
@@ -285,7 +287,7 @@ fn storage<'a>(cluster: &'a Cluster, queue: &MessageQueue) -> &'a Storage {
     cluster.broker(&queue.broker_name).unwrap().storage()
 }
 
-/// Nothing is trimmed, so a record's position is its offset.
+/// No queue that a group reads is trimmed, so a record's position is its offset.
 fn records<'a>(cluster: &'a Cluster, queue: &MessageQueue) -> Vec<StoredMessage<'a>> {
     storage(cluster, queue).messages(&queue.topic, queue.queue_id)
 }
