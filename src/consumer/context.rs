@@ -221,8 +221,10 @@ pub(super) struct Membership {
     pub retry_topic: Text,
     /// For a broadcast group, and no other.
     pub saved_offsets: Option<SavedOffsets>,
-    /// Set by a part that finds that a broker does not know this member as it is.
+    /// Whether brokers may not know this member as it is.
     pub needs_heartbeat: bool,
+    /// From when a failure may cause a heartbeat again.
+    pub next_reminder: Time,
     /// Set by a part that has put a message in the retry topic, perhaps on a broker that its route does not name yet.
     pub has_sent_back: bool,
     /// Whether the application was told of deliveries, and has not found since that there are none.
@@ -240,6 +242,16 @@ impl Membership {
         cx.stats.failures += 1;
         let group = self.group.name.clone();
         cx.outbox.note(Event::Failed { group, queue: queue.cloned(), task, error: error.into() });
+    }
+
+    /// A failure suggests that a broker does not know this member. An accepted heartbeat starts a rebalance, which may
+    /// fail in turn, so without a pause the two would chase each other.
+    pub fn remind_brokers(&mut self, cx: &mut Context) {
+        if cx.now() >= self.next_reminder {
+            self.next_reminder = cx.now() + cx.config.error_delay;
+            self.needs_heartbeat = true;
+            self.mark_due(cx);
+        }
     }
 
     pub fn announce(&mut self, cx: &mut Context) {

@@ -69,6 +69,7 @@ impl Member {
                 wire_name,
                 saved_offsets,
                 needs_heartbeat: false,
+                next_reminder: Time::ZERO,
                 has_sent_back: false,
                 is_announced: false,
             },

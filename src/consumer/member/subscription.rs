@@ -160,7 +160,7 @@ impl Subscription {
                     FIRST_RETRY
                 } else {
                     // A broker that has no member of the group at all answers with a mere failure.
-                    membership.needs_heartbeat = true;
+                    membership.remind_brokers(cx);
                     membership.report(cx, None, Task::Rebalance, error);
                     cx.config.error_delay
                 }

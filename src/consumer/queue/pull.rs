@@ -119,8 +119,7 @@ impl Queue {
             | Code::FILTER_DATA_NOT_LATEST,
         ) = code
         {
-            membership.needs_heartbeat = true;
-            membership.mark_due(cx);
+            membership.remind_brokers(cx);
         }
         self.fetch = Slot::Free { not_before: cx.now() + cx.config.error_delay };
         self.report(cx, membership, Task::Fetch, error);

@@ -269,3 +269,21 @@ fn a_shutdown_ends_though_the_broker_is_frozen_and_says_what_is_not_committed() 
     let is_uncommitted = |it: &Event| matches!(it, Event::Revoked { is_committed: false, queue: name, .. } if *name == queue(0));
     assert_eq!(world.times(is_uncommitted).len(), 1);
 }
+
+#[test]
+fn a_broker_that_takes_heartbeats_but_lists_no_members_is_asked_only_at_the_pace_of_errors() {
+    const LIST: RequestCode = RequestCode::GET_CONSUMER_LIST_BY_GROUP;
+    let mut world = World::new(1);
+    world.store(0, 1);
+    world.broker().inject(Fault::answer(ResponseCode::SYSTEM_BUSY).on(LIST));
+    world.join(group());
+    world.run(5000);
+    let heartbeats = world.broker().requests(RequestCode::HEART_BEAT);
+    let lists = world.broker().requests(LIST);
+    world.run(15_000);
+    // Five delays of 3 s. In each, the topic and the retry topic ask by their timers, and again after the heartbeat.
+    assert!((4..=5).contains(&(world.broker().requests(RequestCode::HEART_BEAT) - heartbeats)));
+    assert!(world.broker().requests(LIST) - lists <= 5 * 2 * 2);
+    world.broker().heal();
+    assert_eq!(seen_offsets(&world.consume(3300)), [0]);
+}
