@@ -234,7 +234,7 @@ fn java_follows_our_master(list: &str) {
                 && it.delays.offsets.get(&3) == Some(&9)
         })
     });
-    let logged = fs::read_to_string(slave.dir().join("logs/rocketmqlogs/broker.log")).unwrap();
+    let logged = fs::read_to_string(slave.dir().join("rocketmq.log")).unwrap();
     let failures = Vec::from_iter(
         logged.lines().filter(|line| line.contains("ERROR") && line.to_lowercase().contains("sync")),
     );

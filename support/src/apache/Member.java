@@ -14,8 +14,8 @@ import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.MessageExt;
 
 /**
- * Member NAMESRV_LIST GROUP TOPIC (concurrent | ordered) NAMESPACE. A push consumer that obeys the lines "join" and
- * "leave", and says "done" after each. It uses only what all releases from 4.9 on have.
+ * Member NAMESRV_LIST GROUP TOPIC (concurrent | ordered) NAMESPACE. A push consumer that obeys the lines "wake", "join"
+ * and "leave", and says "done" after each. It uses only what all releases from 4.9 on have.
  */
 public class Member {
     public static void main(String[] args) {
@@ -26,6 +26,7 @@ public class Member {
             for (String order; (order = orders.readLine()) != null; ) {
                 switch (order) {
                     case "join" -> consumer = join(args[0], args[1], args[2], args[3].equals("ordered"), args[4]);
+                    case "wake" -> {}
                     case "leave" -> consumer.shutdown();
                     default -> throw new IllegalArgumentException(order);
                 }

@@ -9,6 +9,7 @@ const SIGNS_OF_FAILURE: [&str; 3] = ["\n\tat ", "usage: mqadmin", "The sub comma
 #[track_caller]
 pub fn admin(namesrv_list: &str, args: &[&str]) -> String {
     let main = "org.apache.rocketmq.tools.command.MQAdminStartup";
+    let _turn = jvm::take_turn();
     let output = jvm::run(main, &[args, &["-n", namesrv_list]].concat());
     let transcript = jvm::transcript(&output);
     let failed = !output.status.success() || SIGNS_OF_FAILURE.iter().any(|sign| transcript.contains(sign));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fs};
 
 use tempfile::TempDir;
@@ -21,6 +21,8 @@ const QUICK_START: [&str; 4] = [
 
 /// The JDK's internals that the store and Netty reach into.
 const OPENED: [&str; 5] = ["java.lang", "java.nio", "jdk.internal.misc", "jdk.internal.ref", "sun.nio.ch"];
+
+const LOG_SETTINGS: &str = "conf/logback.xml";
 
 static FOR_THROUGHPUT: AtomicBool = AtomicBool::new(false);
 
@@ -53,25 +55,37 @@ pub fn new_home() -> TempDir {
     let home = TempDir::with_prefix("rocketmq-").expect("cannot make a temporary directory");
     let conf = home.path().join("conf");
     fs::create_dir(&conf).unwrap();
-    // 4.9 and 5.0 refuse to start without these files. Later releases carry their own.
+    // 4.9 and 5.0 refuse to start without these files.
     for program in ["namesrv", "broker", "tools"] {
-        let settings = format!(
-            r#"<configuration>
-                 <appender name="file" class="ch.qos.logback.core.FileAppender">
-                   <file>{}</file><encoder><pattern>%d %p %m%n</pattern></encoder>
-                 </appender>
-                 <root level="INFO"><appender-ref ref="file"/></root>
-               </configuration>"#,
-            log_file(home.path(), program).display()
-        );
-        fs::write(conf.join(format!("logback_{program}.xml")), settings).unwrap();
+        fs::write(conf.join(format!("logback_{program}.xml")), log_settings(home.path(), "")).unwrap();
     }
+    // Later releases carry their own, which take seconds to load, and have moved the logger into their own package.
+    fs::write(home.path().join(LOG_SETTINGS), log_settings(home.path(), "org.apache.rocketmq.logging."))
+        .unwrap();
     home
 }
 
-/// Where a program logs, in every release.
-pub fn log_file(home: &Path, program: &str) -> PathBuf {
-    home.join(format!("logs/rocketmqlogs/{program}.log"))
+fn log_settings(home: &Path, package: &str) -> String {
+    format!(
+        r#"<configuration>
+             <appender name="file" class="{package}ch.qos.logback.core.FileAppender">
+               <file>{}</file><encoder><pattern>%d %p %m%n</pattern></encoder>
+             </appender>
+             <root level="INFO"><appender-ref ref="file"/></root>
+           </configuration>"#,
+        log_file(home).display()
+    )
+}
+
+/// Where a JVM logs, in every release.
+pub fn log_file(home: &Path) -> PathBuf {
+    home.join("rocketmq.log")
+}
+
+/// Hold this while a client's JVM starts. Its first request gets 3 s, which several cold JVMs at once use up.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A `java` command that lacks only its main class and arguments.
@@ -94,6 +108,7 @@ fn java_with(jars: &[&'static str], home: &Path) -> Command {
     java.args(OPENED.map(|package| format!("--add-opens=java.base/{package}=ALL-UNNAMED")));
     let directories = ["user.home", "java.io.tmpdir", "rocketmq.home.dir"];
     java.args(directories.map(|property| format!("-D{property}={}", home.display())));
+    java.arg(format!("-Drmq.logback.configurationFile={}", home.join(LOG_SETTINGS).display()));
     java.args([
         "-Dfile.encoding=UTF-8",
         // HTTP discovery of name servers would otherwise ask a host on the internet.

@@ -49,6 +49,7 @@ impl JavaMember {
         what: Subscription,
         on_handled: impl Fn(Handled) + Send + 'static,
     ) -> Self {
+        let _turn = jvm::take_turn();
         let home = jvm::new_home();
         let mode = if what.is_ordered { "ordered" } else { "concurrent" };
         let mut java = jvm::java(release(), home.path());
@@ -67,12 +68,15 @@ impl JavaMember {
                 }
             }
         });
-        Self { child, done, reader: Some(reader), _home: home }
+        let mut member = Self { child, done, reader: Some(reader), _home: home };
+        member.order("wake");
+        member
     }
 
     /// Starts a new consumer, which has a new client id.
     #[track_caller]
     pub fn join(&mut self) {
+        let _turn = jvm::take_turn();
         self.order("join");
     }
 

@@ -234,7 +234,7 @@ impl Server {
         format!("127.0.0.1:{}", self.port)
     }
 
-    /// Holds `console.log`, `logs/rocketmqlogs/` and a broker's `store/`.
+    /// Holds `console.log`, `rocketmq.log` and a broker's `store/`.
     pub fn dir(&self) -> &Path {
         self.home.path()
     }
@@ -297,7 +297,7 @@ impl Server {
         let ready = || read(&console).contains(ready_line);
         holds_within(START_TIMEOUT, || ready() || self.has_exited());
         let name = self.program.name();
-        let log = jvm::log_file(self.dir(), name);
+        let log = jvm::log_file(self.dir());
         assert!(ready(), "{name} {} did not start\n{}\n{}", self.release, tail(&log), tail(&console));
     }
 }
