@@ -1,29 +1,26 @@
 //! A map for things that are numbered as they are made, such as open requests.
 
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::fmt;
 
-/// An ordered map for keys that mostly come in rising order, as ids do. Any other key moves the later ones.
+/// An ordered map for keys that mostly come and go in rising order, as ids do. Inserting any other moves entries.
 ///
 /// A removal leaves a gap, and gaps are closed when they outnumber the entries. With `BTreeMap` in its place, a whole
-/// send takes 17% more instructions.
+/// send takes over 17% more instructions.
 pub(crate) struct ById<K, V> {
-    /// Strictly rising. A removed key stays until the gaps are closed.
-    keys: Vec<K>,
-    /// One for each key. `None` is a gap.
-    values: Vec<Option<V>>,
-    /// How many values are no gaps.
+    /// Keys rise strictly. `None` is a gap, and the first slot is none.
+    slots: VecDeque<(K, Option<V>)>,
+    /// How many slots are no gaps.
     len: usize,
-    /// The place of the first entry, or the end. All before it are gaps.
-    start: usize,
 }
 
-/// How many gaps are not worth closing.
+/// How many gaps or unused slots are not worth a cleaning.
 const SLACK: usize = 32;
 
 impl<K, V> Default for ById<K, V> {
     fn default() -> Self {
-        Self { keys: Vec::new(), values: Vec::new(), len: 0, start: 0 }
+        Self { slots: VecDeque::new(), len: 0 }
     }
 }
 
@@ -36,42 +33,47 @@ impl<K: Ord + Copy, V> ById<K, V> {
         self.len == 0
     }
 
+    #[inline]
     pub fn contains(&self, key: &K) -> bool {
         self.get(key).is_some()
     }
 
+    #[inline]
     pub fn get(&self, key: &K) -> Option<&V> {
-        self.values[search(&self.keys, key).ok()?].as_ref()
+        self.slots[self.position(*key)?].1.as_ref()
     }
 
+    #[inline]
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        self.values[search(&self.keys, key).ok()?].as_mut()
+        let at = self.position(*key)?;
+        self.slots[at].1.as_mut()
     }
 
+    #[inline]
     pub fn insert(&mut self, key: K, value: V) -> &mut V {
-        let at = match search(&self.keys, &key) {
-            Ok(at) => at,
-            Err(at) => {
-                self.keys.insert(at, key);
-                self.values.insert(at, None);
-                at
-            }
+        let at = if self.slots.back().is_none_or(|(last, _)| *last < key) {
+            self.slots.push_back((key, None));
+            self.slots.len() - 1
+        } else {
+            self.make_slot(key)
         };
-        self.start = self.start.min(at);
-        if self.values[at].is_none() {
+        let slot = &mut self.slots[at].1;
+        if slot.is_none() {
             self.len += 1;
         }
-        self.values[at].insert(value)
+        slot.insert(value)
     }
 
+    #[inline]
     pub fn remove(&mut self, key: &K) -> Option<V> {
-        let value = self.values[search(&self.keys, key).ok()?].take()?;
+        let at = self.position(*key)?;
+        let value = self.slots[at].1.take()?;
         self.len -= 1;
-        if self.keys.len() > 2 * self.len + SLACK {
-            self.close_gaps();
+        while self.slots.front().is_some_and(|(_, value)| value.is_none()) {
+            self.slots.pop_front();
         }
-        while self.values.get(self.start).is_some_and(Option::is_none) {
-            self.start += 1;
+        if self.slots.len() > 2 * self.len + SLACK || self.slots.capacity() > 16 * (self.len + SLACK) {
+            self.clean();
         }
         Some(value)
     }
@@ -79,11 +81,11 @@ impl<K: Ord + Copy, V> ById<K, V> {
     /// The value with the lowest key.
     #[cfg(any(test, feature = "consumer"))]
     pub fn first(&self) -> Option<&V> {
-        self.values.get(self.start)?.as_ref()
+        self.slots.front()?.1.as_ref()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
-        self.keys.iter().zip(&self.values).filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+        self.slots.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
     /// A copy, for changing the map while going through it.
@@ -92,39 +94,45 @@ impl<K: Ord + Copy, V> ById<K, V> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
-        self.values.iter().filter_map(Option::as_ref)
+        self.slots.iter().filter_map(|(_, value)| value.as_ref())
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
-        self.values.iter_mut().filter_map(Option::as_mut)
+        self.slots.iter_mut().filter_map(|(_, value)| value.as_mut())
+    }
+
+    /// Where a key's slot is. Most keys that are asked for are the oldest, whose turn has come, or the newest.
+    #[inline]
+    fn position(&self, key: K) -> Option<usize> {
+        if self.slots.front()?.0 == key {
+            return Some(0);
+        }
+        let last = self.slots.len() - 1;
+        if self.slots[last].0 == key {
+            return Some(last);
+        }
+        self.search(key).ok()
     }
 
     #[inline(never)]
-    fn close_gaps(&mut self) {
-        let mut kept = 0;
-        for at in 0..self.keys.len() {
-            if self.values[at].is_some() {
-                self.keys[kept] = self.keys[at];
-                self.values.swap(kept, at);
-                kept += 1;
-            }
-        }
-        debug_assert_eq!(kept, self.len);
-        self.start = 0;
-        self.keys.truncate(kept);
-        self.values.truncate(kept);
-        // A burst must not hold its memory for ever.
-        self.keys.shrink_to(8 * (kept + SLACK));
-        self.values.shrink_to(8 * (kept + SLACK));
+    fn search(&self, key: K) -> Result<usize, usize> {
+        self.slots.binary_search_by_key(&key, |(key, _)| *key)
     }
-}
 
-fn search<K: Ord>(keys: &[K], key: &K) -> Result<usize, usize> {
-    // A new entry is mostly asked for again at once.
-    match keys.last().map(|last| last.cmp(key)) {
-        Some(core::cmp::Ordering::Equal) => Ok(keys.len() - 1),
-        Some(core::cmp::Ordering::Greater) => keys.binary_search(key),
-        _ => Err(keys.len()),
+    #[inline(never)]
+    fn make_slot(&mut self, key: K) -> usize {
+        self.search(key).unwrap_or_else(|at| {
+            self.slots.insert(at, (key, None));
+            at
+        })
+    }
+
+    #[inline(never)]
+    fn clean(&mut self) {
+        self.slots.retain(|(_, value)| value.is_some());
+        debug_assert_eq!(self.slots.len(), self.len);
+        // A burst must not hold its memory for ever.
+        self.slots.shrink_to(4 * (self.len + SLACK));
     }
 }
 
@@ -156,12 +164,12 @@ mod tests {
                 _ => assert_eq!(map.remove(&key), model.remove(&key)),
             }
             assert_eq!(map.first(), model.values().next());
-            assert!(map.len() == model.len() && map.keys.len() <= 2 * model.len() + SLACK);
+            assert!(map.len() == model.len() && map.slots.len() <= 2 * model.len() + SLACK);
         }
         assert!(map.iter().eq(model.iter().map(|(key, value)| (*key, value))));
         for key in map.keys() {
             map.remove(&key);
         }
-        assert!(map.is_empty() && map.values.capacity() <= 16 * SLACK);
+        assert!(map.is_empty() && map.slots.capacity() <= 16 * SLACK);
     }
 }

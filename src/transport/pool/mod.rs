@@ -24,7 +24,7 @@ use super::{CloseReason, Config, Event, FailureKind, Refused, RequestId, Stats};
 use crate::address::Address;
 use crate::basics::ById;
 use crate::frame::Frame;
-use crate::machine::{Accepting, Clock, ConnId, ConnIds, Io, Machine, Step, Time, Timers};
+use crate::machine::{Accepting, Clock, ConnId, ConnIds, Io, Machine, Step, Time, Timers, earliest};
 use crate::protocol::Traits;
 use crate::settings::ConfigError;
 
@@ -52,6 +52,7 @@ pub struct Pool {
     conn_ids: ConnIds,
     connections: ById<ConnId, Connection>,
     by_address: BTreeMap<Address, ConnId>,
+    connection_timers: Timers<ConnId>,
     /// The bytes that peers make this side hold, over all connections.
     buffered: usize,
 
@@ -60,7 +61,7 @@ pub struct Pool {
     exempt: ById<RequestId, ()>,
     last_request: u64,
     last_opaque: i32,
-    timers: Timers<Timer>,
+    deadlines: Timers<RequestId>,
 
     /// Connects and closes for the driver.
     io: VecDeque<Io>,
@@ -75,13 +76,6 @@ pub struct Pool {
     just_served: Option<ConnId>,
     /// The connections that may have frames for the driver.
     writable: BTreeSet<ConnId>,
-}
-
-/// At the same time a connection's comes first, since "connecting timed out" says more than "no answer".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Timer {
-    Connection(ConnId),
-    Request(RequestId),
 }
 
 impl Pool {
@@ -100,12 +94,13 @@ impl Pool {
             conn_ids: ConnIds::ALL,
             connections: ById::default(),
             by_address: BTreeMap::new(),
+            connection_timers: Timers::default(),
             buffered: 0,
             pending: ById::default(),
             exempt: ById::default(),
             last_request: 0,
             last_opaque: 0,
-            timers: Timers::default(),
+            deadlines: Timers::default(),
             io: VecDeque::new(),
             events: VecDeque::new(),
             unpolled_outcomes: 0,
@@ -225,14 +220,27 @@ impl Pool {
     fn input<T>(&mut self, now: Time, apply: impl FnOnce(&mut Self) -> T) -> T {
         let now = self.clock.advance(now);
         let result = apply(self);
-        while let Some(timer) = self.timers.pop_due(now) {
-            match timer {
-                Timer::Connection(conn) => self.check_connection(conn),
-                Timer::Request(id) => self.expire(id),
-            }
+        if self.wake().is_some_and(|wake| wake <= now) {
+            self.run_timers();
         }
         debug_assert!(self.buffered <= self.config.buffer_cap());
         result
+    }
+
+    #[inline]
+    fn wake(&self) -> Option<Time> {
+        earliest([self.connection_timers.next(), self.deadlines.next()])
+    }
+
+    fn run_timers(&mut self) {
+        while let Some(at) = self.wake().filter(|wake| *wake <= self.now()) {
+            // At the same time a connection's comes first, since "connecting timed out" says more than "no answer".
+            if let Some(conn) = self.connection_timers.pop_due(at) {
+                self.check_connection(conn);
+            } else if let Some(id) = self.deadlines.pop_due(at) {
+                self.expire(id);
+            }
+        }
     }
 
     fn dial(&mut self, to: &Address) -> Result<ConnId, Refused> {
@@ -258,7 +266,7 @@ impl Pool {
             State::Connecting => now + self.config.connect_timeout,
             State::Open | State::Accepted => now + self.config.idle_timeout,
         };
-        self.timers.insert(timer, Timer::Connection(conn));
+        self.connection_timers.insert(timer, conn);
         self.connections.insert(conn, Connection::new(peer, state, now, timer));
         Ok(conn)
     }
@@ -276,7 +284,7 @@ impl Pool {
         } else if idle_at <= now {
             self.hang_up(conn, CloseReason::Idle);
         } else {
-            self.timers.reset(&mut connection.timer, idle_at, Timer::Connection(conn));
+            self.connection_timers.reset(&mut connection.timer, idle_at, conn);
         }
     }
 
@@ -316,7 +324,7 @@ impl Pool {
             self.by_address.remove(&connection.peer);
         }
         self.buffered -= connection.counted;
-        self.timers.remove(connection.timer, Timer::Connection(conn));
+        self.connection_timers.remove(connection.timer, conn);
         // A peer may send a request for its effect, and leave at once.
         while let Some(frame) = connection.inbound.pop() {
             if !only_asks(&frame) {
@@ -429,7 +437,7 @@ impl Machine for Pool {
         // Sends come last, so that what the caller does about the events goes out with them.
         match self.next_send() {
             Some(send) => Step::Io(send),
-            None => Step::Idle { wake: self.timers.next() },
+            None => Step::Idle { wake: self.wake() },
         }
     }
 

@@ -7,7 +7,7 @@ use core::time::Duration;
 
 use bytes::Bytes;
 
-use super::{Pool, Timer};
+use super::Pool;
 use crate::code::ResponseCode;
 use crate::frame::{EncodeError, Envelope, Flags, Frame};
 use crate::machine::{ConnId, Time};
@@ -269,7 +269,7 @@ impl Pool {
             connection.requests.insert(pending.opaque, id);
         }
         self.last_opaque = pending.opaque;
-        self.timers.insert(pending.deadline, Timer::Request(id));
+        self.deadlines.insert(pending.deadline, id);
         self.pending.insert(id, pending);
         // This comes last, since it may evict the connection and so end the request.
         self.enqueue(conn, kind, frame);
@@ -292,7 +292,7 @@ impl Pool {
     fn detach(&mut self, id: RequestId) -> Option<Pending> {
         let pending = self.pending.remove(&id)?;
         let conn = pending.conn;
-        self.timers.remove(pending.deadline, Timer::Request(id));
+        self.deadlines.remove(pending.deadline, id);
         // The connection is gone if its end is what ends the request.
         if let Some(connection) = self.connections.get_mut(&conn) {
             connection.requests.remove(&pending.opaque);

@@ -1,6 +1,6 @@
 //! What a pool does with the driver's news of its sockets.
 
-use super::{Pool, Timer};
+use super::Pool;
 use crate::machine::{ConnId, Networked, Time};
 use crate::transport::connection::State;
 use crate::transport::{CloseReason, Event};
@@ -42,7 +42,7 @@ impl Pool {
         };
         connection.state = State::Open;
         connection.last_active = now;
-        self.timers.reset(&mut connection.timer, now + self.config.idle_timeout, Timer::Connection(conn));
+        self.connection_timers.reset(&mut connection.timer, now + self.config.idle_timeout, conn);
         self.writable.insert(conn);
         self.events.push_back(Event::Connected { conn, peer: connection.peer.clone() });
     }
