@@ -81,7 +81,7 @@ struct Arguments {
     #[arg(long, short)]
     quiet: bool,
     /// A shell command that gets each body on standard input. Unless it exits with 0, the message comes again
-    #[arg(long, value_name = "COMMAND")]
+    #[arg(long, value_name = "COMMAND", value_parser = script)]
     exec: Option<String>,
 }
 
@@ -89,6 +89,11 @@ struct Arguments {
 enum End {
     First,
     Last,
+}
+
+/// A shell exits with 0 on an empty script, so a variable that is not set would have every message acknowledged.
+fn script(text: &str) -> std::result::Result<String, &'static str> {
+    if text.trim().is_empty() { Err("expected a shell command") } else { Ok(text.to_owned()) }
 }
 
 fn main() -> ExitCode {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread;
+use std::time::Duration;
+use std::{mem, thread};
 
+use rocketmq_wire::bytes::Bytes;
 use rocketmq_wire::consumer::{Delivery, Token};
 
 use crate::drivers::log;
@@ -13,6 +15,8 @@ use crate::inbox::News;
 
 /// A longer line of a command's output is logged in pieces.
 const MAX_LINE_LEN: u64 = 4 << 10;
+/// How long the verdict of a command that has exited waits for the end of its output.
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Commands {
     script: String,
@@ -38,7 +42,7 @@ impl Commands {
         let (hand_over, started) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             if let Ok(child) = started.recv() {
-                let status = attend(child, delivery.body(), output, &is_logging);
+                let status = attend(child, delivery.body_bytes(), output, is_logging);
                 tell(News::Ran(delivery, status));
             }
         })?;
@@ -66,16 +70,20 @@ impl Commands {
     pub fn kill(&mut self, token: Token) {
         kill_groups(self.running.remove(&token));
     }
+
+    pub fn kill_all(&mut self) {
+        if !self.running.is_empty() {
+            log::line(format_args!("killing the commands that still run: {}", self.running.len()));
+        }
+        kill_groups(mem::take(&mut self.running).into_values());
+    }
 }
 
 /// What still runs has outlasted the shutdown, and another member may be given its message.
 impl Drop for Commands {
     fn drop(&mut self) {
         *self.is_logging.lock().unwrap_or_else(PoisonError::into_inner) = false;
-        if !self.running.is_empty() {
-            log::line(format_args!("killing the commands that still run: {}", self.running.len()));
-        }
-        kill_groups(self.running.values().copied());
+        self.kill_all();
     }
 }
 
@@ -89,25 +97,28 @@ fn kill_groups(ids: impl IntoIterator<Item = u32>) {
     }
 }
 
+/// Waits for the shell alone. What that leaves running can keep the pipes open, so their threads are not joined.
 fn attend(
     mut child: Child,
-    body: &[u8],
+    body: Bytes,
     output: PipeReader,
-    is_logging: &Mutex<bool>,
+    is_logging: Arc<Mutex<bool>>,
 ) -> io::Result<ExitStatus> {
     let mut input = child.stdin.take().expect("standard input is piped");
-    let relayed = thread::scope(|scope| {
-        // A command may print before it reads, so the two go side by side.
-        if let Err(error) = thread::Builder::new().spawn_scoped(scope, || relay(output, is_logging)) {
-            _ = child.kill();
-            return Err(error);
-        }
-        // It need not read its input at all.
-        _ = input.write_all(body);
-        drop(input);
-        Ok(())
-    });
-    relayed.and(child.wait())
+    let (tell_relayed, relayed) = mpsc::channel();
+    // A command may print before it reads, so the two go side by side. It need not read at all.
+    let started = thread::Builder::new()
+        .spawn(move || {
+            relay(output, &is_logging);
+            _ = tell_relayed.send(());
+        })
+        .and_then(|_| thread::Builder::new().spawn(move || _ = input.write_all(&body)));
+    if started.is_err() {
+        _ = child.kill();
+    }
+    let status = child.wait();
+    _ = relayed.recv_timeout(OUTPUT_TIMEOUT);
+    started.and(status)
 }
 
 /// Logs a command's output by whole lines, so that those of two commands do not mix.

@@ -32,6 +32,11 @@ pub fn open(path: &Path) -> io::Result<Offsets> {
 }
 
 fn parse(content: &[u8]) -> Result<Offsets, String> {
+    // An editor may have put a byte order mark first, and `mktemp` makes an empty file.
+    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+    if content.trim_ascii().is_empty() {
+        return Ok(Offsets::new());
+    }
     let entries: Vec<Entry> = serde_json::from_slice(content).map_err(|error| error.to_string())?;
     let mut offsets = Offsets::new();
     for entry in entries {

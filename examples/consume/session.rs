@@ -26,6 +26,8 @@ const MAX_BATCH_LEN: usize = 1 << 20;
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(1);
 /// A task that has not failed for so long works again, since the consumer repeats it after 3 s.
 const RECOVERY_TIME: Duration = Duration::from_secs(4);
+/// Signals within so long count as one, since `timeout` signals both its child and the child's group.
+const SIGNAL_ECHO_TIME: Duration = Duration::from_secs(1);
 
 pub struct Session {
     driver: Driver<Inbox>,
@@ -39,6 +41,7 @@ pub struct Session {
     consumed: usize,
     /// Whether the consumer has been shut down.
     is_ending: bool,
+    signalled_at: Option<Time>,
     /// The first reason to exit with 1.
     error: Option<Box<dyn Error>>,
     /// Whether the latest save of the offsets has failed.
@@ -78,6 +81,7 @@ impl Session {
             in_hand: 0,
             consumed: 0,
             is_ending: false,
+            signalled_at: None,
             error: None,
             is_unsaved: false,
             next_lookup: None,
@@ -148,8 +152,18 @@ impl Session {
                 }
             }
             News::Saved(result) => self.on_saved(now, result),
-            News::Signal => self.end(now),
+            News::Signal => self.on_signal(now),
         }
+    }
+
+    fn on_signal(&mut self, now: Time) {
+        let first_at = *self.signalled_at.get_or_insert(now);
+        if now >= first_at + SIGNAL_ECHO_TIME
+            && let Some(commands) = &mut self.commands
+        {
+            commands.kill_all();
+        }
+        self.end(now);
     }
 
     fn on_event(&mut self, now: Time, event: &Event) {
@@ -171,23 +185,36 @@ impl Session {
     }
 
     fn on_timeout(&mut self, now: Time) {
-        let consumer = &mut self.driver.machine.consumer;
-        let topic = &self.arguments.topic;
         if self.next_lookup.take_if(|at| *at <= now).is_some() && !self.is_ending {
             // It is refused only at a cap on topics.
-            _ = consumer.client_mut().refresh(now, topic);
+            _ = self.driver.machine.consumer.client_mut().refresh(now, &self.arguments.topic);
         }
-        let has_route = consumer.client().route(topic).is_some();
         if self.idle_at().is_none_or(|at| now < at) {
             return;
         }
         // A script must not take a cluster that cannot be read for a topic that has been drained.
-        let is_failing = self.failed_at.is_some_and(|at| now < at + RECOVERY_TIME);
-        if has_route && self.has_joined && !is_failing {
-            self.end(now);
-        } else {
-            self.fail(now, format!("{topic}: idle, but the topic could not be read"));
+        match self.obstacle(now) {
+            None => self.end(now),
+            Some(why) => self
+                .fail(now, format!("{}: idle, but the topic could not be read: {why}", self.arguments.topic)),
         }
+    }
+
+    /// Why there may be messages that have not come.
+    fn obstacle(&self, now: Time) -> Option<String> {
+        let consumer = &self.driver.machine.consumer;
+        if consumer.client().route(&self.arguments.topic).is_none() {
+            return Some("it has no route".into());
+        }
+        if !self.has_joined {
+            return Some("no broker has accepted a heartbeat".into());
+        }
+        if self.failed_at.is_some_and(|at| now < at + RECOVERY_TIME) {
+            return Some("requests are failing".into());
+        }
+        let unread = consumer.queues().find(|it| it.position.is_none() && !it.is_popped && !it.is_leaving)?;
+        let needs_lock = self.arguments.ordered && !self.arguments.broadcast && !unread.is_locked;
+        Some(format!("{} still waits for its {}", unread.queue, if needs_lock { "lock" } else { "offset" }))
     }
 
     fn idle_at(&self) -> Option<Time> {

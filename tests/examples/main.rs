@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod connecting;
+#[cfg(all(unix, feature = "consumer", feature = "testing"))]
+mod consume;
 mod escapes;
 mod inspect;
 mod mocks;
