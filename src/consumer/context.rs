@@ -6,7 +6,8 @@
 //! Every request that a part makes ends in one outcome for it, unless the part abandons it. That holds also for one that
 //! the client refuses, so parts have a single path for failures.
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::boxed::Box;
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -38,6 +39,8 @@ pub(super) struct Context {
     /// The parts to drive. A queue is here at most once.
     pub due: VecDeque<Part>,
     pub timers: Timers<Part>,
+    /// The queues that only the caps on the `load` keep from fetching.
+    pub held_back: BTreeSet<Part>,
 
     /// The client's open requests that are ours. One that has been abandoned has no purpose.
     purposes: ById<RequestId, Option<Purpose>>,
@@ -67,11 +70,23 @@ pub(super) enum Purpose {
     /// With the topic whose share was asked about.
     Share(MemberId, Text),
     Queue(MemberId, QueueId, Job),
+    /// A pop whose queue has been given up.
+    StrayPop(Box<StrayPop>),
+}
+
+/// What it takes to give the messages of a pop back, by the names on the wire.
+#[derive(Debug)]
+pub(super) struct StrayPop {
+    pub group: Text,
+    pub topic: Text,
+    pub broker: Text,
 }
 
 #[derive(Debug)]
 pub(super) enum Job {
-    FindOffset,
+    FindOffset {
+        is_of_master: bool,
+    },
     Pull,
     Pop,
     Commit(i64),
@@ -106,6 +121,7 @@ impl Context {
             outbox: Outbox::default(),
             due: VecDeque::new(),
             timers: Timers::default(),
+            held_back: BTreeSet::new(),
             purposes: ById::default(),
             refused: VecDeque::new(),
             next_refused: u64::MAX,
@@ -125,6 +141,10 @@ impl Context {
         let (then, wall) = self.wall_clock;
         // A difference of times is never negative, so one of these is zero.
         UnixMillis(wall.0.saturating_add(millis(time - then)).saturating_sub(millis(then - time)))
+    }
+
+    pub fn is_overloaded(&self) -> bool {
+        self.load.messages >= self.config.max_messages || self.load.bytes >= self.config.max_bytes
     }
 
     /// Makes a request. Without a `timeout` it gets the client's.
@@ -166,6 +186,21 @@ impl Context {
                 self.client.cancel(self.now(), id);
             }
             None => self.refused.retain(|(refused, ..)| *refused != id),
+        }
+    }
+
+    /// Has another part hear the outcome of an open request.
+    pub fn pass(&mut self, id: RequestId, to: Purpose) {
+        match self.purposes.get_mut(&id) {
+            Some(purpose) => *purpose = Some(to),
+            None => self.abandon(id),
+        }
+    }
+
+    /// Makes a request whose outcome changes nothing.
+    pub fn request_and_forget<R: Request>(&mut self, to: Target<'_>, call: Call<'_, R>) {
+        if let Ok(ticket) = self.client.request(self.now(), to, call) {
+            self.purposes.insert(ticket.id(), None);
         }
     }
 
@@ -223,6 +258,8 @@ pub(super) struct Membership {
     pub saved_offsets: Option<SavedOffsets>,
     /// Whether brokers may not know this member as it is.
     pub needs_heartbeat: bool,
+    /// No lock of a gained queue is asked for before this.
+    pub gains_from: Time,
     /// From when a failure may cause a heartbeat again.
     pub next_reminder: Time,
     /// Set by a part that has put a message in the retry topic, perhaps on a broker that its route does not name yet.

@@ -54,6 +54,15 @@ pub enum Event {
         /// Whether its last commit was confirmed, or none was needed. If not, finished messages may come again.
         is_committed: bool,
     },
+    /// An ordered queue's lock has run out or is another's, so its tokens are stale. It goes on from the committed
+    /// offset, once it has the lock again and the delivery in hand has been settled or is past its deadline.
+    #[non_exhaustive]
+    LockLost {
+        /// In whose name it was held.
+        group: Text,
+        /// As it was assigned.
+        queue: MessageQueue,
+    },
     /// A queue goes on elsewhere: it has been reset or sought, or the messages that were next have been deleted.
     #[non_exhaustive]
     Moved {

@@ -227,6 +227,8 @@ impl Consumer {
 
     /// Stops fetching and delivering a queue, also if it is assigned only later. To pause a whole group, stop taking.
     ///
+    /// A broker's queues that are popped together are paused together.
+    ///
     /// # Errors
     ///
     /// If the group has not been joined.

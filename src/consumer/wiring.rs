@@ -20,6 +20,7 @@ use crate::machine::{Machine, Step, Time, earliest, forward_networked};
 use crate::protocol::Received;
 use crate::protocol::clients::{GetConsumerRunningInfo, GetConsumerStatus};
 use crate::protocol::offsets::{QueueOffsets, ResetClientOffsets};
+use crate::transport;
 
 impl Machine for Consumer {
     type Action = Action;
@@ -35,6 +36,12 @@ impl Machine for Consumer {
                 continue;
             }
             if let Some(part) = self.cx.due.pop_front() {
+                self.drive(part);
+                continue;
+            }
+            if !self.cx.is_overloaded()
+                && let Some(part) = self.cx.held_back.pop_first()
+            {
                 self.drive(part);
                 continue;
             }
@@ -116,6 +123,14 @@ impl Consumer {
                 }
                 self.pass_on(event);
             }
+            client::Event::Transport(transport::Event::Closed { ref peer, ref reason, .. })
+                if reason.is_fault() =>
+            {
+                for member in self.members.values_mut() {
+                    member.on_disconnected(&mut self.cx, peer);
+                }
+                self.pass_on(event);
+            }
             client::Event::Stopped => self.cx.outbox.note(Event::Stopped),
             event => self.pass_on(event),
         }
@@ -126,15 +141,24 @@ impl Consumer {
     }
 
     fn on_outcome(&mut self, purpose: Purpose, outcome: Outcome) {
-        let (Purpose::Share(id, _) | Purpose::Queue(id, ..)) = purpose;
-        let Some(member) = self.members.get_mut(&id) else { return };
         match purpose {
-            Purpose::Share(_, topic) => member.on_share(&mut self.cx, &topic, outcome),
-            Purpose::Queue(_, queue, job) => {
+            Purpose::Share(id, topic) => {
+                if let Some(member) = self.members.get_mut(&id) {
+                    member.on_share(&mut self.cx, &topic, outcome);
+                }
+            }
+            Purpose::Queue(id, queue, job) => {
                 if let Some((queue, membership)) =
-                    member.queue_mut(queue).filter(|(queue, _)| !queue.has_ended())
+                    self.members.get_mut(&id).and_then(|it| it.queue_mut(queue))
+                    && !queue.has_ended()
                 {
                     queue.handle_outcome(&mut self.cx, membership, job, outcome);
+                }
+            }
+            Purpose::StrayPop(pop) => {
+                // Its group may have been left, so nobody is there to hear of a failure.
+                if let Ok(reply) = outcome {
+                    _ = pop.give_back(&mut self.cx, &reply);
                 }
             }
         }

@@ -11,6 +11,7 @@ use core::mem;
 
 use super::retry_route::RetryRoute;
 use super::subscription::{Subscription, pulled};
+use crate::address::Address;
 use crate::basics::{ById, Text};
 use crate::consumer::context::{Context, Membership, Outcome, Part};
 use crate::consumer::delivery::{Delivery, MemberId, QueueId};
@@ -69,6 +70,7 @@ impl Member {
                 wire_name,
                 saved_offsets,
                 needs_heartbeat: false,
+                gains_from: Time::ZERO,
                 next_reminder: Time::ZERO,
                 has_sent_back: false,
                 is_announced: false,
@@ -201,7 +203,13 @@ impl Member {
         self.membership.mark_due(cx);
     }
 
-    pub fn set_paused(&mut self, cx: &mut Context, name: MessageQueue, is_paused: bool) {
+    pub fn set_paused(&mut self, cx: &mut Context, mut name: MessageQueue, is_paused: bool) {
+        let all_of_broker = MessageQueue::new(&name.topic, &name.broker_name, -1);
+        if self.by_name.contains_key(&all_of_broker) || self.paused.contains(&all_of_broker) {
+            // It may have been paused by its own name, before it was known to be popped.
+            self.paused.remove(&name);
+            name = all_of_broker;
+        }
         if let Some(queue) = self.queue_named(&name) {
             queue.set_paused(cx, is_paused);
         }
@@ -227,6 +235,12 @@ impl Member {
         }
         self.retry_route.search(cx.now());
         self.rebalance(cx);
+    }
+
+    pub fn on_disconnected(&mut self, cx: &mut Context, peer: &Address) {
+        for queue in self.queues.values_mut() {
+            queue.on_disconnected(cx, &mut self.membership, peer);
+        }
     }
 
     /// A topic's route has changed, or is gone.

@@ -1,6 +1,8 @@
 //! Storing a queue's position, when no pull has carried it in time. One commit is open at a time, so none overtakes
 //! another.
 
+use core::time::Duration;
+
 use super::state::{Queue, Tenure};
 use crate::consumer::context::{Context, Job, Membership, Outcome, Slot};
 use crate::consumer::event::Task;
@@ -10,6 +12,8 @@ use crate::protocol::{Call, Reply};
 
 /// How often the last commit of a tenure is tried.
 const LAST_COMMIT_TRIES: u8 = 2;
+/// Between those tries, so that they do not both meet the same busy moment.
+const LAST_COMMIT_PAUSE: Duration = Duration::from_millis(200);
 
 impl Queue {
     pub(super) fn drive_commit(&mut self, cx: &mut Context, membership: &mut Membership) -> Option<Time> {
@@ -27,8 +31,8 @@ impl Queue {
         let due = *self.commit.due.get_or_insert(now + cx.config.commit_delay);
         let at = match self.tenure {
             Tenure::Active => due.max(free_at),
-            Tenure::Draining { .. } => free_at,
-            _ => now,
+            Tenure::Committing { tries: 0 } => now,
+            _ => free_at,
         };
         if now < at {
             return Some(at);
@@ -86,10 +90,12 @@ impl Queue {
         if is_latest {
             self.commit.offered = None;
         }
+        let mut pause = cx.config.error_delay;
         if let Tenure::Committing { tries } = &mut self.tenure {
             *tries += 1;
+            pause = LAST_COMMIT_PAUSE;
         }
-        self.commit.slot = Slot::Free { not_before: cx.now() + cx.config.error_delay };
+        self.commit.slot = Slot::Free { not_before: cx.now() + pause };
         self.report(cx, membership, Task::Commit, error);
     }
 }

@@ -15,7 +15,8 @@ use crate::protocol::{Call, MessageQueue, ReadError, Reply};
 impl Queue {
     pub(super) fn find(&mut self, cx: &mut Context, membership: &Membership) {
         let MessageQueue { topic, queue_id, .. } = self.name();
-        let purpose = self.purpose(Job::FindOffset);
+        let is_of_master = cx.client.brokers().master(&self.broker).is_some();
+        let purpose = self.purpose(Job::FindOffset { is_of_master });
         let id = match self.cursor {
             Cursor::Stored => {
                 if let Some(saved) = &membership.saved_offsets {
@@ -38,7 +39,7 @@ impl Queue {
                     let header = GetMinOffsetHeader::new(topic, *queue_id);
                     cx.request(self.reader(), Call::<GetMinOffset>::new(&header), None, purpose)
                 }
-                // A slave may lack the group's offset only because it lags, so it must not decide to pass messages over.
+                // A slave may lag.
                 Position::Last => {
                     let header = GetMaxOffsetHeader::new(topic, *queue_id);
                     cx.request(self.master(), Call::<GetMaxOffset>::new(&header), None, purpose)
@@ -53,18 +54,37 @@ impl Queue {
         self.fetch = Slot::Open { id, sent_at: cx.now() };
     }
 
-    pub(super) fn on_found(&mut self, cx: &mut Context, membership: &Membership, outcome: Outcome) {
+    pub(super) fn on_found(
+        &mut self,
+        cx: &mut Context,
+        membership: &Membership,
+        is_of_master: bool,
+        outcome: Outcome,
+    ) {
         self.fetch.close();
         // All four replies have the same one field.
         let offset = outcome.and_then(|frame| Ok(Reply::<GetConsumerOffset>::read(&frame)?.header.offset));
+        // A slave may lack the group's offset only because it lags, so it must not decide to pass messages over.
+        let may_start = is_of_master || self.start(membership) == Position::First;
         match (self.cursor, offset) {
+            (Cursor::Stored, Ok(offset)) if offset < 0 && !may_start => self.find_later(cx),
             (Cursor::Stored, Ok(offset)) => self.take_stored(membership, Some(offset)),
-            (Cursor::Stored, Err(error)) if is_not_found(&error) => self.take_stored(membership, None),
+            (Cursor::Stored, Err(error)) if is_not_found(&error) && may_start => {
+                self.take_stored(membership, None)
+            }
             (_, Ok(offset)) => self.arrive(cx, offset),
             (_, Err(error)) => {
-                self.fetch = Slot::Free { not_before: cx.now() + cx.config.error_delay };
+                self.find_later(cx);
                 self.report(cx, membership, Task::FindOffset, error);
             }
+        }
+    }
+
+    fn find_later(&mut self, cx: &Context) {
+        self.fetch = Slot::Free { not_before: cx.now() + cx.config.error_delay };
+        // By then the group may have an offset, from another member or with a master that has come back.
+        if matches!(self.cursor, Cursor::Starting(_)) {
+            self.cursor = Cursor::Stored;
         }
     }
 
@@ -76,13 +96,18 @@ impl Queue {
             self.commit.is_confirmed = offset > 0;
             return;
         }
-        self.cursor = Cursor::Starting(match membership.group.start {
+        self.cursor = Cursor::Starting(self.start(membership));
+    }
+
+    /// Where a group starts that has no offset.
+    fn start(&self, membership: &Membership) -> Position {
+        match membership.group.start {
             // Whatever is there has failed in this group, and is owed another delivery.
             _ if self.source.is_retry => Position::First,
             Start::First => Position::First,
             Start::Last | Start::StrictlyLast => Position::Last,
             Start::At(time) => Position::At(time),
-        });
+        }
     }
 
     /// Goes on from an offset that does not follow from the stored one, and commits that at once.

@@ -2,12 +2,18 @@
 //!
 //! A lock is trusted from when it was asked for, which is before the broker's lease began. Once it is refused or its
 //! trust has run out, another member may have moved on. So all is dropped, and the offset is read again under a new lock.
+//!
+//! A broker forgets its locks and its members when it restarts, so the first member to come back is given every queue.
+//! Hence after a broken connection a lock is renewed before the next delivery, and gained queues wait for the others to
+//! renew theirs.
 
 use core::time::Duration;
 
 use super::state::{Commit, Cursor, LockState, Queue, Tenure};
+use crate::address::Address;
 use crate::consumer::context::{Context, Job, Membership, Outcome, Slot};
-use crate::consumer::event::Task;
+use crate::consumer::delivery::Serial;
+use crate::consumer::event::{Event, Task};
 use crate::machine::{Time, earliest};
 use crate::protocol::assignment::{LockQueues, LockQueuesBody, UnlockQueues, UnlockQueuesBody};
 use crate::protocol::{Call, Reply, Rpc};
@@ -15,9 +21,49 @@ use crate::protocol::{Call, Reply, Rpc};
 /// Nobody is told of an unlock. So a refused lock is asked for again soon, and less often as the wait goes on.
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(1);
+/// Enough for every member to have tried again, at the `LAST_RETRY`, since this one last found the broker gone.
+const REGROUP_TIME: Duration = Duration::from_secs(3);
 
 impl Queue {
+    /// The connection to this address has broken, or could not be made.
+    pub fn on_disconnected(&mut self, cx: &mut Context, membership: &mut Membership, peer: &Address) {
+        let Some(lock) = &mut self.lock else { return };
+        if cx.client.brokers().master(&self.broker) != Some(peer) {
+            return;
+        }
+        membership.gains_from = cx.now() + REGROUP_TIME;
+        if matches!(lock.state, LockState::Held { .. }) && !lock.is_doubted {
+            lock.is_doubted = true;
+            if lock.slot.free_at().is_some() {
+                lock.slot = Slot::FREE;
+            }
+            self.mark_due(cx);
+        }
+    }
+
+    /// Whether a delivery has to wait for the broker, or for the application.
+    pub(super) fn is_lock_in_the_way(&self) -> bool {
+        self.lock.as_ref().is_some_and(|lock| lock.is_doubted || lock.orphan.is_some())
+    }
+
+    /// The application has ended a delivery whose token is stale.
+    pub(super) fn release_orphan(&mut self, cx: &mut Context, serial: Serial) {
+        if let Some(lock) = &mut self.lock
+            && lock.orphan.take_if(|(orphan, _)| *orphan == serial).is_some()
+        {
+            self.mark_due(cx);
+        }
+    }
+
     pub(super) fn drive_lock(&mut self, cx: &mut Context, membership: &Membership) -> Option<Time> {
+        self.lock.as_ref()?;
+        let renewal = self.keep_lock(cx, membership);
+        let orphan = &mut self.lock.as_mut()?.orphan;
+        orphan.take_if(|(_, deadline)| *deadline <= cx.now());
+        earliest([renewal, orphan.map(|(_, deadline)| deadline)])
+    }
+
+    fn keep_lock(&mut self, cx: &mut Context, membership: &Membership) -> Option<Time> {
         let now = cx.now();
         if matches!(self.tenure, Tenure::Unlocking | Tenure::Ended) {
             return None;
@@ -64,6 +110,7 @@ impl Queue {
         let not_before = match (&is_granted, lock.state) {
             (Ok(true), _) => {
                 lock.state = LockState::Held { trusted_until: sent_at + cx.config.lock_trust };
+                lock.is_doubted = false;
                 lock.granted_at = Some(now);
                 sent_at + cx.config.lock_interval
             }
@@ -81,11 +128,13 @@ impl Queue {
     fn lose_lock(&mut self, cx: &mut Context) {
         if let Some(lock) = &mut self.lock {
             lock.state = LockState::Wanted { since: cx.now() };
+            lock.orphan = self.messages.oldest_in_hand().or(lock.orphan);
         }
+        cx.outbox.note(Event::LockLost { group: self.source.group.clone(), queue: self.name().clone() });
         self.commit.slot.abandon(cx);
         self.commit = Commit::UNKNOWN;
         // A seek that has not arrived yet still holds.
-        let cursor = if matches!(self.cursor, Cursor::Seeking(_)) { self.cursor } else { Cursor::Stored };
+        let cursor = if self.is_seeking() { self.cursor } else { Cursor::Stored };
         self.restart(cx, cursor);
     }
 

@@ -147,6 +147,13 @@ impl Messages {
         self.held.first()
     }
 
+    /// The oldest message with its deadline, if it is in hand. An ordered queue has no other there.
+    pub fn oldest_in_hand(&self) -> Option<(Serial, Time)> {
+        let (serial, held) = self.held.iter().next()?;
+        let State::InHand { deadline } = held.state else { return None };
+        Some((serial, deadline))
+    }
+
     pub fn newest(&self) -> Option<&Held> {
         self.held.values().last()
     }

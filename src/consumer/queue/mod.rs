@@ -4,6 +4,7 @@ mod commit;
 mod find;
 mod lock;
 mod messages;
+mod place;
 mod pop;
 mod pull;
 mod send_back;

@@ -3,21 +3,20 @@
 //! A broker lends a message again unless it is acknowledged in time. So when one of these requests fails, the message is
 //! simply let go, and comes again. A dead letter is stored before its message is acknowledged.
 
-use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::messages::{Held, Loan, State, Verdict};
+use super::place::{GIVE_BACK_DELAY, Place};
 use super::pull::HOLD_MARGIN;
 use super::send_back::usual_delay;
 use super::state::Queue;
 use super::unpack::{is_wanted, split};
-use crate::basics::Text;
 use crate::client::RequestError;
 use crate::code::ResponseCode;
-use crate::consumer::context::{Context, Job, Membership, Outcome, Slot, millis};
+use crate::consumer::context::{Context, Job, Membership, Outcome, Purpose, Slot, StrayPop, millis};
 use crate::consumer::delivery::{Record, Serial};
 use crate::consumer::error::{DecodeError, TaskError};
 use crate::consumer::event::{Event, Task};
@@ -26,12 +25,9 @@ use crate::frame::Frame;
 use crate::machine::Time;
 use crate::protocol::pop::{
     Ack, AckBatch, AckBatchBody, AckHeader, BatchAck, ChangeInvisibleTime, ChangeInvisibleTimeHeader,
-    HandleParts, InitMode, Pop, PopHeader, PopTextError,
+    InitMode, Pop, PopHeader, PopTextError,
 };
 use crate::protocol::{Call, Reply};
-
-/// How long a message stays hidden that is given back unconsumed.
-const GIVE_BACK_DELAY: Duration = Duration::from_secs(1);
 
 /// How far from the start of its pop a message may be to go in a batch, which has a bit for each offset between.
 const MAX_BATCH_SPAN: usize = 4096;
@@ -99,6 +95,18 @@ impl Queue {
         cx.stats.undecodable += 1;
         let group = self.source.group.clone();
         cx.outbox.note(Event::Undecodable { group, queue: self.name().clone(), offset: 0, error });
+    }
+
+    /// A broker cannot be told to drop a pop that it holds, so what that brings will have to be given back.
+    pub(super) fn leave_pop(&mut self, cx: &mut Context, membership: &Membership) {
+        let Slot::Open { id, .. } = self.fetch else { return };
+        self.fetch = Slot::FREE;
+        let stray = StrayPop {
+            group: membership.wire_name.clone(),
+            topic: self.name().topic.clone(),
+            broker: self.broker.clone(),
+        };
+        cx.pass(id, Purpose::StrayPop(Box::new(stray)));
     }
 
     /// The queue is being given up, so what has not been consumed goes back to the group.
@@ -203,14 +211,9 @@ impl Queue {
         }
         for serial in serials {
             match self.place(membership, serial) {
-                Ok(Place { loan, topic, parts, offset }) => {
-                    let header = AckHeader::new(
-                        &membership.wire_name,
-                        &topic,
-                        parts.queue_id,
-                        offset,
-                        loan.handle.clone(),
-                    );
+                Ok(Place { handle, topic, parts, offset }) => {
+                    let header =
+                        AckHeader::new(&membership.wire_name, &topic, parts.queue_id, offset, handle.clone());
                     cx.request(
                         self.master(),
                         Call::<Ack>::new(&header),
@@ -303,40 +306,17 @@ impl Queue {
         serial: Serial,
         invisible: Duration,
     ) -> Result<ChangeInvisibleTimeHeader<'a>, TaskError> {
-        let Place { loan, topic, parts, offset } = self.place(membership, serial)?;
-        let topic = Cow::Owned(topic.into());
-        let handle = loan.handle.clone();
-        Ok(ChangeInvisibleTimeHeader::new(
-            &membership.wire_name,
-            topic,
-            parts.queue_id,
-            offset,
-            handle,
-            millis(invisible),
-        ))
+        Ok(self.place(membership, serial)?.change_header(&membership.wire_name, invisible))
     }
 
-    /// Where the broker has a message, by its handle.
     fn place(&self, membership: &Membership, serial: Serial) -> Result<Place<'_>, TaskError> {
         let held = self.messages.get(serial);
         let Some((held, loan)) = held.and_then(|held| Some((held, held.loan.as_deref()?))) else {
             debug_assert!(false, "a message without a loan is treated as popped");
             return Err(PopTextError::new("", "a POP handle").into());
         };
-        let parts = loan.handle.parse()?;
-        let topic = parts.retry.topic(&self.name().topic, &membership.wire_name);
-        let topic =
-            topic.ok_or_else(|| PopTextError::new(loan.handle.as_str(), "a known kind of retry topic"))?;
-        Ok(Place { loan, topic, offset: parts.offset.unwrap_or(held.record.offset), parts })
+        Ok(Place::new(&loan.handle, &membership.wire_name, &self.name().topic, held.record.offset)?)
     }
-}
-
-struct Place<'a> {
-    loan: &'a Loan,
-    /// The topic that was asked for, or the group's retry topic for it.
-    topic: Text,
-    parts: HandleParts<'a>,
-    offset: i64,
 }
 
 /// Half of a loan's time is left for a slow reply, and for trying again.

@@ -21,7 +21,7 @@ use crate::machine::Time;
 impl Queue {
     pub fn can_deliver(&self, group: &Group, now: Time) -> bool {
         let has_room = if group.is_ordered {
-            self.messages.are_all_ready()
+            self.messages.are_all_ready() && !self.is_lock_in_the_way()
         } else {
             self.messages.in_hand() < group.max_in_hand
         };
@@ -89,7 +89,7 @@ impl Queue {
         token: Token,
         verdict: Verdict,
     ) -> Result<(), Stale> {
-        self.check(token)?;
+        self.check(token).inspect_err(|_| self.release_orphan(cx, token.serial))?;
         if verdict == Verdict::Acknowledge {
             cx.stats.acknowledged += 1;
         }

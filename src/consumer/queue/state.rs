@@ -14,7 +14,7 @@ use super::messages::Messages;
 use crate::basics::Text;
 use crate::client::Target;
 use crate::consumer::context::{Context, Job, Membership, Part, Purpose, Slot};
-use crate::consumer::delivery::{MemberId, QueueId, Source};
+use crate::consumer::delivery::{MemberId, QueueId, Serial, Source};
 use crate::consumer::error::TaskError;
 use crate::consumer::event::Task;
 use crate::consumer::group::Position;
@@ -132,6 +132,10 @@ impl Commit {
 pub(super) struct Lock {
     pub slot: Slot,
     pub state: LockState,
+    /// The connection to the broker has broken since the last grant. A broker that has restarted knows no locks.
+    pub is_doubted: bool,
+    /// The delivery that was in hand when the lock was lost, until it is settled or its deadline.
+    pub orphan: Option<(Serial, Time)>,
     /// Only for `mqadmin`.
     pub granted_at: Option<Time>,
 }
@@ -153,6 +157,10 @@ impl Queue {
 
     pub fn is_active(&self) -> bool {
         self.tenure == Tenure::Active
+    }
+
+    pub(super) fn is_seeking(&self) -> bool {
+        matches!(self.cursor, Cursor::Seeking(_))
     }
 
     pub fn has_ended(&self) -> bool {

@@ -54,8 +54,10 @@ impl Queue {
             messages: Messages::default(),
             commit: Commit::UNKNOWN,
             lock: needs_lock.then_some(Lock {
-                slot: Slot::FREE,
+                slot: Slot::Free { not_before: membership.gains_from },
                 state: LockState::Wanted { since: now },
+                is_doubted: false,
+                orphan: None,
                 granted_at: None,
             }),
             acknowledges_in_batches: true,
@@ -108,7 +110,12 @@ impl Queue {
         match self.tenure {
             Tenure::Active => {
                 self.tenure = Tenure::Draining { until };
-                self.fetch.abandon(cx);
+                match self.cursor {
+                    // The next owner is to go on from where the seek arrives.
+                    Cursor::Seeking(_) => {}
+                    Cursor::Popping => self.leave_pop(cx, membership),
+                    _ => self.fetch.abandon(cx),
+                }
             }
             Tenure::Draining { until: earlier } => {
                 self.tenure = Tenure::Draining { until: until.min(earlier) }
@@ -135,7 +142,8 @@ impl Queue {
 
     fn drive_fetch(&mut self, cx: &mut Context, membership: &mut Membership) -> Option<Time> {
         let now = cx.now();
-        if !self.is_active() || !self.is_ours(now) {
+        let ends_seek = matches!(self.tenure, Tenure::Draining { .. }) && self.is_seeking();
+        if !(self.is_active() || ends_seek) || !self.is_ours(now) {
             return None;
         }
         let free_at = self.fetch.free_at()?;
@@ -145,6 +153,8 @@ impl Queue {
         match self.cursor {
             Cursor::Stored | Cursor::Starting(_) | Cursor::Seeking(_) => self.find(cx, membership),
             _ if self.is_paused || self.is_full(cx) => {}
+            // A queue that holds nothing is fetched all the same, so none can starve another.
+            _ if cx.is_overloaded() && !self.messages.is_empty() => _ = cx.held_back.insert(self.part()),
             Cursor::At(offset) => self.pull(cx, membership, offset),
             Cursor::Popping => self.pop(cx, membership),
         }
@@ -152,8 +162,7 @@ impl Queue {
         None
     }
 
-    /// Flow control. A queue that holds nothing is never full, so each has its own messages' ends to wake it, and none
-    /// can starve another.
+    /// Flow control. A queue that is full holds messages, whose ends wake it.
     fn is_full(&self, cx: &Context) -> bool {
         let Some(oldest) = self.messages.oldest() else { return false };
         let config = &cx.config;
@@ -164,18 +173,17 @@ impl Queue {
             }
             _ => self.messages.len() >= config.max_popped,
         };
-        has_enough
-            || self.messages.bytes() >= config.max_queue_bytes
-            || cx.load.messages >= config.max_messages
-            || cx.load.bytes >= config.max_bytes
+        has_enough || self.messages.bytes() >= config.max_queue_bytes
     }
 
     /// Takes at most one step, and has the queue driven again after it.
     fn drive_tenure(&mut self, cx: &mut Context, membership: &mut Membership) -> Option<Time> {
+        let is_busy = self.messages.is_busy() || self.fetch.free_at().is_none();
         match self.tenure {
             Tenure::Active | Tenure::Unlocking | Tenure::Ended => return None,
-            Tenure::Draining { until } if self.messages.is_busy() && cx.now() < until => return Some(until),
+            Tenure::Draining { until } if is_busy && cx.now() < until => return Some(until),
             Tenure::Draining { .. } => {
+                self.fetch.abandon(cx);
                 self.cursor = self.position().map_or(self.cursor, Cursor::At);
                 self.messages.clear(&mut cx.load);
                 self.tenure = Tenure::Committing { tries: 0 };
@@ -201,11 +209,12 @@ impl Queue {
     pub(super) fn end(&mut self, cx: &mut Context) {
         debug_assert!(self.messages.is_empty() && self.fetch.free_at().is_some());
         self.tenure = Tenure::Ended;
+        cx.held_back.remove(&self.part());
         let group = self.source.group.clone();
         cx.outbox.note(Event::Revoked {
             group,
             queue: self.name().clone(),
-            is_committed: self.is_committed(),
+            is_committed: self.is_committed() && !self.is_seeking(),
         });
     }
 
@@ -217,7 +226,7 @@ impl Queue {
         outcome: Outcome,
     ) {
         match job {
-            Job::FindOffset => self.on_found(cx, membership, outcome),
+            Job::FindOffset { is_of_master } => self.on_found(cx, membership, is_of_master, outcome),
             Job::Pull => self.on_pulled(cx, membership, outcome),
             Job::Pop => self.on_popped(cx, membership, outcome),
             Job::Commit(offset) => self.on_committed(cx, membership, offset, outcome),

@@ -294,10 +294,12 @@ impl Server {
     fn wait_until_ready(&mut self) {
         let console = self.dir().join(CONSOLE);
         let ready_line = self.program.ready_line();
-        let ready = || read(&console).contains(ready_line);
+        let log = jvm::log_file(self.dir());
+        // The proxy says it only through its logger.
+        let output = if let Program::Proxy = self.program { &log } else { &console };
+        let ready = || read(output).contains(ready_line);
         holds_within(START_TIMEOUT, || ready() || self.has_exited());
         let name = self.program.name();
-        let log = jvm::log_file(self.dir());
         assert!(ready(), "{name} {} did not start\n{}\n{}", self.release, tail(&log), tail(&console));
     }
 }

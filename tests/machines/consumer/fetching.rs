@@ -188,3 +188,17 @@ fn each_refusal_of_a_pull_has_its_wait() {
         assert_eq!(world.broker().requests(RequestCode::HEART_BEAT) - before, heartbeats);
     }
 }
+
+#[test]
+fn a_queue_that_the_overall_cap_has_stopped_goes_on_when_others_drain() {
+    let mut world = World::new(2);
+    world.config = Config::default().max_messages(10);
+    world.store(0, 1);
+    let member = world.join(group());
+    assert_eq!(world.take_after(2000, member).len(), 1);
+    // The pull that is held for the first queue ends while the second holds too much.
+    world.store(1, 20);
+    world.run(30_000);
+    world.store(0, 5);
+    assert_eq!(world.consume(1000).len(), 25);
+}

@@ -143,3 +143,52 @@ fn a_commit_that_fails_is_made_again() {
     world.run(7000);
     assert_eq!((world.committed(0), world.failures(Task::Commit).len()), (Some(3), 1));
 }
+
+#[test]
+fn a_start_that_has_failed_asks_for_the_stored_offset_again() {
+    let mut world = World::new(1);
+    world.store(0, 10);
+    world.broker().set_committed(GROUP, "orders", 0, 3).unwrap();
+    // As a slave that lags would, while the master is away.
+    world
+        .broker()
+        .inject(Fault::answer(ResponseCode::QUERY_NOT_FOUND).on(RequestCode::QUERY_CONSUMER_OFFSET).times(2));
+    world.broker().inject(Fault::drop_request().on(RequestCode::GET_MAX_OFFSET).times(3));
+    world.join(Group::new(GROUP));
+    assert_eq!(seen_offsets(&world.consume(60_000)), [3, 4, 5, 6, 7, 8, 9]);
+}
+
+#[test]
+fn a_seek_just_before_a_shutdown_is_committed_or_reported_as_not() {
+    for (fails, offset) in [(false, 0), (true, 10)] {
+        let mut world = World::new(1);
+        world.store(0, 10);
+        let member = world.join(group());
+        world.consume(2000);
+        if fails {
+            world.broker().inject(Fault::answer(ResponseCode::SYSTEM_BUSY).on(RequestCode::GET_MIN_OFFSET));
+        }
+        world.on(member, |consumer, now| consumer.seek(now, GROUP, &queue(0), Position::First)).unwrap();
+        world.on(member, |consumer, now| consumer.shutdown(now));
+        world.run(1000);
+        assert_eq!(world.committed(0), Some(offset));
+        let uncommitted = world.times(|event| matches!(event, Event::Revoked { is_committed: false, .. }));
+        assert_eq!(uncommitted.len(), usize::from(fails));
+        assert_eq!(world.times(|event| matches!(event, Event::Stopped)).len(), 1);
+    }
+}
+
+#[test]
+fn the_last_commit_outlasts_a_busy_moment() {
+    let mut world = World::new(1);
+    world.store(0, 10);
+    let member = world.join(group());
+    let deliveries = world.take_after(2000, member);
+    world.acknowledge(member, &deliveries);
+    world.broker().inject(Fault::answer(ResponseCode::SYSTEM_BUSY).on(COMMIT));
+    world.on(member, |consumer, now| consumer.shutdown(now));
+    world.run(100);
+    world.broker().heal();
+    world.run(1000);
+    assert_eq!(world.committed(0), Some(10));
+}

@@ -101,3 +101,41 @@ fn a_shutdown_unlocks() {
     world.run(100);
     assert_eq!(holder(&mut world), None);
 }
+
+#[test]
+fn a_brokers_restart_gives_no_queue_a_second_reader() {
+    for first_back in [0, 1] {
+        let mut world = World::new(2);
+        world.store(0, 5);
+        world.store(1, 5);
+        let members = [world.join(group().ordered()), world.join(group().ordered())];
+        world.run(3000);
+        let in_hand = members.map(|member| world.take(member));
+        assert_eq!(in_hand.each_ref().map(Vec::len), [1, 1]);
+
+        world.set_cut_off(1 - first_back, true);
+        world.cluster.restart_broker("broker-a").unwrap();
+        world.run(500);
+        world.set_cut_off(1 - first_back, false);
+        assert_eq!(world.consume(20_000), []);
+        for member in members {
+            world.acknowledge(member, &in_hand[member]);
+        }
+        assert_eq!(world.consume(5000).len(), 8);
+    }
+}
+
+#[test]
+fn after_a_lost_lock_the_next_delivery_waits_for_the_one_in_hand() {
+    let mut world = World::new(1);
+    world.store(0, 3);
+    let member = world.join(group().ordered());
+    let in_hand = world.take_after(2000, member).remove(0);
+    world.cluster.run_for((), ms(31_000));
+    assert_eq!(offsets(&world.take_after(5000, member)), [0; 0]);
+    let is_loss = |event: &Event| matches!(event, Event::LockLost { queue, .. } if queue.topic == "orders");
+    assert_eq!(world.times(is_loss).len(), 1);
+
+    assert!(world.on(member, |consumer, now| consumer.acknowledge(now, in_hand.token())).is_err());
+    assert_eq!(seen_offsets(&world.consume(100)), [0, 1, 2]);
+}

@@ -127,3 +127,32 @@ fn the_broker_can_switch_a_group_from_pull_to_pop() {
     world.store(0, 1);
     assert_eq!((seen_offsets(&world.consume(1000)), world.share(member)), (vec![2], vec![-1]));
 }
+
+#[test]
+fn what_the_pop_of_a_member_that_has_left_brings_is_given_back() {
+    for leaver in [0, 1] {
+        let mut world = World::new(1);
+        world.join(group().pop());
+        world.join(group().pop());
+        world.run(2000);
+        // That keeps its connection, on which the broker holds its pop.
+        world.on(leaver, |consumer, now| consumer.client_mut().watch(now, "orders")).unwrap();
+        world.on(leaver, |consumer, now| consumer.leave(now, GROUP)).unwrap();
+        world.run(1000);
+        world.store(0, 1);
+        assert_eq!(world.consume(3000).len(), 1);
+    }
+}
+
+#[test]
+fn a_popped_queue_is_paused_by_the_name_that_its_deliveries_have() {
+    let mut world = World::new(1);
+    world.store(0, 1);
+    let member = world.join(group().pop());
+    let name = world.take_after(2000, member)[0].queue();
+    world.on(member, |consumer, now| consumer.pause(now, GROUP, &name)).unwrap();
+    world.store(0, 1);
+    assert_eq!(world.consume(1000), []);
+    world.on(member, |consumer, now| consumer.resume(now, GROUP, &name)).unwrap();
+    assert_eq!(seen_offsets(&world.consume(1000)), [1]);
+}
