@@ -36,6 +36,9 @@ impl Reporter {
             Event::Revoked { queue, is_committed: false, .. } => {
                 log::line(format_args!("{queue}: its offset is not committed, so messages may come again"));
             }
+            Event::LockLost { queue, .. } => {
+                log::line(format_args!("{queue}: its lock is lost, so messages may come again"));
+            }
             Event::Moved { queue, offset, .. } => {
                 log::line(format_args!("{queue}: going on from offset {offset}"))
             }

@@ -1,4 +1,4 @@
-//! The examples, run as a user would, against mock servers on loopback.
+//! The examples, run as a user would, against the crate's own servers and scripted ones, on loopback.
 
 #[cfg(target_os = "linux")]
 mod connecting;
@@ -13,6 +13,7 @@ mod peer;
 #[cfg(target_os = "linux")]
 mod pipes;
 mod process;
+#[cfg(feature = "testing")]
 mod produce;
 mod proxy;
 #[cfg(target_os = "linux")]
@@ -20,6 +21,8 @@ mod proxy_strain;
 mod pull;
 mod replica;
 mod route;
+#[cfg(feature = "testing")]
+mod servers;
 mod short_writes;
 #[cfg(target_os = "linux")]
 mod strain;

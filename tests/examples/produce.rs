@@ -1,15 +1,12 @@
 //! `produce`: what it sends, what it counts, and how it fails.
 
-use std::sync::mpsc::{self, Receiver};
-
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::frame::{Envelope, Frame};
-use rocketmq_wire::message::StoredMessage;
-use rocketmq_wire::protocol::Received;
-use rocketmq_wire::protocol::send::{SendMessage, SendReplyHeader};
+use rocketmq_wire::protocol::send::SendReplyHeader;
 use support::programs::example;
 
 use crate::mocks::{accept, converse, dead, listen, name_server, run, server};
+use crate::servers::Servers;
 
 fn produce(list: &str, topic: &str, options: &[&str]) -> (i32, String, String) {
     run(example("produce").args(["--namesrv", list, "--topic", topic]).args(options))
@@ -24,34 +21,36 @@ fn number(request: &Frame) -> Option<u32> {
     str::from_utf8(request.body()).ok()?.trim_end_matches('.').parse().ok()
 }
 
-/// A name server with a broker behind it, and the queue and plain body of each message that this is sent.
-fn recording() -> (String, Receiver<(i32, Vec<u8>)>) {
-    let (sender, receiver) = mpsc::channel();
-    let broker = server(move |request| {
-        if let Ok(send) = Received::<SendMessage>::read(request) {
-            let mut message = StoredMessage::new("orders");
-            (message.sys_flags, message.body) = (send.header.sys_flags, request.body().into());
-            _ = sender.send((send.header.queue_id, message.plain_body().unwrap().into_owned()));
-        }
-        accept(request)
-    });
-    (name_server(&broker, 4), receiver)
+/// The plain bodies in a queue.
+fn stored(servers: &Servers, queue: i32) -> Vec<Vec<u8>> {
+    servers.with(move |broker| {
+        let messages = broker.storage().messages("orders", queue);
+        messages.iter().map(|message| message.plain_body().unwrap().into_owned()).collect()
+    })
 }
 
 #[test]
 fn sends_each_number_once_to_the_queues_in_turn() {
-    let (list, messages) = recording();
-    assert_eq!(produce(&list, "orders", &["--count", "1000"]), all_sent(1000));
-    let (queues, bodies): (Vec<_>, Vec<_>) = messages.try_iter().unzip();
-    assert_eq!(bodies, Vec::from_iter((0..1000).map(|n| format!("{n:.<128}").into_bytes())));
-    assert!(queues.windows(2).all(|pair| pair[1] == (pair[0] + 1) % 4), "{queues:?}");
+    let servers = Servers::start(4);
+    assert_eq!(produce(&servers.list, "orders", &["--count", "1000"]), all_sent(1000));
+
+    // The first turn is any queue's.
+    let mut queues = Vec::from_iter((0..4).map(|queue| stored(&servers, queue)));
+    let first = queues.iter().position(|bodies| bodies[0].starts_with(b"0.")).unwrap();
+    queues.rotate_left(first);
+    for (turn, bodies) in queues.into_iter().enumerate() {
+        assert_eq!(
+            bodies,
+            Vec::from_iter((turn..1000).step_by(4).map(|n| format!("{n:.<128}").into_bytes()))
+        );
+    }
 }
 
 #[test]
 fn sends_the_largest_body() {
-    let (list, messages) = recording();
-    assert_eq!(produce(&list, "orders", &["--count", "1", "--size", "4194304"]), all_sent(1));
-    assert!(messages.try_recv().unwrap().1 == [&b"0"[..], &vec![b'.'; (4 << 20) - 1]].concat());
+    let servers = Servers::start(1);
+    assert_eq!(produce(&servers.list, "orders", &["--count", "1", "--size", "4194304"]), all_sent(1));
+    assert!(stored(&servers, 0) == [[&b"0"[..], &vec![b'.'; (4 << 20) - 1]].concat()]);
 }
 
 #[test]
@@ -69,7 +68,7 @@ fn does_not_wait_for_each_reply() {
 
 #[test]
 fn a_name_server_can_be_given_by_name() {
-    let list = recording().0.replace("127.0.0.1", "localhost");
+    let list = Servers::start(4).list.replace("127.0.0.1", "localhost");
     assert_eq!(produce(&list, "orders", &["--count", "3"]), all_sent(3));
 }
 
@@ -96,10 +95,10 @@ fn counts_refusals_as_failed_and_unsafe_storing_as_sent_and_says_each_once() {
 fn all_fail_without_a_name_server_a_topic_or_a_broker() {
     for (list, topic, complaint) in [
         (dead(), "orders", "no name server is reachable"),
-        (recording().0, "missing", "missing: no such topic"),
+        (name_server(&dead(), 4), "missing", "missing: no such topic"),
         (name_server(&dead(), 0), "orders", "no queue"),
         (name_server(&dead(), 4), "orders", "cannot connect"),
-        (recording().0, "no spaces", "the topic \"no spaces\""),
+        (Servers::start(4).list, "no spaces", "the topic \"no spaces\""),
     ] {
         let (status, printed, errors) = produce(&list, topic, &["--count", "200"]);
         assert_eq!((status, &*printed), (1, "sent 0 failed 200\n"), "{errors}");

@@ -1,35 +1,20 @@
-//! A name server and a broker on loopback, and the program as a member of the group `billing` on the topic `orders`.
+//! The program as a member of the group `billing` on the topic `orders`.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
 
-use rocketmq_wire::address::{Address, AddressList};
-use rocketmq_wire::broker::{self, Identity};
-use rocketmq_wire::machine::{Either, First, Pair, Second, Time};
 use rocketmq_wire::message::StoredMessage;
-use rocketmq_wire::namesrv::NameServer;
-use rocketmq_wire::protocol::BrokerId;
-use rocketmq_wire::protocol::topics::TopicConfig;
-use rocketmq_wire::testing::{BrokerConfig, MemoryBroker, Storage};
+use rocketmq_wire::testing::MemoryBroker;
 use serde_json::Value;
-use support::drivers::blocking::Driver;
-use support::drivers::{Output, wall_clock};
 use support::programs::example;
 use tempfile::TempDir;
 
 use crate::process::{signal, wait_until};
+use crate::servers::Servers;
 
-type Servers = Pair<NameServer, MemoryBroker>;
-type Job = Box<dyn FnOnce(&mut Driver<Servers>) + Send>;
-
-/// Its servers live as long as the tests.
 pub struct Rig {
-    name_server: Address,
-    remote: Box<dyn Fn(Job)>,
+    servers: Servers,
     /// Where the programs run.
     folder: TempDir,
 }
@@ -37,37 +22,11 @@ pub struct Rig {
 impl Rig {
     /// Returns once `orders` has a route, with so many queues.
     pub fn start(queues: i32) -> Self {
-        let (for_lookups, name_server) = listener();
-        let (for_clients, address) = listener();
-        let name_servers = AddressList::from_iter([name_server.clone()]);
-        let config = BrokerConfig::default().broker(broker::Config::default().name_servers(name_servers));
-        let identity = Identity::new("DefaultCluster", "broker-a", BrokerId::MASTER, address);
-        let mut broker =
-            MemoryBroker::new(config, identity, Storage::default(), Time::ZERO, wall_clock()).unwrap();
-        let mut topic = TopicConfig::new("orders");
-        topic.read_queues = queues;
-        topic.write_queues = queues;
-        broker.put_topic(topic).unwrap();
-
-        let registry = NameServer::new(Default::default(), Default::default(), Time::ZERO).unwrap();
-        let mut driver = Driver::new(Pair::new(registry, broker)).unwrap();
-        driver.listen(for_lookups, First(())).unwrap();
-        driver.listen(for_clients, Second(())).unwrap();
-        loop {
-            if let Output::Event(Either::Second(broker::Event::Registration(it))) = driver.next().unwrap() {
-                it.outcome.unwrap();
-                break;
-            }
-        }
-        let remote = Box::new(driver.remote());
-        thread::spawn(move || while driver.next().is_ok() {});
-        Self { name_server, remote, folder: TempDir::with_prefix("consume-").unwrap() }
+        Self { servers: Servers::start(queues), folder: TempDir::with_prefix("consume-").unwrap() }
     }
 
     pub fn with<T: Send + 'static>(&self, act: impl FnOnce(&mut MemoryBroker) -> T + Send + 'static) -> T {
-        let (sender, result) = mpsc::channel();
-        (self.remote)(Box::new(move |driver| _ = sender.send(act(driver.machine.second_mut()))));
-        result.recv().expect("the servers have stopped")
+        self.servers.with(act)
     }
 
     pub fn store(&self, queue: i32, body: impl AsRef<[u8]>) {
@@ -103,7 +62,7 @@ impl Rig {
     /// The program with these further options, which are split at spaces.
     pub fn command(&self, options: &str) -> Command {
         let mut command = example("consume");
-        command.args(["--namesrv", &self.name_server.to_string(), "--group", "billing", "--topic", "orders"]);
+        command.args(["--namesrv", &self.servers.list, "--group", "billing", "--topic", "orders"]);
         command.args(options.split_whitespace()).current_dir(self.folder.path());
         command
     }
@@ -115,12 +74,6 @@ impl Rig {
     pub fn exec(&self, options: &str, script: &str) -> Member {
         Member::start(self.command(options).args(["--exec", script]))
     }
-}
-
-fn listener() -> (TcpListener, Address) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    (listener, address.into())
 }
 
 /// A run of the program, whose output goes to files. Dropping it ends the process.

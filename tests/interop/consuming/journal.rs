@@ -22,13 +22,19 @@ impl Journal {
 
     /// By the time of handling.
     pub fn all(&self) -> Vec<Handled> {
-        let mut all = Vec::from_iter(self.0.lock().unwrap().iter().map(|(_, handled)| handled.clone()));
-        all.sort_by_key(|handled| handled.at);
-        all
+        self.select(|_| true)
+    }
+
+    fn select(&self, is_wanted: impl Fn(&Handled) -> bool) -> Vec<Handled> {
+        let journal = self.0.lock().unwrap();
+        let all = journal.iter().map(|(_, handled)| handled);
+        let mut selected = Vec::from_iter(all.filter(|handled| is_wanted(handled)).cloned());
+        selected.sort_by_key(|handled| handled.at);
+        selected
     }
 
     pub fn of_body(&self, body: &str) -> Vec<Handled> {
-        Vec::from_iter(self.all().into_iter().filter(|handled| handled.body == body))
+        self.select(|handled| handled.body == body)
     }
 
     pub fn attempts(&self, body: &str) -> Vec<u32> {

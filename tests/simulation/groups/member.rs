@@ -223,6 +223,9 @@ impl<'a> Member<'a> {
                 scene.ledger.on_dropped(&scene.cluster, reader, &queue, offset);
             }
             Event::Failed { task: Task::Lock, .. } => self.lock_trouble_at = Some(scene.now()),
+            Event::LockLost { queue, .. } => {
+                assert!(scene.plan.weather == Weather::Storm, "{queue} loses its lock in calm weather");
+            }
             Event::Left { group, .. } => {
                 let standing = self.groups.remove(&*group);
                 assert!(matches!(standing, Some(Standing::Leaving { .. })), "{group} is left unasked");
