@@ -9,7 +9,8 @@ pub fn wait_until(what: &str, timeout: Duration, done: impl FnMut() -> bool) {
     assert!(holds_within(timeout, done), "waited {timeout:?} in vain for {what}");
 }
 
-pub(crate) fn holds_within(timeout: Duration, mut condition: impl FnMut() -> bool) -> bool {
+/// Like [`wait_until`], for a caller who has more to say.
+pub fn holds_within(timeout: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         if start.elapsed() >= timeout {

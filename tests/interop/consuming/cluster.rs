@@ -13,7 +13,7 @@ use rocketmq_wire::protocol::topics::{PutTopic, PutTopicHeader};
 use rocketmq_wire::protocol::{Call, Reply, Request};
 use support::apache::{Broker, Connection, NameServer};
 use support::programs::ask;
-use support::wait::wait_until;
+use support::wait::{holds_within, wait_until};
 
 use super::PATIENCE;
 
@@ -71,11 +71,12 @@ impl Cluster {
     /// Waits until a topic's route has each of these names or addresses.
     #[track_caller]
     pub fn wait_for_route(&self, topic: &str, words: &[&str]) {
-        wait_until(&format!("{words:?} in the route of {topic}"), PATIENCE, || {
+        let route = || {
             let reply = ask(&self.list, 105, &[("topic", topic)], &[]).unwrap();
-            let route = String::from_utf8_lossy(reply.body());
-            words.iter().all(|word| route.contains(word))
-        });
+            String::from_utf8_lossy(reply.body()).into_owned()
+        };
+        let has_words = |route: String| words.iter().all(|word| route.contains(word));
+        assert!(holds_within(PATIENCE, || has_words(route())), "no {words:?} for {topic} in {}", route());
     }
 
     /// Waits until the group has committed the end of each queue.
