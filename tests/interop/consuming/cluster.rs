@@ -55,7 +55,7 @@ impl Cluster {
                 put_topic(master, topic, QUEUES_PER_BROKER);
             }
         }
-        // It comes after the topics, since it copies them soon after its start and then only now and then.
+        // It comes after the topics, since it copies them only once a minute.
         let slave = start(&[("brokerName", BROKERS[1]), ("brokerId", "1"), ("brokerRole", "SLAVE")]);
         let cluster = Self { masters, slave, list, _name_server: name_server };
         for topic in topics {

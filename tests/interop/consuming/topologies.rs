@@ -6,7 +6,7 @@ use rocketmq_wire::client::routes;
 use rocketmq_wire::consumer::Filter;
 use serde_json::Value;
 use support::apache::{Proxy, admin};
-use support::programs::example;
+use support::programs::{ask, example};
 use support::wait::wait_until;
 
 use super::PATIENCE;
@@ -67,7 +67,10 @@ pub fn a_static_topic_is_read_across_a_move(cluster: &Cluster, name: &'static st
     journal.wait_for(&before);
 
     admin(&cluster.list, &["remappingStaticTopic", "-t", &topic, "-b", to]);
-    cluster.wait_for_route(&topic, &[&format!(r#""bname":"{to}","currIdMap":{{0"#)]);
+    cluster.wait_for_route(
+        &topic,
+        &[&format!(r#""bname":"{from}","currIdMap":{{}}"#), &format!(r#""bname":"{to}""#)],
+    );
     journal.wait_for(&feed::send(cluster, &topic, 20..40));
     wait_until("both retries", PATIENCE, || ["5", "25"].iter().all(|body| journal.attempts(body) == [1, 2]));
     member.leave();
@@ -122,6 +125,10 @@ pub fn a_slave_is_read_when_its_master_is_gone(cluster: &mut Cluster, name: &'st
     cluster.wait_for_route(name, &[&cluster.slave.address()]);
     wait_until("the slave to catch up", PATIENCE, || {
         (0..QUEUES_PER_BROKER).all(|queue_id| end_of(&cluster.slave, name, queue_id) == i64::from(PER_QUEUE))
+    });
+    wait_until("the slave to copy the topic", PATIENCE, || {
+        let topics = ask(&cluster.slave.address(), 21, &[], &[]).unwrap();
+        String::from_utf8_lossy(topics.body()).contains(name)
     });
     cluster.masters[1].kill();
 
