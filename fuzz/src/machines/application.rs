@@ -25,7 +25,11 @@ impl Application {
         let client = Client::new(config, Time::ZERO, 0).unwrap();
         // Caps that a short script can reach.
         let config = Config::default().batch_len(3).max_queue_messages(4).max_popped(4).max_messages(6);
-        Self { consumer: Consumer::new(config, client, WALL).unwrap(), tokens: Vec::new(), settled: Vec::new() }
+        Self {
+            consumer: Consumer::new(config, client, WALL).unwrap(),
+            tokens: Vec::new(),
+            settled: Vec::new(),
+        }
     }
 
     /// `call` is below 12, and `first` below 128.
@@ -54,8 +58,12 @@ impl Application {
             10 => _ = consumer.pause(now, group, &queue),
             _ => {
                 let offset = [second as i64 / 4 - 8, i64::MAX][usize::from(second > 250)];
-                let positions =
-                    [Position::First, Position::Last, Position::At(UnixMillis(offset)), Position::Offset(offset)];
+                let positions = [
+                    Position::First,
+                    Position::Last,
+                    Position::At(UnixMillis(offset)),
+                    Position::Offset(offset),
+                ];
                 _ = consumer.seek(now, group, &queue, positions[second % 4]);
             }
         }
