@@ -53,6 +53,14 @@ impl Queue {
         None
     }
 
+    /// Whether a pull from this offset can commit it.
+    ///
+    /// A broker serves pulls and commits on different threads, and keeps whichever offset it stores last. So the two
+    /// must not be open with different offsets. With nothing unfinished, the position stays until the pull is answered.
+    pub(super) fn may_carry(&self, offset: i64) -> bool {
+        self.position() == Some(offset) && matches!(self.commit.slot, Slot::Free { .. })
+    }
+
     /// This position is being sent.
     pub(super) fn offer(&mut self, position: i64) {
         self.commit.due = None;

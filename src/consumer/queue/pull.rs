@@ -1,4 +1,4 @@
-//! Pulling: one long poll at a time, which also carries the commit.
+//! Pulling: one long poll at a time, which can also carry the commit.
 
 use core::time::Duration;
 
@@ -27,9 +27,9 @@ impl Queue {
             self.pull_from = BrokerId::MASTER;
         }
         let goes_to_master = self.pull_from == BrokerId::MASTER && brokers.master(&self.broker).is_some();
-        let commit = self.position().filter(|_| goes_to_master && !membership.group.is_broadcast());
-        if let Some(position) = commit {
-            self.offer(position);
+        let carries_commit = goes_to_master && !membership.group.is_broadcast() && self.may_carry(offset);
+        if carries_commit {
+            self.offer(offset);
         }
 
         let mut header =
@@ -41,9 +41,9 @@ impl Queue {
         header.expression = Some((&self.filter.expression).into());
         header.expression_type = Some((&self.filter.expression_type).into());
         header.subscription_version = Some(self.filter.version);
-        if let Some(position) = commit {
+        if carries_commit {
             header.flags = header.flags | PullFlags::COMMIT_OFFSET;
-            header.commit_offset = position;
+            header.commit_offset = offset;
         }
         let to = match self.pull_from {
             BrokerId::MASTER => self.reader(),

@@ -129,7 +129,7 @@ impl Queue {
         self.is_due = false;
         let lock = self.drive_lock(cx, membership);
         let messages = self.drive_messages(cx, membership);
-        // A pull carries the commit, so it comes first.
+        // A pull may carry the commit, so it comes first.
         let fetch = self.drive_fetch(cx, membership);
         let commit = self.drive_commit(cx, membership);
         let tenure = self.drive_tenure(cx, membership);

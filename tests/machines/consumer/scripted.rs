@@ -88,6 +88,12 @@ fn take(rig: &mut Rig<Consumer>) -> Vec<Delivery> {
     rig.input(|it, now| std::iter::from_fn(|| it.take(now)).collect())
 }
 
+fn acknowledge_all(rig: &mut Rig<Consumer>) {
+    for delivery in take(rig) {
+        rig.input(|it, now| it.acknowledge(now, delivery.token())).unwrap();
+    }
+}
+
 /// The host of each pull, with a `+` if it carried a commit.
 fn pulls(rig: &Rig<Consumer>) -> Vec<String> {
     let pulls = rig.asked(PULL).into_iter().zip(rig.frames(PULL));
@@ -102,14 +108,22 @@ fn a_suggested_slave_is_pulled_without_a_commit_until_it_fails() {
     let mut rig = rig(Default::default(), WITH_SLAVE, suggesting(1));
     rig.run_to(120);
     assert_eq!(pulls(&rig), ["master+", "slave", "slave"]);
-    for delivery in take(&mut rig) {
-        rig.input(|it, now| it.acknowledge(now, delivery.token())).unwrap();
-    }
+    acknowledge_all(&mut rig);
     rig.run_to(330);
     assert_eq!(rig.asked(COMMIT), [(320, "master")]);
     rig.reset(rig.conn("slave"));
+    rig.run_to(340);
+    acknowledge_all(&mut rig);
     rig.run_to(3340);
     assert_eq!(pulls(&rig).last().unwrap(), "master+");
+}
+
+#[test]
+fn no_pull_carries_a_commit_that_a_later_one_could_overtake() {
+    let mut rig = rig(Default::default(), WITH_SLAVE, suggesting(0));
+    rig.run_to(120);
+    // From the second on, a message is unfinished.
+    assert_eq!(pulls(&rig), ["master+", "master", "master"]);
 }
 
 #[test]
