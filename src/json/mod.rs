@@ -13,7 +13,7 @@
 //! It also reads what Java only tolerates: comments, single quotes, keys without quotes, extra and missing commas,
 //! `1.0` for an integer, `1` for a boolean, a number for text, one value for a list, and bytes that are not UTF-8.
 //! The bodies of [`protocol`](crate::protocol) take other spellings of names too, numbers for the names of an enum,
-//! and `""` for an absent member that is no text. `spec/bodies.md` lists it all.
+//! and `""` for an absent member that is no text. The repository's `spec/bodies.md` lists it all.
 //!
 //! ```
 //! use std::collections::BTreeMap;
