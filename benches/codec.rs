@@ -2,6 +2,7 @@
 
 use bytes::BytesMut;
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
+use rocketmq_wire::compress::{Compression, Compressor};
 use rocketmq_wire::frame::{Encoding, Format};
 use support::bench::corpus;
 use support::bench::workloads::{self, Outgoing, Sink};
@@ -34,6 +35,9 @@ fn each<I>(c: &mut Criterion, name: &str, inputs: &[I], mut op: impl FnMut(&I, &
 }
 
 fn frames(c: &mut Criterion) {
+    let [from_go, signed] = ["send-go.bin", "send-signed.bin"].map(corpus::records);
+    bench(c, "send-decode-go", &from_go, workloads::join, workloads::decode_long_sends);
+    bench(c, "send-decode-signed", &signed, workloads::join, workloads::decode_sends);
     for (suffix, encoding) in [("json", Encoding::Json), ("binary", Encoding::Binary)] {
         let [sends, replies] = ["send", "reply"].map(|kind| corpus::records(&format!("{kind}-{suffix}.bin")));
         bench(c, &format!("send-decode-{suffix}"), &sends, workloads::join, workloads::decode_sends);
@@ -58,5 +62,20 @@ fn bodies(c: &mut Criterion) {
     each(c, "register-decode", &[big], |bytes, sink| workloads::register_decode(bytes, sink));
 }
 
-criterion_group!(benches, frames, bodies);
+fn compression(c: &mut Criterion) {
+    for codec in [Compression::Zlib, Compression::Zstd].into_iter().filter(|codec| codec.is_built_in()) {
+        let mut compressor = Compressor::new(codec);
+        each(c, &format!("{codec}-pack"), &corpus::records("orders.bin"), |record, sink| {
+            workloads::pack(&mut compressor, &record[4..], sink)
+        });
+        each(
+            c,
+            &format!("{codec}-unpack"),
+            &corpus::records(&format!("orders-{codec}.bin")),
+            |record, sink| workloads::unpack(codec, &record[4..], sink),
+        );
+    }
+}
+
+criterion_group!(benches, frames, bodies, compression);
 criterion_main!(benches);

@@ -64,6 +64,7 @@
 //! |---|---|
 //! | `std` (default) | conversions from `Instant` and `SystemTime`, and detection of vector instructions; without it the crate needs only `alloc` |
 //! | `zlib` (default), `lz4`, `zstd` | the codecs of [`compress`] |
+//! | `libzstd` | `zstd` by its C library, which is quicker and has levels; it needs a C compiler, and changes nothing on WebAssembly |
 //! | `consumer` (default) | the module `consumer` |
 //! | `acl` | signing and verifying requests |
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |

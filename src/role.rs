@@ -84,6 +84,16 @@ pub(crate) enum Progress {
     Idle(Option<Time>),
 }
 
+impl Progress {
+    /// Polls a further part, if all so far are idle.
+    #[inline]
+    pub fn then(self, poll_next: impl FnOnce() -> Self) -> Self {
+        let Self::Idle(wake) = self else { return Self::Worked };
+        let Self::Idle(next_wake) = poll_next() else { return Self::Worked };
+        Self::Idle(earliest([wake, next_wake]))
+    }
+}
+
 /// How far a role is with taking its leave.
 pub(crate) enum Leaving {
     /// It has given its parts more to say.
@@ -92,17 +102,18 @@ pub(crate) enum Leaving {
     Done,
 }
 
-/// Polls one part of a role, and passes on what it says.
-pub(crate) type PollPart<R> = fn(&mut R) -> Progress;
-
-pub(crate) trait Role: Machine + Sized + 'static {
+pub(crate) trait Role: Machine {
     type Purpose;
 
-    /// A part is polled only when those before it are idle.
-    const PARTS: &[PollPart<Self>];
     const STOPPED: Self::Event;
 
     fn hub(&mut self) -> &mut Hub<Self::Purpose, Self::Action, Self::Event>;
+
+    /// Polls the parts in their order, until one has something to say, and passes that on.
+    fn poll_parts(&mut self) -> Progress;
+
+    /// False only if [`poll_parts`](Self::poll_parts) would find all idle. It is asked far more often.
+    fn may_have_news(&self) -> bool;
 
     fn on_lookup(&mut self, event: lookup::Event, purpose: Option<Self::Purpose>);
 
@@ -118,7 +129,11 @@ pub(crate) fn poll<R: Role>(role: &mut R) -> Step<R::Action, R::Event> {
         if let Some(step) = role.hub().outbox.pop() {
             return step;
         }
-        let Progress::Idle(parts_wake) = poll_parts(role) else { continue };
+        if role.may_have_news()
+            && let Progress::Worked = role.poll_parts()
+        {
+            continue;
+        }
         let lookup_wake = match role.hub().lookup.poll() {
             Step::Io(io) => return Step::Io(io),
             Step::Note(event) => {
@@ -128,6 +143,8 @@ pub(crate) fn poll<R: Role>(role: &mut R) -> Step<R::Action, R::Event> {
             }
             Step::Idle { wake } => wake,
         };
+
+        let Progress::Idle(parts_wake) = role.poll_parts() else { continue };
 
         // Only now has all that has come in reached the parts, so a reply that came with its deadline has counted.
         let now = role.hub().now();
@@ -139,17 +156,6 @@ pub(crate) fn poll<R: Role>(role: &mut R) -> Step<R::Action, R::Event> {
             return Step::Idle { wake: earliest([parts_wake, lookup_wake]) };
         }
     }
-}
-
-fn poll_parts<R: Role>(role: &mut R) -> Progress {
-    let mut soonest = None;
-    for poll_part in R::PARTS {
-        match poll_part(role) {
-            Progress::Worked => return Progress::Worked,
-            Progress::Idle(wake) => soonest = earliest([soonest, wake]),
-        }
-    }
-    Progress::Idle(soonest)
 }
 
 fn continue_shutdown<R: Role>(role: &mut R) -> Progress {

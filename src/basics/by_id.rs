@@ -2,6 +2,7 @@
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
+use core::cmp::Ordering;
 use core::fmt;
 
 /// An ordered map for keys that mostly come and go in rising order, as ids do. Inserting any other moves entries.
@@ -108,10 +109,11 @@ impl<K: Ord + Copy, V> ById<K, V> {
             return Some(0);
         }
         let last = self.slots.len() - 1;
-        if self.slots[last].0 == key {
-            return Some(last);
+        match self.slots[last].0.cmp(&key) {
+            Ordering::Equal => Some(last),
+            Ordering::Less => None,
+            Ordering::Greater => self.search(key).ok(),
         }
-        self.search(key).ok()
     }
 
     #[inline(never)]

@@ -9,8 +9,12 @@ use crate::scan::word::{HIGH_BITS, load};
 /// Compares as Java does, by UTF-16 unit.
 #[inline]
 pub(crate) fn java_order(a: &str, b: &str) -> Ordering {
-    let a = a.as_bytes();
-    let b = b.as_bytes();
+    java_byte_order(a.as_bytes(), b.as_bytes())
+}
+
+/// Like [`java_order`], for the bytes of two strings.
+#[inline]
+pub(crate) fn java_byte_order(a: &[u8], b: &[u8]) -> Ordering {
     // How many bytes at the front are equal.
     let mut same = 0;
     while let Some((x, y)) = load(a, same).zip(load(b, same)) {

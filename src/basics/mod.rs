@@ -9,6 +9,8 @@ mod unix_millis;
 
 pub(crate) use by_id::ById;
 pub use java_hash::JavaHash;
+#[cfg(feature = "acl")]
+pub(crate) use java_text::java_byte_order;
 pub(crate) use java_text::{java_order, java_prefix, lossy};
 pub(crate) use number::{flags, named, serde_integers};
 pub use text::Text;

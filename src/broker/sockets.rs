@@ -1,5 +1,7 @@
 //! Giving each input about a connection to the part that owns it.
 
+use bytes::Bytes;
+
 use super::Broker;
 use crate::address::Address;
 use crate::machine::{Accepting, ConnId, ConnIds, Networked, Refused, Time};
@@ -44,6 +46,13 @@ impl Networked for Broker {
             Owner::Pool => self.hub.lookup.handle_bytes(now, conn, bytes),
             Owner::Follower => self.slave.follower.handle_bytes(self.hub.advance(now), conn, bytes),
             Owner::Leader => self.leader.handle_bytes(self.hub.advance(now), conn, bytes),
+        }
+    }
+
+    fn handle_shared_bytes(&mut self, now: Time, conn: ConnId, bytes: &Bytes) -> usize {
+        match owner(conn) {
+            Owner::Pool => self.hub.lookup.handle_shared_bytes(now, conn, bytes),
+            Owner::Follower | Owner::Leader => self.handle_bytes(now, conn, bytes),
         }
     }
 

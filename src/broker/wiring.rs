@@ -12,7 +12,7 @@ use crate::address::Address;
 use crate::frame::Frame;
 use crate::lookup;
 use crate::machine::{ConnId, Machine, Refused, Step, Time};
-use crate::role::{self, Hub, Leaving, PollPart, Progress, Role};
+use crate::role::{self, Hub, Leaving, Progress, Role};
 use crate::transport::{self, RequestId};
 
 impl Machine for Broker {
@@ -35,11 +35,18 @@ impl Machine for Broker {
 impl Role for Broker {
     type Purpose = Purpose;
 
-    const PARTS: &[PollPart<Self>] = &[Self::poll_slave, Self::poll_leader, Self::poll_registrar];
     const STOPPED: Event = Event::Stopped;
 
     fn hub(&mut self) -> &mut Hub<Purpose, Action, Event> {
         &mut self.hub
+    }
+
+    fn poll_parts(&mut self) -> Progress {
+        self.poll_slave().then(|| self.poll_leader()).then(|| self.poll_registrar())
+    }
+
+    fn may_have_news(&self) -> bool {
+        true
     }
 
     fn on_lookup(&mut self, event: lookup::Event, purpose: Option<Purpose>) {

@@ -248,6 +248,15 @@ impl Heartbeats {
         self.data.producers.iter().any(|producer| producer.group == group)
     }
 
+    /// Whether `poll` may give anything but `Idle`. Asking is much cheaper than polling.
+    pub(super) fn has_news(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    pub(super) fn wake(&self) -> Option<Time> {
+        self.next_round
+    }
+
     fn has_consumer(&self, group: &str) -> bool {
         self.data.consumers.iter().any(|consumer| consumer.group == group)
     }
@@ -309,7 +318,7 @@ impl Machine for Heartbeats {
 
     #[inline]
     fn poll(&mut self) -> Step<Action, Infallible> {
-        self.outbox.poll(|| self.next_round)
+        self.outbox.pop().unwrap_or_else(|| Step::Idle { wake: self.wake() })
     }
 
     fn handle_timeout(&mut self, now: Time) {

@@ -72,6 +72,7 @@ impl Client {
     }
 
     /// A try has ended. A oneway one has no reply.
+    #[inline]
     pub(super) fn on_try(&mut self, id: TryId, outcome: Result<Option<Frame>, Failure>) {
         self.sender.handle_try(self.now(), id, outcome.map_err(Cause::NoReply));
     }

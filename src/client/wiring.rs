@@ -1,13 +1,13 @@
 //! Polling each part of a client, and giving each outcome to the part that waits for it.
 //!
-//! Once the client is leaving, the parts' timers stand still, and nothing is asked but to unregister.
+//! The parts have no sockets of their own. Once the client is leaving, the parts' timers stand still, and nothing is asked but to unregister.
 
 use super::purpose::Purpose;
 use super::{Action, Client, Event, send};
 use crate::frame::Frame;
 use crate::lookup;
 use crate::machine::{Machine, Step, Time, earliest};
-use crate::role::{self, Hub, Leaving, PollPart, Progress, Role};
+use crate::role::{self, Hub, Leaving, Progress, Role};
 use crate::transport::{self, Failure, RequestId};
 
 impl Machine for Client {
@@ -26,15 +26,36 @@ impl Machine for Client {
 impl Role for Client {
     type Purpose = Purpose;
 
-    /// Heartbeats come first, so on an open connection one that is due goes out ahead of the sends.
-    const PARTS: &[PollPart<Self>] =
-        &[Self::poll_heartbeats, Self::poll_sender, Self::poll_routes, Self::poll_address_server];
     const STOPPED: Event = Event::Stopped;
 
     fn hub(&mut self) -> &mut Hub<Purpose, Action, Event> {
         &mut self.hub
     }
 
+    /// Heartbeats come first, so on an open connection one that is due goes out ahead of the sends.
+    #[inline]
+    fn poll_parts(&mut self) -> Progress {
+        if self.heartbeats.has_news() {
+            self.pass_on_heartbeats();
+        } else if self.sender.has_news() {
+            self.pass_on_sender();
+        } else if self.routes.has_news() {
+            self.pass_on_routes();
+        } else {
+            return self.idle().then(|| self.poll_address_server());
+        }
+        Progress::Worked
+    }
+
+    #[inline]
+    fn may_have_news(&self) -> bool {
+        self.heartbeats.has_news()
+            || self.sender.has_news()
+            || self.routes.has_news()
+            || self.address_server.is_some()
+    }
+
+    #[inline]
     fn on_lookup(&mut self, event: lookup::Event, purpose: Option<Purpose>) {
         use lookup::Event::{Ended as Answered, Transport};
         use transport::Event::{Ended, Request, Written};
@@ -88,48 +109,43 @@ impl Role for Client {
 }
 
 impl Client {
-    /// A part is idle. Its timers no longer run once the client is leaving.
-    fn idle(&self, wake: Option<Time>) -> Progress {
-        Progress::Idle(wake.filter(|_| self.hub.is_running()))
+    /// These parts are idle. Their timers no longer run once the client is leaving.
+    #[inline]
+    fn idle(&self) -> Progress {
+        let wakes =
+            [self.heartbeats.wake(), self.sender.wake(), self.probes.next_check(), self.routes.wake()];
+        Progress::Idle(earliest(wakes).filter(|_| self.hub.is_running()))
     }
 
-    fn poll_heartbeats(&mut self) -> Progress {
-        match self.heartbeats.poll() {
-            Step::Io(io) => self.hub.outbox.io(io),
-            Step::Do(action) => self.for_heartbeats(action),
-            Step::Idle { wake } => return self.idle(wake),
+    fn pass_on_heartbeats(&mut self) {
+        if let Step::Do(action) = self.heartbeats.poll() {
+            self.for_heartbeats(action);
         }
-        Progress::Worked
     }
 
-    fn poll_sender(&mut self) -> Progress {
+    fn pass_on_sender(&mut self) {
         match self.sender.poll() {
-            Step::Io(io) => self.hub.outbox.io(io),
             Step::Do(send::Action::Try(attempt)) => self.make_try(attempt),
             Step::Do(send::Action::FindRoute(topic)) if self.hub.is_running() => self.find_route(&topic),
-            Step::Do(send::Action::FindRoute(_)) => {}
             Step::Note(send::Ended { id, outcome, open_requests }) => {
+                self.hub.outbox.note(Event::Sent { id, outcome });
                 for request in open_requests {
                     self.hub.lookup.cancel(self.now(), request);
                 }
-                self.hub.outbox.note(Event::Sent { id, outcome });
             }
-            Step::Idle { wake } => return self.idle(earliest([wake, self.probes.next_check()])),
+            Step::Do(send::Action::FindRoute(_)) | Step::Io(_) | Step::Idle { .. } => {}
         }
-        Progress::Worked
     }
 
-    fn poll_routes(&mut self) -> Progress {
+    fn pass_on_routes(&mut self) {
         match self.routes.poll() {
-            Step::Io(io) => self.hub.outbox.io(io),
             Step::Do(query) if self.hub.is_running() => self.look_up(query),
-            Step::Do(_) => {}
             Step::Note(event) => self.on_route(event),
-            Step::Idle { wake } => return self.idle(wake),
+            Step::Do(_) | Step::Io(_) | Step::Idle { .. } => {}
         }
-        Progress::Worked
     }
 
+    #[inline]
     fn poll_address_server(&mut self) -> Progress {
         let Some(address_server) = &mut self.address_server else { return Progress::Idle(None) };
         match address_server.poll() {
@@ -142,12 +158,13 @@ impl Client {
                 }
             }
             Step::Note(Err(error)) => self.hub.outbox.note(Event::NameServers(Err(error))),
-            Step::Idle { wake } => return self.idle(wake),
+            Step::Idle { wake } => return Progress::Idle(wake),
         }
         Progress::Worked
     }
 
     /// A request to a broker has ended.
+    #[inline]
     fn on_ended(&mut self, id: RequestId, purpose: Purpose, outcome: Result<Frame, Failure>) {
         let now = self.now();
         match purpose {

@@ -64,10 +64,14 @@ fn index_fields(head: &[u8], start: usize, index: &mut FieldIndex) -> usize {
     });
     // The length of a long value may not pass for ASCII, so the text ends before the first. That is the highest bit:
     // of five values, `0b00101` says that those at 2 and 4 are long.
+    let mut text_end = head.len();
     if let Some(bit) = long_values.checked_ilog2()
         && let Some(start) = index.value_start(count - 1 - bit as usize)
     {
-        index.text_end = start - 4;
+        text_end = usize::from(start) - 4;
+    }
+    if count > 0 {
+        index.set_text_up_to(text_end);
     }
     at
 }

@@ -10,7 +10,7 @@ use super::wire::{Encoding, PREFIX_LEN};
 use super::{binary_write, json_write};
 
 /// A header that is larger than this, as few are, is written a second time.
-const FIRST_ROOM: usize = 640;
+pub(crate) const FIRST_ROOM: usize = 640;
 
 impl Envelope<'_> {
     /// Appends a whole frame to `out`.
@@ -58,9 +58,20 @@ impl Envelope<'_> {
     pub(crate) fn to_bytes(&self, fields: Fields<'_>, body: &[u8]) -> Result<Bytes, EncodeError> {
         // A body that is too large is refused before it needs room.
         let mut out = BytesMut::with_capacity(FIRST_ROOM + body.len().min(self.format.max_frame_len));
-        self.write_head(fields, body.len(), &mut out)?;
-        out.extend_from_slice(body);
+        self.write(fields, body, &mut out)?;
         Ok(out.freeze())
+    }
+
+    /// What [`encode`](Self::encode) does, compiled once for all headers.
+    pub(crate) fn write(
+        &self,
+        fields: Fields<'_>,
+        body: &[u8],
+        out: &mut BytesMut,
+    ) -> Result<(), EncodeError> {
+        self.write_head(fields, body.len(), out)?;
+        out.extend_from_slice(body);
+        Ok(())
     }
 
     fn write_head(&self, fields: Fields<'_>, body_len: usize, out: &mut BytesMut) -> Result<(), EncodeError> {
@@ -97,6 +108,29 @@ pub(crate) fn fields_of<'h>(header: &impl Header<'h>) -> impl Fn(Encoding, &mut 
         Encoding::Json => json_write::Writer::run(room, |out| header.write(out)),
         Encoding::Binary => binary_write::Writer::run(room, |out| header.write(out)),
     }
+}
+
+/// The keys and values that a header writes. They are kept in `buffer`, in the binary encoding.
+#[cfg(feature = "acl")]
+pub(crate) fn list_fields<'b>(
+    fields: Fields<'_>,
+    buffer: &'b mut alloc::vec::Vec<u8>,
+) -> Result<impl Iterator<Item = (&'b [u8], &'b [u8])>, EncodeError> {
+    let too_long = || EncodeError::Unfit { what: "a key over 32767 bytes", encoding: Encoding::Binary };
+    buffer.resize(FIRST_ROOM, 0);
+    let len = fields(Encoding::Binary, buffer).ok_or_else(too_long)?;
+    let has_fitted = len <= buffer.len();
+    buffer.resize(len, 0);
+    if !has_fitted {
+        fields(Encoding::Binary, buffer);
+    }
+    let mut rest = &buffer[..];
+    Ok(core::iter::from_fn(move || {
+        let key_len = u16::from_be_bytes(*rest.split_off(..2)?.first_chunk()?);
+        let key = rest.split_off(..key_len.into())?;
+        let value_len = u32::from_be_bytes(*rest.split_off(..4)?.first_chunk()?);
+        Some((key, rest.split_off(..value_len as usize)?))
+    }))
 }
 
 /// Fills in the lengths of the frame that starts at `start` and whose header ends `out`, or takes the frame back.

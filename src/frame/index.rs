@@ -17,7 +17,7 @@ pub(super) struct Parts {
     pub opaque: i32,
     pub flags: i32,
     pub language_code: u8,
-    /// Absent unless the language came as a name other than `JAVA`.
+    /// Absent unless the language came as a name.
     pub language_name: Place,
     pub remark: Place,
     /// The opaque's text in a JSON header. Absent if there is none, or if names have other spellings than Java's.
@@ -44,10 +44,14 @@ pub(super) struct Entry {
     pub end: i16,
 }
 
+/// The stretch of a header that is checked for UTF-8 at once is a multiple of this. A part of such a block costs more to
+/// check than several whole ones.
+const TEXT_BLOCK: usize = 64;
+
 /// How much of a frame an [`Entry`] can point into.
 pub(super) const MAX_INDEXED_LEN: usize = i16::MAX as usize;
 
-/// The first fields of a header, for as long as they are written as Java writes them.
+/// The first fields of a header, for as long as they are written in the usual way.
 #[derive(Clone, Default)]
 pub(super) struct FieldIndex {
     /// In wire order, without a gap from the first field on. Only the first `count` are in use.
@@ -56,8 +60,8 @@ pub(super) struct FieldIndex {
     pub unindexed: Option<NonZeroU32>,
     /// Where the first field starts.
     pub start: u16,
-    /// Where the text from the first value on may stop being UTF-8 though its keys and values are.
-    pub text_end: u16,
+    /// A stretch that has many of the values, and is UTF-8 if the keys and values in it are.
+    text: Range<u16>,
     count: u8,
 }
 
@@ -75,7 +79,7 @@ impl FieldIndex {
         self.start = start as u16;
         self.count = count as u8;
         self.unindexed = None;
-        self.text_end = u16::MAX;
+        self.text = 0..0;
         count
     }
 
@@ -95,9 +99,25 @@ impl FieldIndex {
         self.entries.get(position).map(|entry| entry.start)
     }
 
-    /// A stretch from the first value that is UTF-8 if the keys and values in it are.
+    /// Has the text start with the first value, and stop at or before `end`. There must be an entry.
     #[inline]
-    pub fn likely_text(&self, head: &[u8]) -> Range<usize> {
-        self.entries[0].start.into()..head.len().min(self.text_end.into())
+    pub fn set_text_up_to(&mut self, end: usize) {
+        let start = usize::from(self.entries[0].start);
+        let len = end.saturating_sub(start) / TEXT_BLOCK * TEXT_BLOCK;
+        self.text = start as u16..(start + len) as u16;
+    }
+
+    /// Has the text reach from the first value to `end`, if a part of `bounds` can. There must be an entry.
+    #[inline]
+    pub fn set_text_around(&mut self, bounds: Range<usize>, end: usize) {
+        let first = usize::from(self.entries[0].start);
+        let len = (end - first).next_multiple_of(TEXT_BLOCK).min(bounds.len() / TEXT_BLOCK * TEXT_BLOCK);
+        let start = first.min(bounds.end - len);
+        self.text = start as u16..(start + len) as u16;
+    }
+
+    #[inline]
+    pub fn likely_text(&self) -> Range<usize> {
+        self.text.start.into()..self.text.end.into()
     }
 }

@@ -3,14 +3,14 @@
 
 use core::num::NonZeroU32;
 
-use super::index::{Entry, Field, FieldIndex, MAX_INDEXED_LEN, Parts};
+use super::index::{Field, FieldIndex, MAX_INDEXED_LEN, Parts};
+use super::json_fields::UsualFields;
 use super::value::Place;
 use super::wire::PREFIX_LEN;
 use crate::json::bare::is_own_text;
-use crate::json::escape::{find_closing_quote, next_delimiter};
+use crate::json::escape::find_delimiter;
 use crate::json::scan::{Fault, Item, Scanner, Span};
 use crate::json::spells_member;
-use crate::scan::word::{load, starts_with};
 
 /// The members that mean something.
 const MEMBERS: [&str; 7] = ["code", "extFields", "flag", "language", "opaque", "remark", "version"];
@@ -21,37 +21,33 @@ pub(super) fn read(head: &[u8], parts: &mut Parts) -> Result<(), Fault> {
     let mut scanner = Scanner { input: head, at: PREFIX_LEN };
     scanner.begin();
     scanner.expect(b'{', "an object")?;
-    read_in_java_order(&mut scanner, parts)?;
+    while read_usual_member(&mut scanner, parts)? {}
     if !scanner.eat_literal(b"}") {
         scanner.at = read_other_members(scanner, parts)?;
     }
     scanner.expect_end()
 }
 
-/// A shortcut past as many members as stand the way that Java writes them.
+/// A shortcut past the next member, if it is a known one, in double quotes and without spaces. Says whether it was.
 #[inline(always)]
-fn read_in_java_order(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
-    if !scanner.eat_literal(br#""code":"#) {
-        return Ok(());
+fn read_usual_member(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<bool, Fault> {
+    let mut ahead = *scanner;
+    ahead.eat_literal(b",");
+    // The first letter leaves one name that it can be.
+    let Some(initial) = ahead.input.get(ahead.at + 1) else { return Ok(false) };
+    match initial {
+        b'c' if ahead.eat_literal(br#""code":"#) => parts.code = read_number(&mut ahead)?,
+        b'e' if ahead.eat_literal(br#""extFields":"#) => read_fields(&mut ahead, parts)?,
+        b'f' if ahead.eat_literal(br#""flag":"#) => parts.flags = read_digit(&mut ahead)?,
+        b'l' if ahead.eat_literal(br#""language":"#) => read_language(&mut ahead, parts)?,
+        b'o' if ahead.eat_literal(br#""opaque":"#) => read_opaque(&mut ahead, parts)?,
+        b'r' if ahead.eat_literal(br#""remark":"#) => read_remark(&mut ahead, parts)?,
+        b's' if ahead.eat_literal(br#""serializeTypeCurrentRPC":"JSON""#) => {}
+        b'v' if ahead.eat_literal(br#""version":"#) => parts.version = read_number(&mut ahead)?,
+        _ => return Ok(false),
     }
-    parts.code = read_number(scanner)?;
-    if scanner.eat_literal(br#","extFields":"#) {
-        read_fields(scanner, parts)?;
-    }
-    if scanner.eat_literal(br#","flag":"#) {
-        parts.flags = read_number(scanner)?;
-    }
-    if !scanner.eat_literal(br#","language":"JAVA""#) && scanner.eat_literal(br#","language":"#) {
-        read_language(scanner, parts)?;
-    }
-    if scanner.eat_literal(br#","opaque":"#) {
-        read_opaque(scanner, parts)?;
-    }
-    scanner.eat_literal(br#","serializeTypeCurrentRPC":"JSON""#);
-    if scanner.eat_literal(br#","version":"#) {
-        parts.version = read_number(scanner)?;
-    }
-    Ok(())
+    *scanner = ahead;
+    Ok(true)
 }
 
 /// Reads the rest of the members, in any order, and says where the object ends.
@@ -81,7 +77,7 @@ fn read_member(name: &str, scanner: &mut Scanner<'_>, parts: &mut Parts) -> Resu
         "flag" => parts.flags = read_number(scanner)?,
         "language" => read_language(scanner, parts)?,
         "opaque" => read_opaque(scanner, parts)?,
-        "remark" => parts.remark = read_text(scanner)?.unwrap_or_default().into(),
+        "remark" => read_remark(scanner, parts)?,
         "version" => parts.version = read_number(scanner)?,
         _ => {
             scanner.skip(1)?;
@@ -139,21 +135,35 @@ fn read_name(scanner: &mut Scanner<'_>) -> Result<Span, Fault> {
     Ok(name)
 }
 
+/// Like [`read_number`], for one that mostly has a single digit.
+#[inline(always)]
+fn read_digit(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
+    match scanner.lone_digit() {
+        Some(digit) => Ok(digit.into()),
+        None => read_number(scanner),
+    }
+}
+
 /// Reads an integer. As in Java, null and `""` are 0.
 #[inline(always)]
 fn read_number(scanner: &mut Scanner<'_>) -> Result<i32, Fault> {
-    if scanner.input.get(scanner.at).is_some_and(|byte| !byte.is_ascii_digit())
-        && let Some(end) = end_of_blank(*scanner)
-    {
-        scanner.at = end;
-        return Ok(0);
+    if let Some(number) = scanner.usual_integer() {
+        return Ok(number);
     }
-    scanner.integer("an integer of 32 bits")
+    let (number, end) = read_unusual_number(*scanner)?;
+    scanner.at = end;
+    Ok(number)
 }
 
+/// Gives the number, and where it ends.
 #[inline(never)]
-fn end_of_blank(mut scanner: Scanner<'_>) -> Option<usize> {
-    if scanner.eat_blank() { Some(scanner.at) } else { None }
+fn read_unusual_number(mut scanner: Scanner<'_>) -> Result<(i32, usize), Fault> {
+    let mut ahead = scanner;
+    if ahead.eat_blank() {
+        return Ok((0, ahead.at));
+    }
+    let number = scanner.integer("an integer of 32 bits")?;
+    Ok((number, scanner.at))
 }
 
 /// Reads any value as text, unless it is null.
@@ -190,12 +200,39 @@ fn read_opaque(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault
 
 #[inline(always)]
 fn read_language(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+    if let Some(name) = plain_string(scanner) {
+        parts.language_code = 0;
+        parts.language_name = name.into();
+        return Ok(());
+    }
     let mut ahead = *scanner;
     let code = if ahead.at_string() { None } else { ahead.integer("a language").ok() };
     let name = read_text(scanner)?;
     parts.language_code = code.unwrap_or(0);
     parts.language_name = if code.is_some() { Place::ABSENT } else { name.unwrap_or_default().into() };
     Ok(())
+}
+
+#[inline(always)]
+fn read_remark(scanner: &mut Scanner<'_>, parts: &mut Parts) -> Result<(), Fault> {
+    let text = match plain_string(scanner) {
+        Some(text) => text,
+        None => read_text(scanner)?.unwrap_or_default(),
+    };
+    parts.remark = text.into();
+    Ok(())
+}
+
+/// A shortcut for [`read_text`]: takes a string without escapes.
+#[inline(always)]
+fn plain_string(scanner: &mut Scanner<'_>) -> Option<Span> {
+    if scanner.input.get(scanner.at) != Some(&b'"') {
+        return None;
+    }
+    let start = scanner.at + 1;
+    let end = find_delimiter(scanner.input, start).filter(|&end| scanner.input[end] == b'"')?;
+    scanner.at = end + 1;
+    Some(Span::plain(start..end))
 }
 
 #[inline(always)]
@@ -226,35 +263,10 @@ fn read_unusual_fields(mut scanner: Scanner<'_>, index: &mut FieldIndex) -> Resu
 #[inline(never)]
 fn index_fields(mut scanner: Scanner<'_>, index: &mut FieldIndex) -> Result<usize, Fault> {
     let head = &scanner.input[..scanner.input.len().min(MAX_INDEXED_LEN)];
-    // Where the byte before the next field is. Through `u32`, the compiler knows that the sums below cannot overflow.
-    let mut at = scanner.at as u32 as usize - 1;
-    let mut before = b'{';
-    // Takes `,"key":"value"` without spaces.
-    let count = index.fill(scanner.at, || {
-        let front = load(head, at).filter(|&word| word as u16 == u16::from_le_bytes([before, b'"']))?;
-        // The keys of the most common request have one letter, and then one word has all up to the value:
-        // in `,"a":"pr`, byte 2 is the key, bytes 3 to 5 are `":"`, and the value starts at 6.
-        let start = if (front >> 16) as u8 >= b'a' && starts_with(front >> 24, b"\":\"") {
-            at + 6
-        } else {
-            let key_end = next_delimiter(head, at + 2)?;
-            if !starts_with(load(head, key_end)?, b"\":\"") {
-                return None;
-            }
-            key_end + 3
-        };
-        let mut end = next_delimiter(head, start)?;
-        let mut entry = Entry { start: start as u16, end: end as i16 };
-        if head[end] != b'"' {
-            end = find_closing_quote(head, end)?;
-            entry.end = !(end as i16);
-        }
-        at = end + 1;
-        before = b',';
-        Some(entry)
-    });
-    if count > 0 {
-        scanner.at = at;
+    let mut fields = UsualFields::new(head, scanner.at);
+    if index.fill(scanner.at, || fields.next()) > 0 {
+        scanner.at = fields.end();
+        index.set_text_around(PREFIX_LEN..head.len(), scanner.at);
     }
     if scanner.next_item(b'}', Item::Later)? { check_unindexed(scanner, index) } else { Ok(scanner.at) }
 }

@@ -27,12 +27,14 @@
 mod error;
 mod wire;
 
-// Reading: `value`, `index`, the two readers, `walk`, `view`, and then `decode` and `header`.
+// Reading: `value`, `index`, `json_fields`, the two readers, `key_table`, `walk`, `view`, and then `decode` and `header`.
 mod binary_read;
 mod decode;
 mod header;
 mod index;
+mod json_fields;
 mod json_read;
+mod key_table;
 mod value;
 mod view;
 mod walk;
@@ -46,11 +48,14 @@ mod json_write;
 
 pub use decode::Decoder;
 pub(crate) use decode::frame_len;
-pub(crate) use encode::fields_of;
+#[cfg(feature = "acl")]
+pub(crate) use encode::list_fields;
+pub(crate) use encode::{FIRST_ROOM, fields_of};
 pub(crate) use envelope::Fields;
 pub use envelope::{Envelope, Format};
 pub use error::{DecodeError, EncodeError};
 pub use header::{FieldWriter, Header, HeaderError};
+pub(crate) use key_table::KeyTable;
 pub(crate) use value::{Place, Value, Values};
 pub use view::Frame;
 pub use wire::{Encoding, Flags, MAX_FRAME_LEN};

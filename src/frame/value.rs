@@ -6,7 +6,7 @@ use core::ops::Range;
 
 use crate::basics::lossy;
 use crate::json::bare::bare_text;
-use crate::json::escape::{unescape, unescape_bytes};
+use crate::json::escape::{unescape, unescape_front};
 use crate::json::scan::Span;
 use crate::scan::integer::parse_integer;
 use crate::scan::word::digits;
@@ -85,15 +85,10 @@ pub(crate) struct Values<'a> {
 impl<'a> Values<'a> {
     #[inline(always)]
     pub(super) fn new(head: &'a [u8], likely_text: Range<usize>) -> Self {
-        // A part of a block of 64 bytes costs more to check than several whole ones. So of 200 bytes 192 are checked
-        // here, and a value that reaches beyond them is checked by itself.
-        let blocks =
-            head.get(likely_text.start..likely_text.start + (likely_text.len() & !63)).unwrap_or_default();
-        Self {
-            head,
-            text: simdutf8::basic::from_utf8(blocks).unwrap_or_default(),
-            text_start: likely_text.start,
-        }
+        // A value that reaches beyond this text is checked by itself.
+        let text_start = likely_text.start;
+        let bytes = head.get(likely_text).unwrap_or_default();
+        Self { head, text: simdutf8::basic::from_utf8(bytes).unwrap_or_default(), text_start }
     }
 
     #[inline]
@@ -154,8 +149,8 @@ fn unchecked_text(head: &[u8], place: Place) -> Cow<'_, str> {
     }
     // A shortcut for the usual string with escapes, which checks its UTF-8 once.
     let span = place.span();
-    if let Some([b'"', escaped @ ..]) = head.get(span.start - 1..span.end)
-        && let Ok(text) = String::from_utf8(unescape_bytes(escaped))
+    if let Some([b'"', rest @ ..]) = head.get(span.start - 1..)
+        && let Ok(text) = String::from_utf8(unescape_front(rest, span.end - span.start))
     {
         return Cow::Owned(text);
     }

@@ -138,7 +138,7 @@ impl Frame {
 
     #[inline(always)]
     pub(crate) fn values(&self) -> Values<'_> {
-        Values::new(self.head(), self.parts.index.likely_text(self.head()))
+        Values::new(self.head(), self.parts.index.likely_text())
     }
 
     /// The frame up to its body.

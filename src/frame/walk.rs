@@ -58,6 +58,43 @@ impl<'a> Walk<'a> {
         }
     }
 
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.entries.is_empty() && self.unindexed.is_none()
+    }
+
+    /// Puts each remaining value into the place that has the number of its key. Of a repeated key the last counts.
+    ///
+    /// `number_of` is given some bytes, and how many of them are the key.
+    #[inline(always)]
+    pub fn sort_into(mut self, places: &mut [Place], number_of: impl Fn(&[u8], usize) -> Option<usize>) {
+        while let Some(&entry) = self.entries.first() {
+            let bytes = self.head.get(self.key_start..).unwrap_or_default();
+            let len = usize::from(entry.start) - self.gaps.after_key - self.key_start;
+            let value = self.pass(entry);
+            if let Some(place) = number_of(bytes, len).and_then(|number| places.get_mut(number)) {
+                *place = value;
+            }
+        }
+        if self.unindexed.is_some() {
+            self.sort_unindexed_into(places, number_of);
+        }
+    }
+
+    #[cold]
+    fn sort_unindexed_into(
+        mut self,
+        places: &mut [Place],
+        number_of: impl Fn(&[u8], usize) -> Option<usize>,
+    ) {
+        let mut key_buffer = Vec::new();
+        while let Some((key, value)) = self.next(&mut key_buffer) {
+            if let Some(place) = number_of(key, key.len()).and_then(|number| places.get_mut(number)) {
+                *place = value;
+            }
+        }
+    }
+
     /// The next key and its value. A key with escapes is spelt out in `key_buffer`.
     #[inline(always)]
     pub fn next<'k>(&mut self, key_buffer: &'k mut Vec<u8>) -> Option<(&'k [u8], Place)>

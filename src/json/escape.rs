@@ -3,32 +3,29 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::scan::block::{self, LEN, any_of};
+use crate::scan::block::{self, Block, LEN, WINDOW, equal, up_to, without_first};
 use crate::scan::cursor::Cursor;
-use crate::scan::word::{below, equal, find, find_in_words, first, first_of_two, window};
+use crate::scan::word::load;
 
-/// Marks quotes and backslashes: the bytes at which the plain part of a string ends.
-#[inline]
-fn delimiter(word: u64) -> u64 {
-    equal(word, b'"') | equal(word, b'\\')
+/// How many bytes are copied at a time while looking for an escape. Most pieces between two escapes are shorter.
+const STRIDE: usize = 2 * LEN;
+
+/// Tests for quotes and backslashes: the bytes at which the plain part of a string ends.
+#[inline(always)]
+pub(crate) fn delimiters(block: Block) -> Block {
+    equal(block, b'"') | equal(block, b'\\')
 }
 
 /// The first quote or backslash from `at`.
-#[inline]
-pub(super) fn find_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
-    find(bytes, at, delimiter)
-}
-
-/// Like [`find_delimiter`] for shortcuts, which may give up near the end of the text.
 #[inline(always)]
-pub(crate) fn next_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
-    find_in_words(bytes, at, delimiter).ok()
+pub(crate) fn find_delimiter(bytes: &[u8], at: usize) -> Option<usize> {
+    block::find(bytes, at, delimiters)
 }
 
-/// Marks the bytes that a string cannot hold as they are.
-#[inline]
-fn special(word: u64) -> u64 {
-    below(word, b' ') | delimiter(word)
+/// Tests for the bytes that a string cannot hold as they are.
+#[inline(always)]
+fn specials(block: Block) -> Block {
+    up_to(block, 0x1F) | delimiters(block)
 }
 
 /// Whether text can be written between quotes as it is.
@@ -37,37 +34,34 @@ pub(crate) fn is_plain(text: &str) -> bool {
     !block::any(text.as_bytes(), |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'))
 }
 
-/// Whether the backslash at `at` starts one of `\u0000` to `\u0007`. The separators of message properties make these
-/// the most common escapes by far.
-///
-/// Each XOR is 0 if its byte is the right one, so the OR of all is 0 only for such an escape, and nothing branches.
-/// Clearing three bits turns each of `0` to `7` (0x30 to 0x37) into `0`.
+/// Whether one of `\u0000` to `\u0007` stands at `at`, with two more bytes after it. The separators of message
+/// properties make these the most common escapes by far.
 #[inline(always)]
 fn is_low_escape(bytes: &[u8], at: usize) -> bool {
-    let zeros = (bytes[at + 2] ^ b'0') | (bytes[at + 3] ^ b'0') | (bytes[at + 4] ^ b'0');
-    let last = (bytes[at + 5] & !7) ^ b'0';
-    ((bytes[at + 1] ^ b'u') | zeros | last) == 0
+    // The mask keeps six bytes, and turns each of `0` to `7` (0x30 to 0x37) in the last into `0`.
+    load(bytes, at).is_some_and(|word| word & 0xF8FF_FFFF_FFFF == u64::from_le_bytes(*b"\\u0000\0\0"))
 }
 
-/// A shortcut to the closing quote of a string, from a place in it. It may give up near the end of the text.
+/// The closing quote of a string, from a place in it, unless an escape on the way is not valid.
 #[inline(never)]
 pub(crate) fn find_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        // Passing the usual escapes with the rest spares a branch for each, which no CPU could predict.
-        while let Some(block) = window::<{ LEN + 5 }>(bytes, at)
-            && !any_of::<LEN>(|i| (block[i] == b'"') | ((block[i] == b'\\') & !is_low_escape(block, i)))
-        {
-            at += LEN;
+    'windows: while at < bytes.len() {
+        let mut marks = block::marks::<WINDOW>(bytes, at, delimiters);
+        while marks != 0 {
+            let place = at + marks.trailing_zeros() as usize;
+            if !is_low_escape(bytes, place) {
+                if bytes[place] == b'"' {
+                    return Some(place);
+                }
+                // Such an escape may hold a marked byte, so the marks after it are made afresh.
+                at = place + read_escape(&bytes[place..])?.1;
+                continue 'windows;
+            }
+            marks = without_first(marks);
         }
-        at = next_delimiter(bytes, at)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += match bytes[at..] {
-            [_, b'u', b'0', b'0', b'0', b'0'..=b'9', ..] => 6,
-            _ => read_escape(&bytes[at..])?.1,
-        };
+        at += WINDOW;
     }
+    None
 }
 
 /// The value of each hexadecimal digit, and 16 for other bytes.
@@ -115,40 +109,54 @@ pub(crate) fn read_escape(bytes: &[u8]) -> Option<(u16, usize)> {
 ///
 /// Half a surrogate pair, which Java's strings can hold and Rust's cannot, becomes U+FFFD.
 pub(crate) fn unescape(escaped: &str) -> String {
-    String::from_utf8(unescape_bytes(escaped.as_bytes())).unwrap_or_default()
+    String::from_utf8(unescape_front(escaped.as_bytes(), escaped.len())).unwrap_or_default()
 }
 
-/// Like [`unescape`]. What is UTF-8 stays so.
-pub(crate) fn unescape_bytes(escaped: &[u8]) -> Vec<u8> {
-    // Text only shrinks, so `out[..len]`, which is finished, never catches up with `rest`, which is unread.
-    let mut out = escaped.to_vec();
-    let mut len = 0;
-    let mut rest = escaped;
-    // Copies a whole block, but moves only past the part before an escape. For `ab\ncdef…` that is `ab`; the newline
+/// Like [`unescape`], for the first `len` of some bytes. It is quicker if more follow. What is UTF-8 stays so.
+pub(crate) fn unescape_front(bytes: &[u8], len: usize) -> Vec<u8> {
+    // Text only shrinks, so a copy has room for it. What is written never catches up with what is unread.
+    let mut out = bytes[..bytes.len().min(len + STRIDE + 6)].to_vec();
+    let mut room = &mut out[..];
+    let mut rest = bytes;
+    let following = bytes.len() - len;
+    // Copies a whole stride, but moves only past the part before an escape. For `ab\ncdef…` that is `ab`; the newline
     // then overwrites the backslash, and the next round overwrites the rest.
-    while let Some(block) = rest.first_chunk::<{ LEN + 6 }>()
-        && let Some(room) = out.get_mut(len..).and_then(<[u8]>::first_chunk_mut::<{ LEN + 6 }>)
-        && let Some(front) = block.first_chunk()
-    {
-        room[..LEN].copy_from_slice(front);
-        let plain = first_of_two(front, |word| equal(word, b'\\'));
-        let step =
-            if plain < LEN { undo(&rest[plain..], &mut room[plain..]) } else { Step { read: 0, written: 0 } };
-        rest = &rest[plain + step.read..];
-        len += plain + step.written;
-    }
-    // The last bytes, which are less than a block.
     loop {
-        let plain = find(rest, 0, |word| equal(word, b'\\')).unwrap_or(rest.len());
-        crate::scan::word::copy(&mut out[len..len + plain], &rest[..plain]);
-        if plain == rest.len() {
-            out.truncate(len + plain);
+        let left = rest.len() - following;
+        let plain = if let Some(from) = rest.first_chunk::<STRIDE>()
+            && let Some(to) = room.first_chunk_mut()
+        {
+            *to = *from;
+            (block::marks_in(from, backslashes) as u32).trailing_zeros() as usize
+        } else {
+            copy_tail(&rest[..left], room)
+        };
+        if plain >= left {
+            let unused = room.len() - left;
+            out.truncate(out.len() - unused);
             return out;
         }
-        let step = undo(&rest[plain..], &mut out[len + plain..]);
-        rest = &rest[plain + step.read..];
-        len += plain + step.written;
+        rest = &rest[plain..];
+        room = &mut room[plain..];
+        if plain < STRIDE {
+            let step = undo(&rest[..left - plain], room);
+            rest = &rest[step.read..];
+            room = &mut room[step.written..];
+        }
     }
+}
+
+#[inline(always)]
+fn backslashes(block: Block) -> Block {
+    equal(block, b'\\')
+}
+
+/// Copies the bytes before the first backslash, but no more than a stride, and says how many those are.
+#[inline(never)]
+fn copy_tail(bytes: &[u8], room: &mut [u8]) -> usize {
+    let len = block::find(bytes, 0, backslashes).unwrap_or(bytes.len()).min(STRIDE);
+    room[..len].copy_from_slice(&bytes[..len]);
+    len
 }
 
 /// The length of an escape, and that of the UTF-8 that it stands for.
@@ -166,15 +174,17 @@ fn undo(bytes: &[u8], room: &mut [u8]) -> Step {
             room[0] = digit - b'0';
             Step { read: 6, written: 1 }
         }
-        _ => {
-            let (character, len) = read_character(bytes).unwrap_or(('\\', 1));
-            Step { read: len, written: character.encode_utf8(room).len() }
-        }
+        _ => undo_any(bytes, room),
     }
 }
 
-/// The character that one escape stands for, or two that make a surrogate pair, and their length.
 #[inline(never)]
+fn undo_any(bytes: &[u8], room: &mut [u8]) -> Step {
+    let (character, len) = read_character(bytes).unwrap_or(('\\', 1));
+    Step { read: len, written: character.encode_utf8(room).len() }
+}
+
+/// The character that one escape stands for, or two that make a surrogate pair, and their length.
 fn read_character(bytes: &[u8]) -> Option<(char, usize)> {
     let (unit, len) = read_escape(bytes)?;
     if let Some(character) = char::from_u32(unit.into()) {
@@ -221,33 +231,22 @@ impl Cursor<'_> {
 /// Writes the inside of a string, and says how long it is, whether or not it has fitted.
 ///
 /// Takes the room and not the cursor, so that callers can keep theirs in registers.
-fn escape(room: &mut [u8], mut bytes: &[u8]) -> usize {
+fn escape(room: &mut [u8], bytes: &[u8]) -> usize {
     let mut out = Cursor::new(room);
-    // Copies a whole word, and then moves only past the part that needs no escape. Of `ab"cdefg` that is `ab`;
-    // the escape then overwrites the quote, and the next word is loaded from `c`.
-    while let Some(word) = bytes.first_chunk::<8>()
-        && let Some(room) = out.rest.first_chunk_mut::<16>()
-    {
-        room[..8].copy_from_slice(word);
-        let word = u64::from_le_bytes(*word);
-        match first(0, special(word)) {
-            Some(plain) => {
-                out.advance(plain);
-                out.put_escape((word >> (8 * plain)) as u8);
-                bytes = &bytes[plain + 1..];
-            }
-            None => {
-                out.advance(8);
-                bytes = &bytes[8..];
-            }
+    for piece in bytes.chunks(WINDOW) {
+        // With spaces after it, a whole piece can be loaded from any place in it.
+        let mut padded = [b' '; 2 * WINDOW];
+        padded[..piece.len()].copy_from_slice(piece);
+        let mut marks = block::marks::<WINDOW>(&padded, 0, specials);
+        // Everything before this has been written.
+        let mut done = 0;
+        while marks != 0 {
+            let at = marks.trailing_zeros() as usize;
+            out.put_front(&padded[done..], at - done).put_escape(padded[at]);
+            done = at + 1;
+            marks = without_first(marks);
         }
-    }
-    for &byte in bytes {
-        if special(byte.into()) & 0x80 == 0 {
-            out.put(&[byte]);
-        } else {
-            out.put_escape(byte);
-        }
+        out.put_front(&padded[done..], piece.len() - done);
     }
     out.len()
 }

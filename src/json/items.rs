@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
 use super::Error;
 use super::budget::{FIRST_ENTRY_SLOTS, LATER_ENTRY_SLOTS};
-use super::escape::next_delimiter;
+use super::escape::find_delimiter;
 use super::key::Key;
 use super::reader::{Reader, Shape};
 use super::scan::{Item, Span, starts_plain_value};
@@ -125,7 +125,7 @@ impl<'a, 'de> Items<'a, 'de> {
             word if starts_with(word, b"\"") && self.progress == Progress::BeforeFirst => at + 1,
             _ => return None,
         };
-        let key = text.get(start..next_delimiter(text.as_bytes(), start)?)?;
+        let key = text.get(start..find_delimiter(text.as_bytes(), start)?)?;
         let end = start + key.len();
         let &[b'"', b':', value] = text.as_bytes().get(end..end + 3)? else { return None };
         if !starts_plain_value(value) {

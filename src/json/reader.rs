@@ -6,7 +6,7 @@ use serde::de::Deserialize;
 
 use super::bare::bare_text;
 use super::budget::Budget;
-use super::escape::next_delimiter;
+use super::escape::find_delimiter;
 use super::key::Key;
 use super::reference::References;
 use super::scan::{Scanner, TOO_DEEP};
@@ -57,7 +57,7 @@ impl<'de> Reader<'de> {
             return None;
         }
         let start = self.scanner.at + 1;
-        let end = next_delimiter(bytes, start).filter(|&end| bytes[end] == b'"')?;
+        let end = find_delimiter(bytes, start).filter(|&end| bytes[end] == b'"')?;
         let text = self.text.get(start..end)?;
         self.scanner.at = end + 1;
         Some(text)

@@ -382,21 +382,27 @@ impl<'a> Scanner<'a> {
         Some(digit - b'0')
     }
 
+    /// Another shortcut for [`any_integer`](Self::any_integer): takes bare digits that fit the type.
+    #[inline(always)]
+    pub fn usual_integer<T: TryFrom<i64>>(&mut self) -> Option<T> {
+        let (value, len) = leading_digits(self.input, self.at)?;
+        if !matches!(self.input.get(self.at + len), Some(b',' | b'}' | b':' | b']')) {
+            return None;
+        }
+        let value = T::try_from(value).ok()?;
+        self.at += len;
+        Some(value)
+    }
+
     #[inline(always)]
     pub fn any_integer<T: TryFrom<i64>>(&mut self, expected: &'static str) -> Result<T, Fault> {
-        let start = self.at;
-        let value = match leading_digits(self.input, start) {
-            Some((value, len)) if matches!(self.input.get(start + len), Some(b',' | b'}' | b':' | b']')) => {
-                self.at += len;
-                Some(value)
-            }
-            _ => {
-                let (value, end) = self.unusual_integer();
-                self.at = end;
-                value
-            }
-        };
-        value.and_then(|value| T::try_from(value).ok()).ok_or(Fault { expected, at: start })
+        if let Some(value) = self.usual_integer() {
+            return Ok(value);
+        }
+        let fault = self.fault(expected);
+        let (value, end) = self.unusual_integer();
+        self.at = end;
+        value.and_then(|value| T::try_from(value).ok()).ok_or(fault)
     }
 
     /// The integer, if the next value is one, and where that value ends.

@@ -9,7 +9,7 @@ use core::num::NonZeroUsize;
 use serde::ser::{self, Serialize};
 
 use super::Error;
-use super::escape::{is_plain, unescape_bytes};
+use super::escape::{is_plain, unescape_front};
 use super::hints::{NOT_FOR_JAVA, OBJECT_KEY};
 use crate::scan::cursor::Cursor;
 
@@ -110,7 +110,7 @@ impl Writer {
     /// Puts the text of the string that has been written from `start` in its place.
     fn unquote_from(&mut self, start: usize) {
         if let [b'"', escaped @ .., b'"'] = &self.out[start..] {
-            let text = unescape_bytes(escaped);
+            let text = unescape_front(escaped, escaped.len());
             self.out.truncate(start);
             self.put(&text);
         }

@@ -199,6 +199,7 @@ impl Lookup {
     }
 
     /// Learns from an event of the pool, and gives it back unless it was the end of an attempt.
+    #[inline]
     fn on_transport(&mut self, event: transport::Event) -> Option<transport::Event> {
         match event {
             transport::Event::Ended { id, outcome } if self.failover.is_attempt(id) => {

@@ -80,6 +80,15 @@ pub trait Networked: Machine {
     #[must_use = "bytes that were not taken must be offered again"]
     fn handle_bytes(&mut self, now: Time, conn: ConnId, bytes: &[u8]) -> usize;
 
+    /// Like [`handle_bytes`](Self::handle_bytes), but a frame that lies wholly in `bytes` is not copied.
+    ///
+    /// Such a frame, and whatever is made of it, keeps all the memory of `bytes` alive, and the caps count only the
+    /// frame. So use it for buffers that are well filled, or where frames are soon dropped.
+    #[must_use = "bytes that were not taken must be offered again"]
+    fn handle_shared_bytes(&mut self, now: Time, conn: ConnId, bytes: &Bytes) -> usize {
+        self.handle_bytes(now, conn, bytes)
+    }
+
     /// So many more bytes of the [`Io::Send`]s have gone to the socket. Until then they count against a cap.
     fn handle_written(&mut self, now: Time, conn: ConnId, count: usize);
 
@@ -185,6 +194,15 @@ macro_rules! __forward_networked {
 
             fn handle_bytes(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId, bytes: &[u8]) -> usize {
                 $crate::machine::Networked::handle_bytes(&mut self.$($field).+, now, conn, bytes)
+            }
+
+            fn handle_shared_bytes(
+                &mut self,
+                now: $crate::machine::Time,
+                conn: $crate::machine::ConnId,
+                bytes: &$crate::bytes::Bytes,
+            ) -> usize {
+                $crate::machine::Networked::handle_shared_bytes(&mut self.$($field).+, now, conn, bytes)
             }
 
             fn handle_written(&mut self, now: $crate::machine::Time, conn: $crate::machine::ConnId, count: usize) {

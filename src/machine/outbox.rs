@@ -34,6 +34,10 @@ impl<A, E> Outbox<A, E> {
         self.0.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Withdraws the actions that `keep` does not want.
     pub fn retain_actions(&mut self, mut keep: impl FnMut(&A) -> bool) {
         self.0.retain(|step| match step {

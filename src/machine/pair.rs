@@ -1,5 +1,7 @@
 //! Two machines as one.
 
+use bytes::Bytes;
+
 use super::{Accepting, Clock, ConnId, Io, Machine, Networked, Refused, Step, Time, earliest};
 use crate::address::Address;
 
@@ -162,6 +164,14 @@ impl<A: Networked, B: Networked> Networked for Pair<A, B> {
         match Side::inner(conn) {
             (Side::First, conn) => self.first.handle_bytes(now, conn, bytes),
             (Side::Second, conn) => self.second.handle_bytes(now, conn, bytes),
+        }
+    }
+
+    fn handle_shared_bytes(&mut self, now: Time, conn: ConnId, bytes: &Bytes) -> usize {
+        self.clock.advance(now);
+        match Side::inner(conn) {
+            (Side::First, conn) => self.first.handle_shared_bytes(now, conn, bytes),
+            (Side::Second, conn) => self.second.handle_shared_bytes(now, conn, bytes),
         }
     }
 

@@ -81,33 +81,43 @@ pub struct OffsetIdError {
 #[doc(alias = "MessageClientIDSetter", alias = "UNIQ_KEY", alias = "createUniqID")]
 #[derive(Debug)]
 pub struct UniqueIds {
-    /// The digits that all its ids start with.
-    prefix: String,
+    /// The latest id. All but the last [`TAIL_LEN`] digits are the same in each.
+    digits: Vec<u8>,
     /// Never goes back, and moves on whenever the counter wraps, so that no pair of the two comes twice.
     time: UnixMillis,
     counter: u16,
 }
+
+/// The digits of an id's time and counter.
+const TAIL_LEN: usize = 12;
 
 impl UniqueIds {
     /// Only the low 16 bits of `process_id` are used. `salt` sets generators in one process apart: make it random.
     pub fn new(ip: IpAddr, process_id: u32, salt: u32) -> Self {
         let host = HostBytes::new(SocketAddr::new(ip, 0));
         let parts = [&host[..host.len() - 4], &(process_id as u16).to_be_bytes(), &salt.to_be_bytes()];
-        Self { prefix: parts.into_iter().flat_map(hex).collect(), time: UnixMillis(i64::MIN), counter: 0 }
+        let prefix = parts.into_iter().flat_map(hex).map(|digit| digit as u8);
+        Self { digits: prefix.chain([b'0'; TAIL_LEN]).collect(), time: UnixMillis(i64::MIN), counter: 0 }
     }
 
     /// An id for a message that is made at `now`.
     pub fn next(&mut self, now: UnixMillis) -> String {
+        self.next_str(now).into()
+    }
+
+    pub(crate) fn next_str(&mut self, now: UnixMillis) -> &str {
         self.time = self.time.max(now);
         let tail = u64::from(millis_into_month(self.time)) << 16 | u64::from(self.counter);
         self.counter = self.counter.wrapping_add(1);
         if self.counter == 0 {
             self.time.0 = self.time.0.saturating_add(1);
         }
-        let mut id = String::with_capacity(self.prefix.len() + 12);
-        id.push_str(&self.prefix);
-        id.extend(hex(&tail.to_be_bytes()[2..]));
-        id
+        if let Some(digits) = self.digits.last_chunk_mut::<TAIL_LEN>() {
+            for (place, digit) in digits.iter_mut().rev().enumerate() {
+                *digit = HEX_DIGITS[(tail >> (4 * place) & 15) as usize];
+            }
+        }
+        str::from_utf8(&self.digits).unwrap_or_default()
     }
 }
 
@@ -121,11 +131,10 @@ fn millis_into_month(time: UnixMillis) -> u32 {
     (of_month * DAY + time.0.rem_euclid(DAY)) as u32
 }
 
+const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+
 fn hex(bytes: &[u8]) -> impl Iterator<Item = char> {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .map(|digit| b"0123456789ABCDEF"[usize::from(digit)].into())
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| HEX_DIGITS[usize::from(digit)].into())
 }
 
 /// A host as records and ids have it: 4 or 16 bytes of address, and 4 of port.

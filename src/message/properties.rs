@@ -2,11 +2,11 @@
 
 use alloc::borrow::Cow;
 use alloc::collections::BTreeMap;
+use alloc::string::String;
 use core::fmt;
 
 use crate::basics::{Text, excerpt};
-use crate::scan::block::{LEN, any_of};
-use crate::scan::word::{HIGH_BITS, equal, find, load, window};
+use crate::scan::block::{self, LEN, equal};
 
 /// The most bytes that a message's properties may have.
 pub const MAX_PROPERTIES_LEN: usize = i16::MAX as usize;
@@ -67,21 +67,15 @@ impl<'a> Properties<'a> {
         let ends = &text[key.len()..];
         while starts >= LEN {
             starts -= LEN;
-            let front = window::<LEN>(text, starts)?;
-            let back = window::<LEN>(ends, starts)?;
-            if any_of::<LEN>(|i| (front[i] == first) & (back[i] == ASSIGN)) {
-                for at in [starts + 8, starts] {
-                    // `equal` finds only ASCII, so top bits are left out. That, too, can only add false candidates.
-                    let mut marks =
-                        equal(load(text, at)? & !HIGH_BITS, first & 0x7F) & equal(load(ends, at)?, ASSIGN);
-                    // The highest mark is the last candidate.
-                    while marks != 0 {
-                        if let Some(value) = self.value_at(at + marks.ilog2() as usize / 8, key) {
-                            return Some(value);
-                        }
-                        marks ^= 1 << marks.ilog2();
-                    }
+            let matches =
+                equal(block::load(text, starts)?, first) & equal(block::load(ends, starts)?, ASSIGN);
+            let mut marks = block::to_marks(matches);
+            // The highest mark is the last candidate.
+            while let Some(place) = marks.checked_ilog2() {
+                if let Some(value) = self.value_at(starts + place as usize, key) {
+                    return Some(value);
                 }
+                marks ^= 1 << place;
             }
             // The last block overlaps the one before it.
             if (1..LEN).contains(&starts) {
@@ -100,7 +94,7 @@ impl<'a> Properties<'a> {
         if !is_key || start > 0 && text[start - 1] != END {
             return None;
         }
-        let to = find(text, from, |word| equal(word, END)).unwrap_or(text.len());
+        let to = block::find(text, from, |block| equal(block, END)).unwrap_or(text.len());
         self.0.get(from..to).filter(|value| !value.is_empty())
     }
 
@@ -151,6 +145,11 @@ impl<'a> Properties<'a> {
     /// Copies the text if it is borrowed.
     pub fn into_owned(self) -> Properties<'static> {
         Properties::from_wire(self.0.into_owned())
+    }
+
+    /// The wire text, to be changed in place.
+    pub(crate) fn text_mut(&mut self) -> &mut String {
+        self.0.to_mut()
     }
 
     /// Sets a property that is known to hold no separator.

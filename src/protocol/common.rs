@@ -64,7 +64,7 @@ headers! {
 
     /// Like [`Rpc`], for requests about a topic.
     #[doc(alias = "TopicRequestHeader", alias = "TopicQueueRequestHeader")]
-    TopicRpc<'a> [hot] {
+    TopicRpc<'a> [parent] {
         /// The name of the broker that is meant, for a proxy to route by.
         broker_name: Option<Str<'a>> = "bname";
         /// The tenant's namespace.

@@ -1,9 +1,8 @@
 //! From a code to its request.
 
-use super::table::read_apart;
 use super::{ReadError, Received, Reply, Request};
 use crate::code::RequestCode;
-use crate::frame::Frame;
+use crate::frame::{Frame, Header, HeaderError};
 
 /// Work that can be done for any [`Request`]. [`visit`] chooses the request by its code.
 ///
@@ -176,4 +175,10 @@ fn reply<R: Request>(frame: &Frame) -> Result<Reply<'_, R>, ReadError> {
         Some(code) if R::accepts(code) => Ok(Reply { code, header: read_apart(frame)?, frame }),
         _ => Err(ReadError::no_result(frame)),
     }
+}
+
+/// Reads a header through a call, so that its code is not copied into every request that has it.
+#[inline(never)]
+fn read_apart<'a, H: Header<'a>>(frame: &'a Frame) -> Result<H, HeaderError> {
+    H::read(frame)
 }

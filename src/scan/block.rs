@@ -1,64 +1,170 @@
-//! Asking whether any of many bytes is of some kind, which compilers do with vector instructions.
+//! Searching many bytes at once, with the vector instructions of x86-64, ARM64 or WebAssembly.
 //!
-//! Write tests with `|` and `&`: a branch in one keeps it from being vectorised.
+//! A *test* turns a block into one that has 0xFF for each byte that matches. *Marks* have a bit for each byte, with the
+//! first as the lowest: the quotes of `"ab":"c"` are `0b1010_1001`. So `trailing_zeros` is the place of the first match.
 
-/// The bytes in a block: one vector register of any x86-64 or ARM64 CPU.
+use wide::u8x16;
+
+use super::word::window;
+
+/// One vector register of any of those CPUs.
+pub(crate) type Block = u8x16;
+
+/// The bytes in a block.
 pub(crate) const LEN: usize = 16;
 
-/// Whether any of `N` places passes `test`.
+/// The most bytes that one set of marks can cover.
+pub(crate) const WINDOW: usize = u64::BITS as usize;
+
+/// Clears the first mark, if there is one: subtracting 1 inverts that bit and the zeros below it.
 #[inline(always)]
-pub(crate) fn any_of<const N: usize>(test: impl Fn(usize) -> bool) -> bool {
-    // No early return: that lets all `N` tests become one vector comparison.
+pub(crate) fn without_first(marks: u64) -> u64 {
+    marks & marks.wrapping_sub(1)
+}
+
+/// Tests for the bytes that equal `byte`.
+#[inline(always)]
+pub(crate) fn equal(block: Block, byte: u8) -> Block {
+    block.cmp_eq(Block::splat(byte))
+}
+
+/// Tests for the bytes that are no greater than `byte`.
+#[inline(always)]
+pub(crate) fn up_to(block: Block, byte: u8) -> Block {
+    block.min(Block::splat(byte)).cmp_eq(block)
+}
+
+/// The block from `at`, if there are so many bytes.
+#[inline(always)]
+pub(crate) fn load(bytes: &[u8], at: usize) -> Option<Block> {
+    window(bytes, at).copied().map(Block::new)
+}
+
+/// The marks of a test's result.
+#[inline(always)]
+pub(crate) fn to_marks(matches: Block) -> u64 {
+    u64::from(matches.move_mask() as u16)
+}
+
+/// The marks of up to four whole blocks.
+#[inline(always)]
+pub(crate) fn marks_in<const N: usize>(bytes: &[u8; N], test: impl Fn(Block) -> Block) -> u64 {
+    const { assert!(N <= WINDOW && N.is_multiple_of(LEN)) };
+    let mut marks = 0;
+    for (index, block) in bytes.as_chunks::<LEN>().0.iter().enumerate() {
+        marks |= to_marks(test(Block::new(*block))) << (index * LEN);
+    }
+    marks
+}
+
+/// The marks of the `N` bytes from `at`, or of as many as there are.
+#[inline(always)]
+pub(crate) fn marks<const N: usize>(bytes: &[u8], at: usize, test: impl Fn(Block) -> Block) -> u64 {
+    match window::<N>(bytes, at) {
+        Some(window) => marks_in(window, test),
+        None => marks_of_tail::<N>(bytes, at, test),
+    }
+}
+
+/// Tests the last `N` bytes, and shifts out the marks of those before `at`.
+#[inline(never)]
+fn marks_of_tail<const N: usize>(bytes: &[u8], at: usize, test: impl Fn(Block) -> Block) -> u64 {
+    if at >= bytes.len() {
+        return 0;
+    }
+    let last = bytes.last_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; N];
+        padded[N - bytes.len()..].copy_from_slice(bytes);
+        padded
+    });
+    marks_in(&last, test) >> (N - (bytes.len() - at))
+}
+
+/// The first position from `at` whose byte passes `test`.
+#[inline(always)]
+pub(crate) fn find(bytes: &[u8], mut at: usize, test: impl Fn(Block) -> Block + Copy) -> Option<usize> {
+    loop {
+        let marks = marks::<LEN>(bytes, at, test);
+        if marks != 0 {
+            return Some(at + marks.trailing_zeros() as usize);
+        }
+        at += LEN;
+        if at >= bytes.len() {
+            return None;
+        }
+    }
+}
+
+/// Whether any byte passes `test`. From 4 to 32 bytes this needs no loop.
+///
+/// A piece from each end covers any length up to twice the piece, by overlapping: 11 bytes are `0..8` and `3..11`.
+/// The test is of single bytes, so that the compiler can work it out for constant text, and it vectorises the rest by
+/// itself. Write it with `|` and `&`: a branch prevents that.
+#[inline(always)]
+pub(crate) fn any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    match bytes.len() {
+        ..4 => bytes.iter().any(|&byte| test(byte)),
+        4..8 => any_at_ends::<4>(bytes, test),
+        8..LEN => any_at_ends::<8>(bytes, test),
+        LEN..=32 => any_at_ends::<LEN>(bytes, test),
+        _ => any_long(bytes, test),
+    }
+}
+
+#[inline(always)]
+fn any_at_ends<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    let front = &bytes[..N];
+    let back = &bytes[bytes.len() - N..];
+    // No early return: that lets all tests become one vector comparison.
     let mut found = false;
     let mut at = 0;
     while at < N {
-        found |= test(at);
+        found |= test(front[at]) | test(back[at]);
         at += 1;
     }
     found
 }
 
-/// Whether any byte passes `test`. From 4 to 32 bytes this needs no loop.
-///
-/// A block from each end covers any length up to twice the block, by overlapping: 11 bytes are `0..8` and `3..11`.
-#[inline(always)]
-pub(crate) fn any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    #[inline(always)]
-    fn ends<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-        let front = &bytes[..N];
-        let back = &bytes[bytes.len() - N..];
-        any_of::<N>(|at| test(front[at]) | test(back[at]))
-    }
-    match bytes.len() {
-        ..4 => bytes.iter().any(|&byte| test(byte)),
-        4..8 => ends::<4>(bytes, test),
-        8..LEN => ends::<8>(bytes, test),
-        LEN..=32 => ends::<LEN>(bytes, test),
-        _ => any_long(bytes, test),
-    }
-}
-
-/// [`any`] for more than 32 bytes. The last block may overlap the one before it.
+/// [`any`] for more than 32 bytes. The last piece may overlap the one before it.
 #[inline(never)]
 fn any_long(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    let (blocks, _) = bytes.as_chunks::<{ 2 * LEN }>();
-    let last = &bytes[bytes.len() - 2 * LEN..];
-    for block in blocks {
-        if any_of::<{ 2 * LEN }>(|at| test(block[at])) {
+    let (pieces, _) = bytes.as_chunks::<{ 2 * LEN }>();
+    for piece in pieces {
+        if any_at_ends::<LEN>(piece, &test) {
             return true;
         }
     }
-    any_of::<{ 2 * LEN }>(|at| test(last[at]))
+    any_at_ends::<LEN>(&bytes[bytes.len() - 2 * LEN..], &test)
 }
 
 #[cfg(test)]
 mod tests {
+    use alloc::vec::Vec;
+
+    use super::*;
+
     #[test]
     fn a_byte_is_seen_at_any_place() {
         for (len, place) in (0..70).flat_map(|len| (0..=len).map(move |place| (len, place))) {
             let mut bytes = [0; 70];
             bytes[place] = 1;
-            assert_eq!(super::any(&bytes[..len], |byte| byte == 1), place < len, "{place} of {len}");
+            assert_eq!(any(&bytes[..len], |byte| byte == 1), place < len, "{place} of {len}");
+        }
+    }
+
+    #[test]
+    fn marks_are_those_of_a_plain_search() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let test = |block| up_to(block, 1) | equal(block, 200);
+        for len in 0..140 {
+            let bytes =
+                Vec::from_iter((0..len).map(|_| [0, 1, 200, 2, 199, 255][random.usize(..6 * 9).min(5)]));
+            for at in 0..len + 3 {
+                let matches = (at..len).filter(|&place| matches!(bytes[place], 0 | 1 | 200));
+                let near = matches.clone().filter(|place| place - at < 64);
+                assert_eq!(marks::<64>(&bytes, at, test), near.map(|place| 1 << (place - at)).sum());
+                assert_eq!(find(&bytes, at, test), matches.clone().next());
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Once a piece has not fitted, the bytes in the slice mean nothing, and only the length counts.
 
+use crate::scan::block::WINDOW;
 use crate::scan::word::copy;
 
 /// Writes into a slice, and counts what does not fit: a first try that fails gives the size for the second.
@@ -42,6 +43,21 @@ impl<'a> Cursor<'a> {
             copy(room, bytes);
         }
         self
+    }
+
+    /// Like [`put`](Self::put), for the first `len` of some bytes. Where more follow it copies a fixed number, which
+    /// needs no branch on the length, and moves past only those that are wanted.
+    #[inline(always)]
+    pub fn put_front(&mut self, bytes: &[u8], len: usize) -> &mut Self {
+        if len <= WINDOW
+            && let Some(from) = bytes.first_chunk::<WINDOW>()
+            && let Some(to) = self.rest.first_chunk_mut()
+        {
+            *to = *from;
+            self.advance(len);
+            return self;
+        }
+        self.put(&bytes[..len])
     }
 
     #[inline(always)]

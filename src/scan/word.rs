@@ -1,10 +1,7 @@
-//! Searching eight bytes at a time, in an ordinary `u64`.
+//! Reading digits eight at a time, in an ordinary `u64`, and other work on a few bytes.
 //!
-//! Most text here ends within a few words, sooner than a call to a vectorised search pays.
-//!
-//! A *word* is eight bytes loaded little-endian, so the first byte in memory is the lowest. A search turns a word into
-//! *marks*: 0x80 in each byte that matches, and 0 in the others. Only the first mark is sure, since a borrow or a carry
-//! can spill into later bytes. The examples show bytes in hexadecimal and in memory order, the lowest on the left.
+//! A *word* is eight bytes loaded little-endian, so the first byte in memory is the lowest. The examples show bytes in
+//! hexadecimal and in memory order, the lowest on the left.
 
 use core::ops::Range;
 
@@ -15,38 +12,11 @@ const ZEROS: u64 = ONES * b'0' as u64;
 /// 0x80 in each byte.
 pub(crate) const HIGH_BITS: u64 = ONES << 7;
 
-/// Marks the bytes that are under `limit`, which is at most 0x80.
-///
-/// Such a byte wraps around in the subtraction, and so gains its top bit. `!word` rules out those that had it before.
-///
-/// ```text
-/// word          61 C3 0A 20    with the limit 0x20
-/// minus limit   41 A3 EA FF    0A has borrowed from its neighbour
-/// & !word & 80  00 00 80 80    so the second mark is false
-/// ```
-#[inline]
-pub(crate) const fn below(word: u64, limit: u8) -> u64 {
-    word.wrapping_sub(ONES * limit as u64) & !word & HIGH_BITS
-}
-
-/// Marks the bytes that equal an ASCII `byte`. XOR turns those into 0, which is the only value [`below`] 1.
-///
-/// ```text
-/// word          61 22 62    looking for 22, a quote
-/// ^ 22          43 00 40
-/// minus 01      42 FF 3E
-/// & !word & 80  00 80 00
-/// ```
-#[inline]
-pub(crate) const fn equal(word: u64, byte: u8) -> u64 {
-    (word ^ (ONES * byte as u64)).wrapping_sub(ONES) & !word & HIGH_BITS
-}
-
 /// The `N` bytes from `at`, if there are so many.
 #[inline]
 pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
     // The subtraction moves out of a loop, which leaves one comparison for each round.
-    if at > bytes.len().checked_sub(N)? {
+    if at >= bytes.len().saturating_sub(N - 1) {
         return None;
     }
     bytes[at..].first_chunk()
@@ -68,7 +38,7 @@ pub(crate) fn starts_with(word: u64, prefix: &[u8]) -> bool {
     word & mask == expected
 }
 
-/// The fewer than eight bytes from `at` to the end, filled up with 0xFF, which no search marks.
+/// The fewer than eight bytes from `at` to the end, filled up with 0xFF, which is no digit.
 ///
 /// It loads the last whole word, and shifts out what lies before `at`. A shift brings in zeros, so the word is
 /// inverted before and after.
@@ -84,46 +54,6 @@ fn load_tail(bytes: &[u8], at: usize) -> Option<u64> {
         Some(last) => !(!u64::from_le_bytes(*last) >> (64 - 8 * tail.len())),
         None => tail.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte)),
     })
-}
-
-/// The first position from `at` whose byte `mark` marks.
-#[inline(always)]
-pub(crate) fn find(bytes: &[u8], at: usize, mark: impl Fn(u64) -> u64) -> Option<usize> {
-    match find_in_words(bytes, at, &mark) {
-        Ok(found) => Some(found),
-        Err(tail) => first(tail, mark(load_tail(bytes, tail)?)),
-    }
-}
-
-/// Like [`find`], in whole words only. If they have no mark, `Err` holds where the unsearched tail starts.
-#[inline(always)]
-pub(crate) fn find_in_words(bytes: &[u8], mut at: usize, mark: impl Fn(u64) -> u64) -> Result<usize, usize> {
-    loop {
-        let Some(word) = load(bytes, at) else { return Err(at) };
-        match first(at, mark(word)) {
-            Some(found) => return Ok(found),
-            None => at += 8,
-        }
-    }
-}
-
-/// The position of the first marked byte of the word from `at`.
-///
-/// The marks `00 00 80 …` have 23 trailing zeros, and 23 / 8 is byte 2.
-#[inline]
-pub(crate) fn first(at: usize, marks: u64) -> Option<usize> {
-    (marks != 0).then(|| at + marks.trailing_zeros() as usize / 8)
-}
-
-/// The first of sixteen places whose byte `mark` marks, or else 16. It has no branch for a CPU to guess.
-///
-/// The marks of two words make one `u128`. Without a mark that has 128 trailing zeros, which gives the 16.
-#[inline(always)]
-pub(crate) fn first_of_two(bytes: &[u8; 16], mark: impl Fn(u64) -> u64) -> usize {
-    let words = u128::from_le_bytes(*bytes);
-    let front = u128::from(mark(words as u64));
-    let back = u128::from(mark((words >> 64) as u64));
-    (front | back << 64).trailing_zeros() as usize / 8
 }
 
 /// The number that up to 16 digits spell, without a branch for each.
@@ -189,9 +119,9 @@ fn last_digits(word: u64, count: usize) -> Option<i64> {
     (not_digits(ones) == 0).then(|| value_of(ones))
 }
 
-/// Marks the bytes that are over 9.
+/// Has 0x80 in the first byte that is over 9, and 0 in those before it.
 ///
-/// Adding 0x76 takes 09 to 7F and 0A to 80. The OR keeps the mark of a byte so large that the sum wraps around.
+/// Adding 0x76 takes 09 to 7F and 0A to 80. The OR keeps the top bit of a byte so large that the sum wraps around.
 #[inline]
 fn not_digits(ones: u64) -> u64 {
     (ones | ones.wrapping_add(ONES * (0x80 - 10))) & HIGH_BITS

@@ -3,12 +3,13 @@
 use alloc::collections::VecDeque;
 
 use super::RequestId;
+use super::encode::Room;
 use super::reader::Reader;
 use super::writer::Writer;
 use crate::address::Address;
 use crate::basics::ById;
 use crate::frame::Frame;
-use crate::machine::Time;
+use crate::machine::{Refused, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
@@ -39,6 +40,7 @@ pub(super) struct Connection {
     /// The open requests, by opaque.
     pub requests: ById<i32, RequestId>,
     pub reader: Reader,
+    pub room: Room,
     pub writer: Writer,
     pub inbound: Inbound,
     /// Whether it is in the pool's line of connections with requests to report.
@@ -60,11 +62,16 @@ impl Connection {
             silent_since: None,
             requests: ById::default(),
             reader: if state == State::Accepted { Reader::of_accepted() } else { Reader::of_replies() },
+            room: Room::default(),
             writer: Writer::default(),
             inbound: Inbound::default(),
             awaits_turn: false,
             counted: 0,
         }
+    }
+
+    pub fn check_backlog(&self, max_backlog: usize) -> Result<(), Refused> {
+        Refused::at_cap(self.writer.backlog(), max_backlog, "max_backlog")
     }
 
     /// The memory that the peer makes this side hold. This side's own requests have caps of their own.

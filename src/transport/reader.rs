@@ -11,7 +11,8 @@ use crate::frame::{DecodeError, Frame, frame_len};
 /// The bytes in front of a frame that give its length.
 const LENGTH_LEN: usize = 4;
 
-/// Each frame gets memory of its own, so keeping one pins nothing else and an idle connection holds none.
+/// Unless the driver shares its bytes, each frame gets memory of its own, so keeping one pins nothing else. An idle
+/// connection holds none.
 #[derive(Debug)]
 pub(super) struct Reader {
     expecting: Expecting,
@@ -45,8 +46,15 @@ impl Reader {
         self.partial.0.capacity()
     }
 
-    /// Takes bytes off `input` up to the end of one frame, and gives the frame if it is whole.
-    pub fn read(&mut self, input: &mut &[u8], limit: usize) -> Result<Option<Frame>, DecodeError> {
+    /// Takes bytes off `input` up to the end of one frame, and gives the frame if it is whole. `input` lies within
+    /// `owner`, if there is one.
+    #[inline]
+    pub fn read(
+        &mut self,
+        input: &mut &[u8],
+        owner: Option<&Bytes>,
+        limit: usize,
+    ) -> Result<Option<Frame>, DecodeError> {
         while self.expecting == Expecting::ProxyHeaderOrFrame {
             match proxy_header::progress(&self.partial.0) {
                 Progress::NoHeader => self.expecting = Expecting::Frame,
@@ -59,7 +67,8 @@ impl Reader {
             && let Some(len) = frame_len(input, limit)?
             && let Some(whole) = input.split_off(..len)
         {
-            return Frame::parse(Bytes::copy_from_slice(whole)).map(Some);
+            let bytes = owner.map_or_else(|| Bytes::copy_from_slice(whole), |owner| owner.slice_ref(whole));
+            return Frame::parse(bytes).map(Some);
         }
         self.partial.fill(input, LENGTH_LEN);
         match frame_len(&self.partial.0, limit)? {

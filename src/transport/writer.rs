@@ -102,6 +102,10 @@ impl Writer {
         count
     }
 
+    pub fn has_oneways(&self) -> bool {
+        !self.oneways.is_empty()
+    }
+
     pub fn pop_written_oneway(&mut self) -> Option<RequestId> {
         let &(end, id) = self.oneways.front()?;
         if end > self.written {

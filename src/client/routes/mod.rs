@@ -296,6 +296,15 @@ impl RouteCache {
             }
         }
     }
+
+    /// Whether `poll` may give anything but `Idle`. Asking is much cheaper than polling.
+    pub(super) fn has_news(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    pub(super) fn wake(&self) -> Option<Time> {
+        self.timers.next()
+    }
 }
 
 fn brokers_of(route: Option<&Route>) -> &[BrokerData] {
@@ -315,7 +324,7 @@ impl Machine for RouteCache {
 
     #[inline]
     fn poll(&mut self) -> Step<Query, Event> {
-        self.outbox.poll(|| self.timers.next())
+        self.outbox.pop().unwrap_or_else(|| Step::Idle { wake: self.wake() })
     }
 
     fn handle_timeout(&mut self, now: Time) {

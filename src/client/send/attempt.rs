@@ -75,12 +75,12 @@ impl Attempt {
             unit_mode: Some(false),
             batch: Some(content.is_batch),
             broker_name: Some((&self.broker).into()),
-            ..SendHeader::new(&content.group, &content.topic, self.queue_id)
+            ..SendHeader::new(&content.group, &content.topic.text, self.queue_id)
         }
     }
 
     /// The request's body, compressed if the header says so.
     pub fn body(&self) -> &[u8] {
-        &self.content.body
+        self.content.body()
     }
 }

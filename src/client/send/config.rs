@@ -2,7 +2,7 @@ use core::net::{IpAddr, Ipv4Addr};
 use core::time::Duration;
 
 use crate::basics::Text;
-use crate::compress::Compression;
+use crate::compress::{Compression, Compressor};
 use crate::settings::{ConfigError, refuse_zero, settings};
 
 settings! {
@@ -32,6 +32,9 @@ settings! {
         avoid_slow_brokers: bool = false,
         /// The codec for large bodies. One that it does not shrink goes as it is. Default: zlib, if it is built in.
         compression: Option<Compression> = Some(Compression::Zlib).filter(|codec| codec.is_built_in()),
+        /// The codec's [level](Compressor::with_level). Default: none, which is the codec's own default.
+        #[doc(alias = "compressLevel")]
+        compression_level: Option<u8> = None,
         /// From what size a body is compressed. Default: 4 KiB.
         compress_from: usize = 4 << 10,
         /// The size of the largest body or batch, before compression. Default: 4 MiB, as in brokers.
@@ -54,5 +57,13 @@ impl Config {
         ConfigError::unless(!self.producer_group.is_empty(), "producer_group", "must not be empty")?;
         let is_built_in = self.compression.is_none_or(Compression::is_built_in);
         ConfigError::unless(is_built_in, "compression", "names a codec whose feature is off")
+    }
+
+    pub(super) fn compressor(&self) -> Result<Option<Compressor>, ConfigError> {
+        let Some(codec) = self.compression else { return Ok(None) };
+        let Some(level) = self.compression_level else { return Ok(Some(Compressor::new(codec))) };
+        let refusal =
+            ConfigError { setting: "compression_level", rule: "must be a level that the codec has" };
+        Compressor::with_level(codec, level).map(Some).map_err(|_| refusal)
     }
 }

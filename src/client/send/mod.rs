@@ -31,9 +31,11 @@ mod line;
 mod moves;
 mod outcome;
 mod outgoing;
+mod packer;
 mod pick;
 mod sender;
 mod sending;
+mod spares;
 mod topic;
 
 pub use attempt::{Attempt, SendId, TryId};

@@ -1,8 +1,8 @@
 //! How a send ends.
 
-use alloc::vec::Vec;
 use core::fmt;
 
+use super::content::Ids;
 use crate::basics::Text;
 use crate::client::routes::NoRoute;
 use crate::code::ResponseCode;
@@ -28,13 +28,13 @@ pub struct Receipt {
     pub may_be_duplicated: bool,
     /// The broker's reply, unless the send was oneway.
     pub reply: Option<Frame>,
-    pub(super) unique_ids: Vec<Text>,
+    pub(super) unique_ids: Ids,
 }
 
 impl Receipt {
     /// The unique id of each message.
     pub fn unique_ids(&self) -> &[Text] {
-        &self.unique_ids
+        self.unique_ids.as_slice()
     }
 
     /// Where the broker has put it, unless the send was oneway.

@@ -2,6 +2,8 @@
 
 use core::time::Duration;
 
+use bytes::Bytes;
+
 use crate::message::Message;
 use crate::protocol::MessageQueue;
 use crate::route::JavaHash;
@@ -12,6 +14,7 @@ use crate::route::JavaHash;
 pub struct Outgoing<'a> {
     pub(crate) topic: &'a str,
     pub(crate) messages: &'a [Message<'a>],
+    pub(crate) body: Option<&'a Bytes>,
     pub(crate) is_batch: bool,
     pub(crate) key: Option<JavaHash>,
     pub(crate) queue: Option<&'a MessageQueue>,
@@ -31,6 +34,7 @@ impl<'a> Outgoing<'a> {
         Self {
             topic,
             messages,
+            body: None,
             is_batch: true,
             key: None,
             queue: None,
@@ -38,6 +42,20 @@ impl<'a> Outgoing<'a> {
             oneway: false,
             timeout: None,
         }
+    }
+
+    /// Sends these bytes in place of the message's own body, and shares them: their one copy is into the request.
+    /// A batch is refused with this.
+    ///
+    /// ```
+    /// # use rocketmq_wire::{bytes::Bytes, client::send::Outgoing, message::Message};
+    /// let body = Bytes::from(vec![7; 1024]);
+    /// let tagged = Message::new(b"").with_tags("paid")?;
+    /// let outgoing = Outgoing::message("orders", &tagged).shared_body(&body);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn shared_body(self, body: &'a Bytes) -> Self {
+        Self { body: Some(body), ..self }
     }
 
     /// Pins it to the queue that Java's `SelectMessageQueueByHash` picks for this key.

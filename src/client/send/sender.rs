@@ -6,16 +6,19 @@
 //! The first success of any try ends the send. Every send has an open try, whose caller keeps the deadline, or is
 //! waiting and has a timer. So each ends by its deadline.
 
+use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::mem;
 
-use super::content::Content;
 use super::line::Turn;
 use super::moves::{Move, Occasion, next_move};
 use super::outcome::{Stored, read_reply};
-use super::sending::{Placement, Sending, Try, TryState};
-use super::topic::{Pacing, Topic};
+use super::packer::Packer;
+use super::sending::{Placement, Sending, TryState};
+use super::spares::Spares;
+use super::topic::{Pacing, Topic, TopicName};
 use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendId, Stats, TryId, pick};
 use crate::basics::{ById, Text, UnixMillis};
 use crate::client::routes::{NoRoute, Route};
@@ -35,11 +38,12 @@ pub struct Sender {
     config: Config,
     clock: Clock,
     random: fastrand::Rng,
-    ids: UniqueIds,
-    topics: BTreeMap<Text, Topic>,
+    packer: Packer,
+    topics: BTreeMap<TopicName, Topic>,
     /// When each topic that is resting may be looked up again.
-    rests: Timers<Text>,
-    sends: ById<SendId, Sending>,
+    rests: Timers<TopicName>,
+    sends: ById<SendId, Box<Sending>>,
+    spares: Spares,
     /// The deadlines of the sends that are waiting.
     deadlines: Timers<SendId>,
     slow: pick::Slow,
@@ -77,19 +81,21 @@ impl Sender {
     ///
     /// # Errors
     ///
-    /// If a period or cap is zero, the group is empty, or the codec is not built in.
+    /// If a period or cap is zero, the group is empty, or the codec is not built in or lacks the level.
     pub fn new(config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
         config.check()?;
         let mut random = fastrand::Rng::with_seed(seed);
         let ids = UniqueIds::new(config.host, random.u32(..), random.u32(..));
+        let packer = Packer { ids, compressor: config.compressor()? };
         Ok(Self {
             config,
             clock: Clock::new(now),
             random,
-            ids,
+            packer,
             topics: BTreeMap::new(),
             rests: Timers::default(),
             sends: ById::default(),
+            spares: Spares::default(),
             deadlines: Timers::default(),
             slow: pick::Slow::default(),
             bytes: 0,
@@ -108,28 +114,14 @@ impl Sender {
         self.handle_timeout(now);
         Refused::at_cap(self.sends.len() + self.unpolled, self.config.max_sends, "max_sends")?;
         Refused::at_cap(self.bytes, self.config.max_send_bytes, "max_send_bytes")?;
-        let (content, unique_ids) = Content::new(&outgoing, &self.config, &mut self.ids, wall)?;
+        let mut send = self.spares.take();
+        let content = Arc::make_mut(&mut send.content);
+        send.unique_ids = self.packer.pack(&outgoing, &self.config, wall, content)?;
         self.stats.accepted += 1;
         self.bytes += content.size();
         let id = SendId(self.stats.accepted);
         let timeout = outgoing.timeout.unwrap_or(self.config.timeout);
-        let placement = match (outgoing.key, outgoing.queue) {
-            (Some(key), _) => Placement::ByKey(key),
-            (None, Some(queue)) => Placement::Queue(queue.clone()),
-            (None, None) => Placement::InTurn,
-        };
-        let send = Sending {
-            content: Arc::new(content),
-            unique_ids,
-            placement,
-            oneway: outgoing.oneway,
-            deadline: self.clock.now() + timeout,
-            tries: Vec::new(),
-            started: 0,
-            may_be_stored: false,
-            is_waiting: false,
-            is_stranded: false,
-        };
+        send.begin(&outgoing, self.clock.now() + timeout);
         self.sends.insert(id, send);
         if timeout.is_zero() {
             self.fail(id, Cause::NoTime);
@@ -141,6 +133,7 @@ impl Sender {
 
     /// A lookup has ended, whether asked for or not: with the route to use, or with why there is none.
     pub fn handle_route(&mut self, now: Time, name: &str, route: Result<Arc<Route>, NoRoute>) {
+        let name = &TopicName::new(name);
         let route = match route {
             Ok(route) => route,
             Err(error) => {
@@ -160,7 +153,7 @@ impl Sender {
         }
         // Sends that this route does not help need another lookup, though not at once.
         if self.topics.get(name).is_some_and(|topic| !topic.waiting.is_empty()) {
-            self.rest(&name.into());
+            self.rest(name);
         }
     }
 
@@ -195,7 +188,7 @@ impl Sender {
             Ok(stored) => self.succeed(id.send, at, stored),
             Err(cause) => {
                 let verdict = cause.verdict();
-                ended.state = TryState::Failed(cause);
+                ended.state = TryState::Failed(cause.into());
                 send.may_be_stored |= verdict.may_be_stored;
                 if verdict.doubts_route {
                     let topic = send.content.topic.clone();
@@ -225,7 +218,7 @@ impl Sender {
 
     /// Drops a topic's route. Sends that wait for one are cancelled, and open tries are not retried.
     pub fn forget(&mut self, topic: &str) {
-        self.drop_topic(topic, &Cause::Cancelled);
+        self.drop_topic(&TopicName::new(topic), &Cause::Cancelled);
     }
 
     /// Cancels a send, unless it has ended. A try that has not been polled is withdrawn.
@@ -239,7 +232,7 @@ impl Sender {
         let Some(send) = self.sends.get_mut(&id) else { return };
         for open in send.tries.iter_mut().filter(|it| it.is_open()) {
             if open.request.is_some_and(&is_unsent) {
-                open.state = TryState::Failed(Cause::Cancelled);
+                open.state = TryState::Failed(Cause::Cancelled.into());
             }
         }
         self.fail(id, Cause::Cancelled);
@@ -271,18 +264,29 @@ impl Sender {
         }
     }
 
+    /// Whether `poll` may give anything but `Idle`. Asking is much cheaper than polling.
+    pub(crate) fn has_news(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn wake(&self) -> Option<Time> {
+        earliest([self.deadlines.next(), self.rests.next()])
+    }
+
     pub(crate) fn has_topic(&self, topic: &str) -> bool {
-        self.topics.contains_key(topic)
+        self.topics.contains_key(&TopicName::new(topic))
     }
 
     /// How many lookups in a row have left the topic's sends waiting, or `None` if it has no route.
     pub(crate) fn doubts(&self, topic: &str) -> Option<usize> {
-        self.topics.get(topic).filter(|topic| topic.route.is_some()).map(|topic| topic.doubts)
+        let topic = self.topics.get(&TopicName::new(topic))?;
+        topic.route.is_some().then_some(topic.doubts)
     }
 
     /// The deadline of the oldest send that waits for the topic's route.
     pub(crate) fn first_deadline(&self, topic: &str) -> Option<Time> {
-        let oldest = self.topics.get(topic)?.waiting.first()?;
+        let oldest = self.topics.get(&TopicName::new(topic))?.waiting.first()?;
         Some(self.sends.get(oldest)?.deadline)
     }
 
@@ -294,7 +298,7 @@ impl Sender {
                 return true;
             }
             if let Some(withdrawn) = self.sends.get_mut(&id).and_then(|send| send.try_mut(try_id.number)) {
-                withdrawn.state = TryState::Failed(Cause::Cancelled);
+                withdrawn.state = TryState::Failed(Cause::Cancelled.into());
             }
             false
         });
@@ -302,24 +306,14 @@ impl Sender {
 
     /// Makes a send's next move.
     fn advance(&mut self, id: SendId, occasion: Occasion) {
+        let now = self.clock.now();
         let Some(send) = self.sends.get_mut(&id) else {
             return debug_assert!(false, "a send that has ended goes on");
         };
-        let topic = self.topics.get(&send.content.topic);
-        if let Placement::ByKey(key) = send.placement
-            && let Some(queue) = topic.and_then(|topic| topic.queue_of(self.clock.now(), key))
-        {
-            send.placement = Placement::Queue(queue.clone());
-        }
-        let route = topic.and_then(|topic| topic.route.as_deref());
-        let mut turn = Turn::Now;
-        if let Placement::Queue(queue) = &send.placement
-            && let Some(line) = topic.and_then(|topic| topic.lines.get(queue))
-        {
-            turn = line.turn(id);
-        }
-        let has_time = self.clock.now() < send.deadline;
-        let next = match (next_move(send, route, has_time, occasion, self.config.retries), turn) {
+        let topic = self.topics.get_mut(&send.content.topic);
+        let turn = topic.as_ref().map_or(Turn::Now, |topic| topic.place(now, id, send));
+        let route = topic.as_ref().and_then(|topic| topic.route.as_deref());
+        let next = match (next_move(send, route, now < send.deadline, occasion, self.config.retries), turn) {
             (Move::Try, Turn::Later) => Move::Wait,
             (Move::Try | Move::Strand, Turn::Never) => {
                 Move::Fail(send.last_failure().cloned().unwrap_or(Cause::HeldBack))
@@ -330,71 +324,27 @@ impl Sender {
             Move::Nothing => self.stop_waiting(id),
             Move::Wait => self.wait(id),
             Move::Fail(cause) => self.fail(id, cause),
-            Move::Try => self.start_try(id),
-            Move::Strand => {
-                if let Some(send) = self.sends.get_mut(&id) {
-                    send.is_stranded = true;
+            Move::Try => {
+                let Some((route, queue)) = topic.and_then(|topic| topic.choose(now, id, send, &self.slow))
+                else {
+                    return debug_assert!(false, "a try without a queue");
+                };
+                let earlier_tries = send.tries.len();
+                let attempt = send.start_try(now, id, route, queue, &self.config);
+                // Making a try again that has met an outage is no retry.
+                if earlier_tries > 0 && send.tries.len() > earlier_tries {
+                    self.stats.retries += 1;
                 }
+                self.outbox.act(Action::Try(attempt));
+                if send.is_waiting {
+                    self.stop_waiting(id);
+                }
+            }
+            Move::Strand => {
+                send.is_stranded = true;
                 self.wait(id);
             }
         }
-    }
-
-    /// Asks for a try. The send's topic must have a route with a queue for it.
-    fn start_try(&mut self, id: SendId) {
-        self.stop_waiting(id);
-        let now = self.clock.now();
-        let Some(send) = self.sends.get_mut(&id) else {
-            return debug_assert!(false, "a send that has ended is tried");
-        };
-        let Some(Topic { route: Some(route), turn, lines, .. }) = self.topics.get_mut(&send.content.topic)
-        else {
-            return debug_assert!(false, "a try without a route");
-        };
-        let queue = if let Placement::Queue(queue) = &send.placement {
-            lines.entry(queue.clone()).or_default().set_trying(id);
-            Some(queue)
-        } else {
-            pick::next_queue(route, turn, send, &self.slow, now)
-        };
-        let Some(queue) = queue.cloned() else { return debug_assert!(false, "a try without a queue") };
-        let broker = route.broker_of(&queue).clone();
-        match send.last_try(route, &broker) {
-            Some(at) if send.is_stranded && send.tries[at].met_outage() => {
-                send.tries.remove(at);
-            }
-            _ if send.tries.is_empty() => {}
-            _ => self.stats.retries += 1,
-        }
-        send.started += 1;
-        let try_id = TryId { send: id, number: send.started };
-        let queue_id = queue.queue_id;
-        // Most sends have one try, and a vector would start with room for four.
-        send.tries.reserve_exact(1);
-        send.tries.push(Try {
-            number: try_id.number,
-            queue,
-            route: route.clone(),
-            since: now,
-            state: TryState::Open,
-            request: None,
-        });
-
-        // Giving up early is worth it only if another broker can be tried with the rest of the time.
-        let mut deadline = send.deadline;
-        if send.has_retry_left(self.config.retries) && route.has_other_broker() {
-            deadline = deadline.min(now + self.config.try_timeout);
-        }
-        self.outbox.act(Action::Try(Attempt {
-            id,
-            try_id,
-            broker,
-            oneway: send.oneway,
-            deadline,
-            send_deadline: send.deadline,
-            queue_id,
-            content: send.content.clone(),
-        }));
     }
 
     fn wait(&mut self, id: SendId) {
@@ -431,7 +381,7 @@ impl Sender {
     }
 
     /// Asks for a topic's route: now, or if it has just been asked for, after a rest.
-    fn look_up(&mut self, name: &Text) {
+    fn look_up(&mut self, name: &TopicName) {
         let Some(topic) = self.topics.get_mut(name) else { return };
         if let Pacing::Resting { is_due_again, .. } = &mut topic.lookups {
             *is_due_again = true;
@@ -440,11 +390,11 @@ impl Sender {
         if topic.route.is_some() {
             self.rest(name);
         }
-        self.outbox.act(Action::FindRoute(name.clone()));
+        self.outbox.act(Action::FindRoute(name.text.clone()));
     }
 
     /// Starts a topic's rest, unless it is resting.
-    fn rest(&mut self, name: &Text) {
+    fn rest(&mut self, name: &TopicName) {
         if let Some(topic) = self.topics.get_mut(name).filter(|topic| topic.lookups == Pacing::Free) {
             let until = self.clock.now() + self.config.outage_interval;
             topic.lookups = Pacing::Resting { until, is_due_again: false };
@@ -452,7 +402,7 @@ impl Sender {
         }
     }
 
-    fn end_rest(&mut self, name: &Text) {
+    fn end_rest(&mut self, name: &TopicName) {
         let Some(topic) = self.topics.get_mut(name) else {
             return debug_assert!(false, "a timer has outlived its topic");
         };
@@ -468,7 +418,7 @@ impl Sender {
         }
     }
 
-    fn drop_topic(&mut self, name: &str, cause: &Cause) {
+    fn drop_topic(&mut self, name: &TopicName, cause: &Cause) {
         let Some((name, topic)) = self.topics.remove_entry(name) else { return };
         if let Pacing::Resting { until, .. } = topic.lookups {
             self.rests.remove(until, name);
@@ -481,22 +431,25 @@ impl Sender {
         }
     }
 
-    /// Ends a send with the success of the try at this position.
+    /// Ends a send with the success of the try at this position, which is still marked as open.
     fn succeed(&mut self, id: SendId, at: usize, stored: Stored) {
         let Some(mut send) = self.remove(id, true) else { return };
         let tries = send.tries.len() as u32;
-        let mut queue = send.tries.swap_remove(at).queue;
         let open_requests = send.open_requests();
+        let may_be_duplicated = send.may_be_stored || send.tries.iter().filter(|it| it.is_open()).count() > 1;
+        let mut queue = send.tries[at].queue.clone();
         queue.queue_id = stored.queue_id.unwrap_or(queue.queue_id);
+        let unique_ids = mem::take(&mut send.unique_ids);
+        self.spares.keep(send);
+        self.stats.sent += 1;
         let receipt = Receipt {
             status: stored.status,
             queue,
             tries,
-            may_be_duplicated: send.may_be_stored || send.has_open_try(),
+            may_be_duplicated,
             reply: stored.reply,
-            unique_ids: send.unique_ids,
+            unique_ids,
         };
-        self.stats.sent += 1;
         self.outbox.note(Ended { id, outcome: Ok(receipt), open_requests });
     }
 
@@ -510,10 +463,11 @@ impl Sender {
         self.stats.failed += 1;
         let error = SendError { cause, tries: send.tries.len() as u32, may_be_stored };
         self.outbox.note(Ended { id, outcome: Err(error), open_requests: send.open_requests() });
+        self.spares.keep(send);
     }
 
     /// Takes a send out of every table. Whoever gets it must report its outcome.
-    fn remove(&mut self, id: SendId, is_stored: bool) -> Option<Sending> {
+    fn remove(&mut self, id: SendId, is_stored: bool) -> Option<Box<Sending>> {
         self.stop_waiting(id);
         let send = self.sends.remove(&id);
         debug_assert!(send.is_some(), "a send ends twice");
@@ -540,10 +494,10 @@ impl Machine for Sender {
     #[inline]
     fn poll(&mut self) -> Step<Action, Ended> {
         loop {
-            let step = self.outbox.poll(|| earliest([self.deadlines.next(), self.rests.next()]));
+            let Some(step) = self.outbox.pop() else { return Step::Idle { wake: self.wake() } };
             match &step {
                 // The topic has been dropped since.
-                Step::Do(Action::FindRoute(name)) if !self.topics.contains_key(name) => continue,
+                Step::Do(Action::FindRoute(name)) if !self.has_topic(name) => continue,
                 Step::Note(_) => self.unpolled -= 1,
                 _ => {}
             }
@@ -551,6 +505,7 @@ impl Machine for Sender {
         }
     }
 
+    #[inline]
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
         while let Some(id) = self.deadlines.pop_due(now) {

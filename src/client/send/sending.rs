@@ -1,10 +1,11 @@
 //! One send between its acceptance and its outcome.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::Cause;
-use super::content::Content;
+use super::content::{Content, Ids};
+use super::{Attempt, Cause, Config, Outgoing, SendId, TryId};
 use crate::basics::Text;
 use crate::client::routes::Route;
 use crate::machine::Time;
@@ -12,10 +13,10 @@ use crate::protocol::{BrokerId, MessageQueue};
 use crate::route::JavaHash;
 use crate::transport::RequestId;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Sending {
     pub content: Arc<Content>,
-    pub unique_ids: Vec<Text>,
+    pub unique_ids: Ids,
     pub placement: Placement,
     pub oneway: bool,
     pub deadline: Time,
@@ -32,8 +33,9 @@ pub(super) struct Sending {
 }
 
 /// Which queue a send goes to.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) enum Placement {
+    #[default]
     InTurn,
     /// Until a route has given the key a queue, which it then keeps.
     ByKey(JavaHash),
@@ -57,7 +59,8 @@ pub(super) enum TryState {
     Open,
     /// It is open, but its broker shows no life.
     Silent,
-    Failed(Cause),
+    /// Few tries fail, and a cause would double the size of each.
+    Failed(Box<Cause>),
 }
 
 impl Try {
@@ -84,6 +87,66 @@ impl Try {
 }
 
 impl Sending {
+    /// Starts afresh, with the content and the ids that it has just been given.
+    pub fn begin(&mut self, outgoing: &Outgoing<'_>, deadline: Time) {
+        debug_assert!(self.tries.is_empty() && !self.is_waiting);
+        self.placement = match (outgoing.key, outgoing.queue) {
+            (Some(key), _) => Placement::ByKey(key),
+            (None, Some(queue)) => Placement::Queue(queue.clone()),
+            (None, None) => Placement::InTurn,
+        };
+        self.oneway = outgoing.oneway;
+        self.deadline = deadline;
+        self.started = 0;
+        self.may_be_stored = false;
+        self.is_stranded = false;
+    }
+
+    /// Records a try, and gives what the caller needs to make it.
+    pub fn start_try(
+        &mut self,
+        now: Time,
+        id: SendId,
+        route: &Arc<Route>,
+        queue: MessageQueue,
+        config: &Config,
+    ) -> Attempt {
+        let broker = route.broker_of(&queue).clone();
+        if self.is_stranded
+            && let Some(at) = self.last_try(route, &broker).filter(|&at| self.tries[at].met_outage())
+        {
+            self.tries.remove(at);
+        }
+        self.started += 1;
+        let queue_id = queue.queue_id;
+        // Most sends have one try, and a vector would start with room for four.
+        self.tries.reserve_exact(1);
+        self.tries.push(Try {
+            number: self.started,
+            queue,
+            route: route.clone(),
+            since: now,
+            state: TryState::Open,
+            request: None,
+        });
+
+        // Giving up early is worth it only if another broker can be tried with the rest of the time.
+        let mut deadline = self.deadline;
+        if self.has_retry_left(config.retries) && route.has_other_broker() {
+            deadline = deadline.min(now + config.try_timeout);
+        }
+        Attempt {
+            id,
+            try_id: TryId { send: id, number: self.started },
+            broker,
+            oneway: self.oneway,
+            deadline,
+            send_deadline: self.deadline,
+            queue_id,
+            content: self.content.clone(),
+        }
+    }
+
     pub fn is_pinned(&self) -> bool {
         !matches!(self.placement, Placement::InTurn)
     }

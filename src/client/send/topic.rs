@@ -2,14 +2,34 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
+use core::hash::BuildHasher;
 use core::time::Duration;
 
 use super::SendId;
-use super::line::Line;
+use super::line::{Line, Turn};
+use super::pick::{Slow, next_queue};
+use super::sending::{Placement, Sending};
+use crate::basics::Text;
 use crate::client::routes::Route;
 use crate::machine::Time;
 use crate::protocol::MessageQueue;
 use crate::route::JavaHash;
+
+/// A topic's name as the key of a map. Each send looks its topic up, and hashes compare quicker than text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct TopicName {
+    /// It comes first, so it decides the order. Names that collide only compare their text too.
+    hash: u64,
+    pub text: Text,
+}
+
+impl TopicName {
+    #[inline]
+    pub fn new(text: impl Into<Text>) -> Self {
+        let text = text.into();
+        Self { hash: rustc_hash::FxBuildHasher.hash_one(text.as_bytes()), text }
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Topic {
@@ -38,7 +58,36 @@ impl Topic {
         self.route = Some(route);
     }
 
-    pub fn queue_of(&self, now: Time, key: JavaHash) -> Option<&MessageQueue> {
+    /// Gives a send's key its queue if there is one, and says whether it is that send's turn there.
+    pub fn place(&self, now: Time, id: SendId, send: &mut Sending) -> Turn {
+        if let Placement::ByKey(key) = send.placement
+            && let Some(queue) = self.queue_of(now, key)
+        {
+            send.placement = Placement::Queue(queue.clone());
+        }
+        let Placement::Queue(queue) = &send.placement else { return Turn::Now };
+        self.lines.get(queue).map_or(Turn::Now, |line| line.turn(id))
+    }
+
+    /// The queue for a send's next try, which must follow, and the route that it is from.
+    pub fn choose(
+        &mut self,
+        now: Time,
+        id: SendId,
+        send: &Sending,
+        slow: &Slow,
+    ) -> Option<(&Arc<Route>, MessageQueue)> {
+        let route = self.route.as_ref()?;
+        let queue = if let Placement::Queue(queue) = &send.placement {
+            self.lines.entry(queue.clone()).or_default().set_trying(id);
+            queue
+        } else {
+            next_queue(route, &mut self.turn, send, slow, now)?
+        };
+        Some((route, queue.clone()))
+    }
+
+    fn queue_of(&self, now: Time, key: JavaHash) -> Option<&MessageQueue> {
         let route = match &self.fuller {
             Some((fuller, until)) if now < *until => fuller,
             _ => self.route.as_ref()?,

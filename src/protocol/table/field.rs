@@ -2,7 +2,7 @@
 
 use alloc::borrow::Cow;
 
-use crate::frame::{FieldWriter, Frame, Header, HeaderError, Value};
+use crate::frame::{FieldWriter, Frame, HeaderError, Place, Value, Values};
 use crate::message::Properties;
 
 /// The text of a header, borrowed from the frame or from the caller where it can be.
@@ -49,10 +49,12 @@ pub(super) fn fault(frame: &Frame, key: &'static str, expected: &'static str) ->
     frame.field(key).map_or(HeaderError::missing(key), |value| HeaderError::invalid(key, &value, expected))
 }
 
-/// Reads a header through a call, so that its code is not copied into every header that inherits it.
-#[inline(never)]
-pub(crate) fn read_apart<'a, H: Header<'a>>(frame: &'a Frame) -> Result<H, HeaderError> {
-    H::read(frame)
+/// A header whose fields a hot one inherits, and finds in the same pass as its own.
+pub(crate) trait Parent<'a>: Sized {
+    const KEYS: &'static [&'static str];
+
+    /// `places` has one for each key. This is a call, so that its code is not copied into every heir.
+    fn from_places(frame: &Frame, values: &Values<'a>, places: &[Place]) -> Result<Self, HeaderError>;
 }
 
 impl<'a, T: Field<'a>> Field<'a> for Option<T> {

@@ -3,7 +3,7 @@
 /// Declares typed headers. `Name<'a>: Parent` also has the fields of `Parent`, as its member `rpc`.
 ///
 /// `[hot]` after the name marks one that comes with every message. Its reader and writer are inlined for each field,
-/// which is quicker and ten times the code.
+/// which is quicker and ten times the code. `[parent]` is the same, for one whose fields hot headers can inherit.
 macro_rules! headers {
     ($(
         $(#[$doc:meta])*
@@ -38,6 +38,8 @@ macro_rules! headers {
         }
 
         $crate::protocol::table::headers!(@serde $name [$($life)?] [$($parent)?] $($field)*);
+
+        $crate::protocol::table::headers!(@parent $name [$($hot)?] $($field $key)*);
 
         impl<'a> $crate::frame::Header<'a> for $name $(<$life>)? {
             #[inline]
@@ -80,26 +82,42 @@ macro_rules! headers {
         }
     };
 
-    (@methods $a:lifetime [hot] [$($parent:ident)?] $($field:ident $key:literal [$($default:expr)?] [])*) => {
+    (@methods $a:lifetime [$hot:ident] [$($parent:ident)?] $($field:ident $key:literal [$($default:expr)?] [])*) => {
         #[inline(always)]
         fn read(frame: &$a $crate::frame::Frame) -> Result<Self, $crate::frame::HeaderError> {
+            use $crate::frame::{KeyTable, Place};
             use $crate::protocol::table::{last, read_field};
-            let mut walk = frame.walk();
-            let mut key_buffer = alloc::vec::Vec::new();
-            // Whether there are fields that a parent may own. A header without a parent does not ask.
-            let mut _has_others = false;
+            const OWN: &[&str] = &[$($key),*];
+            const INHERITED: &[&str] = last!(&[] $(, <$parent<'static> as $crate::protocol::table::Parent>::KEYS)?);
+            static TABLE: KeyTable = KeyTable::new(OWN, INHERITED);
+
             // First the fields that come in the table's order, then all that are left.
-            $(let mut $field = walk.take($key);)*
-            while let Some((key, place)) = walk.next(&mut key_buffer) {
-                match key {
-                    $(_ if key == $key.as_bytes() => $field = place,)*
-                    _ => _has_others = true,
-                }
+            let mut walk = frame.walk();
+            let mut places = [Place::ABSENT; OWN.len() + INHERITED.len()];
+            let [$($field,)* ..] = &mut places;
+            $(*$field = walk.take($key);)*
+            let has_others = !walk.is_finished();
+            if has_others {
+                walk.sort_into(&mut places, #[inline(always)] |bytes, len| {
+                    // Only requests have parents, and only they may be shuffled. In a steady order, comparing is quicker.
+                    if INHERITED.is_empty() {
+                        let key = bytes.get(..len)?;
+                        OWN.iter().position(|own| own.as_bytes() == key)
+                    } else {
+                        TABLE.find(bytes, len)
+                    }
+                });
             }
+
             let values = frame.values();
+            let [$($field,)* _inherited @ ..] = &places;
             Ok(Self {
-                $($field: read_field(frame, $key, values.get($field), || last!(None $(, Some($default))?))?,)*
-                $(rpc: if _has_others { $crate::protocol::table::read_apart(frame)? } else { $parent::default() },)?
+                $($field: read_field(frame, $key, values.get(*$field), || last!(None $(, Some($default))?))?,)*
+                $(rpc: if has_others && _inherited.iter().any(|place| !place.is_absent()) {
+                    $crate::protocol::table::Parent::from_places(frame, &values, _inherited)?
+                } else {
+                    $parent::default()
+                },)?
             })
         }
 
@@ -109,6 +127,23 @@ macro_rules! headers {
             $(<$parent<$a> as $crate::frame::Header<$a>>::write(&self.rpc, out);)?
         }
     };
+
+    (@parent $name:ident [parent] $($field:ident $key:literal)*) => {
+        impl<'a> $crate::protocol::table::Parent<'a> for $name<'a> {
+            const KEYS: &'static [&'static str] = &[$($key),*];
+
+            #[inline(never)]
+            fn from_places(
+                frame: &$crate::frame::Frame,
+                values: &$crate::frame::Values<'a>,
+                places: &[$crate::frame::Place],
+            ) -> Result<Self, $crate::frame::HeaderError> {
+                let mut values = places.iter().map(|place| values.get(*place));
+                Ok(Self { $($field: $crate::protocol::table::read_field(frame, $key, values.next().flatten(), || None)?),* })
+            }
+        }
+    };
+    (@parent $($other:tt)*) => {};
 
     (@serde $name:ident [$($life:lifetime)?] [] $($field:ident)*) => {
         $crate::serial::serde_fields!($name $(<$life>)? from Self::default() => $($field),*);

@@ -21,7 +21,7 @@ mod text;
 pub(super) use body::bodies;
 pub(super) use constructor::{constructor, last};
 pub(super) use enums::enums;
-pub(super) use field::{Field, Str, read_apart, read_field, text_fields, wire_integers};
+pub(super) use field::{Field, Parent, Str, read_field, text_fields, wire_integers};
 pub(super) use header::headers;
 pub(super) use request::requests;
 pub(super) use text::wire_texts;

@@ -15,7 +15,7 @@ mod buffers;
 mod requests;
 mod sockets;
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeMap, VecDeque};
 use core::convert::Infallible;
 
 use super::connection::{Connection, State};
@@ -74,8 +74,8 @@ pub struct Pool {
     turns: VecDeque<ConnId>,
     /// The connection whose request was the last thing polled.
     just_served: Option<ConnId>,
-    /// The connections that may have frames for the driver.
-    writable: BTreeSet<ConnId>,
+    /// The connections that may have frames for the driver. One that is there twice is passed over the second time.
+    writable: VecDeque<ConnId>,
 }
 
 impl Pool {
@@ -107,7 +107,7 @@ impl Pool {
             unpolled_closes: 0,
             turns: VecDeque::new(),
             just_served: None,
-            writable: BTreeSet::new(),
+            writable: VecDeque::new(),
         })
     }
 
@@ -389,7 +389,7 @@ impl Pool {
     }
 
     fn next_send(&mut self) -> Option<Io> {
-        while let Some(conn) = self.writable.pop_first() {
+        while let Some(conn) = self.writable.pop_front() {
             if let Some(send) = self.take_batch(conn) {
                 return Some(send);
             }
@@ -405,7 +405,7 @@ impl Pool {
             None => debug_assert!(false, "a request that has ended is still queued"),
         })?;
         if connection.writer.queued() > 0 {
-            self.writable.insert(conn);
+            self.writable.push_back(conn);
         }
         Some(Io::Send { conn, bytes })
     }

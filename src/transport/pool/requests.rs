@@ -144,7 +144,7 @@ impl Pool {
 
     /// Encodes a call as this pool's settings say, to be sent later under any opaque.
     pub(crate) fn encode(&self, call: &Untyped<'_>) -> Result<Frame, EncodeError> {
-        encode(&self.config, call, Flags::REQUEST, 0).map(Frame::from_encoded)
+        encode(&self.config, call, Flags::REQUEST, 0, None).map(Frame::from_encoded)
     }
 
     /// Like [`forward`](Self::forward), for a machine that has a cap of its own. The deadline must be ahead.
@@ -187,9 +187,11 @@ impl Pool {
     ) -> Result<RequestId, Refused> {
         self.input(now, |pool| {
             pool.check_room()?;
-            let opaque = pool.free_opaque(to)?;
-            let frame = encode(&pool.config, call, flags, opaque)?;
-            pool.submit(to, opaque, frame, flags.is_oneway(), pool.now() + timeout)
+            let conn = pool.existing(to);
+            let opaque = pool.free_opaque(conn)?;
+            let connection = conn.and_then(|conn| pool.connections.get_mut(&conn));
+            let frame = encode(&pool.config, call, flags, opaque, connection.map(|it| &mut it.room))?;
+            pool.submit(to, conn, opaque, frame, flags.is_oneway(), pool.now() + timeout)
         })
     }
 
@@ -197,8 +199,9 @@ impl Pool {
         if frame.flags().is_response() {
             return Err(Refused::WrongDirection);
         }
-        let opaque = self.free_opaque(to)?;
-        self.submit(to, opaque, frame.bytes_with_opaque(opaque)?, frame.flags().is_oneway(), deadline)
+        let conn = self.existing(to);
+        let opaque = self.free_opaque(conn)?;
+        self.submit(to, conn, opaque, frame.bytes_with_opaque(opaque)?, frame.flags().is_oneway(), deadline)
     }
 
     fn check_room(&self) -> Result<(), Refused> {
@@ -207,8 +210,7 @@ impl Pool {
     }
 
     fn check_backlog(&self, conn: ConnId) -> Result<(), Refused> {
-        let connection = self.connections.get(&conn).ok_or(Refused::Closed)?;
-        Refused::at_cap(connection.writer.backlog(), self.config.max_backlog, "max_backlog")
+        self.connections.get(&conn).ok_or(Refused::Closed)?.check_backlog(self.config.max_backlog)
     }
 
     fn check_len(&self, frame: &[u8]) -> Result<(), EncodeError> {
@@ -219,37 +221,41 @@ impl Pool {
         Ok(())
     }
 
-    /// The next opaque that is not in flight to this peer, if its connection can take a request.
-    fn free_opaque(&self, to: Peer<'_>) -> Result<i32, Refused> {
+    /// The connection that a request to this peer takes, unless it needs a new one.
+    fn existing(&self, to: Peer<'_>) -> Option<ConnId> {
+        match to {
+            Peer::Connection(conn) => Some(conn),
+            Peer::Address(address) => self.by_address.get(address).copied(),
+        }
+    }
+
+    /// The next opaque that is not in flight on a connection, or on a new one, if that can take a request.
+    fn free_opaque(&self, conn: Option<ConnId>) -> Result<i32, Refused> {
         let after = |opaque: i32| opaque.wrapping_add(1) & i32::MAX;
         let mut opaque = after(self.last_opaque);
-        let conn = match to {
-            Peer::Connection(conn) => conn,
-            Peer::Address(address) => match self.by_address.get(address) {
-                Some(&conn) => conn,
-                None => return Ok(opaque),
-            },
-        };
-        self.check_backlog(conn)?;
+        let Some(conn) = conn else { return Ok(opaque) };
         let connection = self.connections.get(&conn).ok_or(Refused::Closed)?;
+        connection.check_backlog(self.config.max_backlog)?;
         while connection.requests.contains(&opaque) {
             opaque = after(opaque);
         }
         Ok(opaque)
     }
 
+    /// `existing` is what [`existing`](Self::existing) says of the peer.
     fn submit(
         &mut self,
         to: Peer<'_>,
+        existing: Option<ConnId>,
         opaque: i32,
         frame: Bytes,
         oneway: bool,
         deadline: Time,
     ) -> Result<RequestId, Refused> {
         self.check_len(&frame)?;
-        let conn = match to {
-            Peer::Address(address) => self.dial(address)?,
-            Peer::Connection(conn) => conn,
+        let conn = match (to, existing) {
+            (Peer::Connection(conn), _) | (_, Some(conn)) => conn,
+            (Peer::Address(address), None) => self.dial(address)?,
         };
         let peer = self.peer(conn).ok_or(Refused::Closed)?.clone();
         // A request for one connection cannot move to another, and a oneway one hears of no `GO_AWAY`.
@@ -280,7 +286,7 @@ impl Pool {
             return debug_assert!(false, "a frame is queued for a connection that has ended");
         };
         if connection.state != State::Connecting && connection.writer.queued() == 0 {
-            self.writable.insert(conn);
+            self.writable.push_back(conn);
         }
         connection.writer.push(kind, frame);
         if connection.state == State::Accepted {
@@ -395,7 +401,7 @@ impl Pool {
         };
         pending.sent_at = None;
         if let Some(frame) = pending.resend.take()
-            && let Ok(opaque) = self.free_opaque(Peer::Address(&pending.peer))
+            && let Ok(opaque) = self.free_opaque(self.existing(Peer::Address(&pending.peer)))
             && let Ok(frame) = Frame::from_encoded(frame).bytes_with_opaque(opaque)
             && let Ok(conn) = self.dial(&pending.peer)
         {

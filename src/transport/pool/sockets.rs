@@ -1,5 +1,7 @@
 //! What a pool does with the driver's news of its sockets.
 
+use bytes::Bytes;
+
 use super::Pool;
 use crate::machine::{ConnId, Networked, Time};
 use crate::transport::connection::State;
@@ -11,7 +13,11 @@ impl Networked for Pool {
     }
 
     fn handle_bytes(&mut self, now: Time, conn: ConnId, bytes: &[u8]) -> usize {
-        self.input(now, |pool| pool.on_bytes(conn, bytes))
+        self.input(now, |pool| pool.on_bytes(conn, bytes, None))
+    }
+
+    fn handle_shared_bytes(&mut self, now: Time, conn: ConnId, bytes: &Bytes) -> usize {
+        self.input(now, |pool| pool.on_bytes(conn, bytes, Some(bytes)))
     }
 
     fn handle_written(&mut self, now: Time, conn: ConnId, count: usize) {
@@ -43,18 +49,19 @@ impl Pool {
         connection.state = State::Open;
         connection.last_active = now;
         self.connection_timers.reset(&mut connection.timer, now + self.config.idle_timeout, conn);
-        self.writable.insert(conn);
+        self.writable.push_back(conn);
         self.events.push_back(Event::Connected { conn, peer: connection.peer.clone() });
     }
 
-    fn on_bytes(&mut self, conn: ConnId, bytes: &[u8]) -> usize {
+    /// `owner` has the same bytes, if frames may share them.
+    fn on_bytes(&mut self, conn: ConnId, bytes: &[u8], owner: Option<&Bytes>) -> usize {
         if self.state(conn).is_none() {
             self.stats.stale_inputs += 1;
             return bytes.len();
         }
         let mut rest = bytes;
         while !rest.is_empty() && self.wants_read(conn) {
-            self.read_frame(conn, &mut rest);
+            self.read_frame(conn, &mut rest, owner);
         }
         self.await_turn(conn);
         self.recount_and_evict(conn);
@@ -63,7 +70,7 @@ impl Pool {
         taken
     }
 
-    fn read_frame(&mut self, conn: ConnId, input: &mut &[u8]) {
+    fn read_frame(&mut self, conn: ConnId, input: &mut &[u8], owner: Option<&Bytes>) {
         let now = self.now();
         let Some(connection) = self.connections.get_mut(&conn) else {
             // An earlier frame of the same read has ended the connection.
@@ -73,7 +80,7 @@ impl Pool {
         connection.last_active = now;
         connection.last_read = now;
         connection.silent_since = None;
-        match connection.reader.read(input, self.config.format.max_frame_len) {
+        match connection.reader.read(input, owner, self.config.format.max_frame_len) {
             Ok(None) => {}
             Ok(Some(frame)) if frame.flags().is_response() => self.match_reply(conn, frame),
             Ok(Some(frame)) => {
@@ -98,11 +105,15 @@ impl Pool {
             }
         }
         self.stats.bytes_written += count;
-        self.recount(conn);
-        // Writing has freed backlog, so requests that were held back may be reported.
-        self.await_turn(conn);
+        let has_oneways = connection.writer.has_oneways();
+        // Only on an accepted connection does the backlog count as held, or hold requests back.
+        if connection.state == State::Accepted {
+            self.recount(conn);
+            self.await_turn(conn);
+        }
         // The last request of a retired connection closes it, so it is looked up each time.
-        while let Some(connection) = self.connections.get_mut(&conn)
+        while has_oneways
+            && let Some(connection) = self.connections.get_mut(&conn)
             && let Some(id) = connection.writer.pop_written_oneway()
         {
             self.finish_oneway(id);

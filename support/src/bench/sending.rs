@@ -29,7 +29,11 @@ pub struct Sending {
 impl Sending {
     /// Has so many topics, and as many sends in flight.
     pub fn new(size: usize) -> Self {
-        let config = Config::default().name_servers("192.0.2.1:9876".parse().unwrap());
+        Self::with_config(size, Config::default())
+    }
+
+    pub fn with_config(size: usize, config: Config) -> Self {
+        let config = config.name_servers("192.0.2.1:9876".parse().unwrap());
         let mut message = Message::new(vec![7; 1024]);
         message.properties.set_tags("paid").unwrap();
         message.properties.set_keys("order-410333963662").unwrap();

@@ -77,11 +77,11 @@ impl Harness {
         let mut timed = |input: &mut T| {
             let mut sink = Sink { check: false, digest: 0 };
             pass(black_box(input), &mut sink);
-            black_box(sink.digest);
+            black_box(sink.digest)
         };
         if self.count {
             let mut input = prepare(&order);
-            counted_pass(&mut || timed(&mut input));
+            counted_pass(&mut || _ = timed(&mut input));
             return println!("{ops}");
         }
         let mut best = f64::MAX;
@@ -108,8 +108,13 @@ impl Harness {
         let peer = &self.peer;
         let allocs = allocs as f64 / ops as f64;
         let wrong = if right { "" } else { r#","wrong":true"# };
+        let mut packed = String::new();
+        if workload.ends_with("-pack") {
+            // Outside the check, the digest of a packing pass is the sum of the lengths.
+            packed = format!(r#","packed_len":{}"#, timed(&mut prepare(&order)) / ops as u64);
+        }
         println!(
-            r#"{{"peer":"{peer}","workload":"{workload}","ns_per_op":{best:.1},"allocs_per_op":{allocs:.1}{wrong}}}"#
+            r#"{{"peer":"{peer}","workload":"{workload}","ns_per_op":{best:.1},"allocs_per_op":{allocs:.1}{packed}{wrong}}}"#
         );
     }
 }

@@ -86,6 +86,7 @@ pub fn run(h: &Harness) {
     };
     stream("send-decode-json", "send-json.bin", sends);
     stream("send-decode-binary", "send-binary.bin", sends);
+    stream("send-decode-signed", "send-signed.bin", sends);
 
     let mut input = BytesMut::from(&h.file("send-binary.bin")[..]);
     let given: Vec<(i32, SendMessageRequestHeaderV2, Bytes)> =

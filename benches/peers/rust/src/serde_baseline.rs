@@ -28,7 +28,7 @@ struct Envelope<'a, H> {
     opaque: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     remark: Option<String>,
-    #[serde(rename = "serializeTypeCurrentRPC")]
+    #[serde(rename = "serializeTypeCurrentRPC", default)]
     format: &'a str,
     version: i32,
 }
@@ -58,6 +58,26 @@ impl Send<'_> {
         sink.text(&self.a).text(&self.b).text(&self.c).num(self.d).num(self.e).num(self.f).num(self.g);
         sink.num(self.h).text(&self.i).num(self.j).num(self.k).num(self.l).num(self.m).text(&self.n);
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[rustfmt::skip]
+struct LongSend<'a> {
+    #[serde(borrow)] producer_group: Cow<'a, str>,
+    #[serde(borrow)] topic: Cow<'a, str>,
+    #[serde(borrow)] default_topic: Cow<'a, str>,
+    #[serde(with = "quoted")] default_topic_queue_nums: i32,
+    #[serde(with = "quoted")] queue_id: i32,
+    #[serde(with = "quoted")] sys_flag: i32,
+    #[serde(with = "quoted")] born_timestamp: i64,
+    #[serde(with = "quoted")] flag: i32,
+    #[serde(borrow)] properties: Cow<'a, str>,
+    #[serde(with = "quoted")] reconsume_times: i32,
+    #[serde(with = "quoted")] unit_mode: bool,
+    #[serde(with = "quoted")] max_reconsume_times: i32,
+    #[serde(with = "quoted")] batch: bool,
+    #[serde(borrow)] bname: Cow<'a, str>,
 }
 
 #[derive(Deserialize)]
@@ -94,9 +114,21 @@ pub fn send(frame: &[u8], sink: &mut Sink) {
     sink.bytes(body);
 }
 
+fn long_send(frame: &[u8], sink: &mut Sink) {
+    let (e, body) = decode::<LongSend>(frame);
+    let h = &e.ext_fields;
+    sink.num(e.code).num(e.opaque).num(e.flag);
+    sink.text(&h.producer_group).text(&h.topic).text(&h.default_topic).num(h.default_topic_queue_nums);
+    sink.num(h.queue_id).num(h.sys_flag).num(h.born_timestamp).num(h.flag).text(&h.properties);
+    sink.num(h.reconsume_times).num(h.unit_mode).num(h.max_reconsume_times).num(h.batch).text(&h.bname);
+    sink.bytes(body);
+}
+
 pub fn run(h: &Harness) {
     let frames = h.records("send-json.bin");
     h.each("send-decode-json", &frames, |frame, sink| send(frame, sink));
+    h.each("send-decode-go", &h.records("send-go.bin"), |frame, sink| long_send(frame, sink));
+    h.each("send-decode-signed", &h.records("send-signed.bin"), |frame, sink| send(frame, sink));
     let mut out = Vec::new();
     h.each("send-encode-json", &given(&frames), |(opaque, header, body), sink| {
         out.clear();

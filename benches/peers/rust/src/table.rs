@@ -14,8 +14,13 @@ pub fn print(timings: &Timings) {
 }
 
 fn cell(row: &[&Timing], peer: &str) -> String {
-    match row.iter().find(|t| t.peer == peer) {
-        Some(t) => format!("{:.0}{}", t.ns_per_op, if t.wrong { " (wrong)" } else { "" }),
-        None => "–".into(),
+    let Some(timing) = row.iter().find(|t| t.peer == peer) else { return "–".into() };
+    let mut cell = format!("{:.0}", timing.ns_per_op);
+    if let Some(len) = timing.packed_len {
+        cell += &format!(" ({len} bytes)");
     }
+    if timing.wrong {
+        cell += " (wrong)";
+    }
+    cell
 }

@@ -10,6 +10,8 @@ pub struct Timing {
     pub peer: String,
     pub workload: String,
     pub ns_per_op: f64,
+    /// The average size of what a compressor has written.
+    pub packed_len: Option<u64>,
     #[serde(default)]
     pub wrong: bool,
 }

@@ -1,6 +1,7 @@
 //! This crate.
 
 use bytes::BytesMut;
+use rocketmq_wire::compress::{Compression, Compressor};
 use rocketmq_wire::frame::{Decoder, Encoding, Format};
 use rocketmq_wire::json;
 use rocketmq_wire::message::StoredMessage;
@@ -19,6 +20,8 @@ pub fn run(h: &Harness) {
     };
     stream("send-decode-json", "send-json.bin", workloads::decode_sends);
     stream("send-decode-binary", "send-binary.bin", workloads::decode_sends);
+    stream("send-decode-go", "send-go.bin", workloads::decode_long_sends);
+    stream("send-decode-signed", "send-signed.bin", workloads::decode_sends);
 
     let given =
         Vec::from_iter(h.records("send-binary.bin").iter().map(|record| Outgoing::from_record(record)));
@@ -42,6 +45,16 @@ pub fn run(h: &Harness) {
         h.each("register-encode", &[json::from_slice(&big).unwrap()], workloads::register_encode);
     }
     h.each("register-decode", &[big], |bytes, sink| workloads::register_decode(bytes, sink));
+
+    for codec in [Compression::Zlib, Compression::Zstd] {
+        let mut compressor = Compressor::new(codec);
+        h.each(&format!("{codec}-pack"), &h.records("orders.bin"), |record, sink| {
+            workloads::pack(&mut compressor, &record[4..], sink)
+        });
+        h.each(&format!("{codec}-unpack"), &h.records(&format!("orders-{codec}.bin")), |record, sink| {
+            workloads::unpack(codec, &record[4..], sink)
+        });
+    }
 }
 
 pub fn read(kind: &str, input: &[u8]) -> Option<String> {

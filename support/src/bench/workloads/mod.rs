@@ -5,11 +5,12 @@
 mod sink;
 
 use bytes::{Bytes, BytesMut};
+use rocketmq_wire::compress::{Compression, Compressor, MAX_INFLATED_LEN};
 use rocketmq_wire::frame::{Decoder, Format, Frame};
 use rocketmq_wire::json;
 use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::registration::RegisterBrokerBody;
-use rocketmq_wire::protocol::send::{SendHeader, SendMessage};
+use rocketmq_wire::protocol::send::{SendHeader, SendMessage, SendMessageV1};
 use rocketmq_wire::protocol::{Call, Received, Reply};
 use rocketmq_wire::route::PublishInfo;
 pub use sink::Sink;
@@ -27,6 +28,23 @@ pub fn decode_sends(stream: &mut BytesMut, sink: &mut Sink) {
         sink.num(h.sys_flags.0).num(h.born_at.0).num(h.flag).text(h.properties.as_ref().unwrap().as_str());
         sink.num(h.reconsume_times.unwrap()).num(h.unit_mode.unwrap()).num(h.max_reconsume_times.unwrap());
         sink.num(h.batch.unwrap()).text(h.broker_name.as_ref().unwrap()).bytes(frame.body());
+    }
+}
+
+/// Sends with long keys, as Go's client writes them.
+pub fn decode_long_sends(stream: &mut BytesMut, sink: &mut Sink) {
+    let mut decoder = Decoder::new();
+    while let Some(frame) = &decoder.decode(stream).unwrap() {
+        let h = &Received::<SendMessageV1>::read(frame).unwrap().header;
+        sink.num(frame.code()).num(frame.opaque()).num(frame.flags().0);
+        sink.text(&h.producer_group)
+            .text(&h.topic)
+            .text(&h.default_topic)
+            .num(h.default_queues)
+            .num(h.queue_id);
+        sink.num(h.sys_flags.0).num(h.born_at.0).num(h.flag).text(h.properties.as_ref().unwrap().as_str());
+        sink.num(h.reconsume_times.unwrap()).num(h.unit_mode.unwrap()).num(h.max_reconsume_times.unwrap());
+        sink.num(h.batch.unwrap()).text(h.rpc.broker_name.as_ref().unwrap()).bytes(frame.body());
     }
 }
 
@@ -101,4 +119,13 @@ pub fn register_decode(bytes: &[u8], sink: &mut Sink) {
     }
     sink.digest = sum;
     sink.num(body.configs.data_version.counter);
+}
+
+pub fn pack(compressor: &mut Compressor, body: &[u8], sink: &mut Sink) {
+    let packed = compressor.compress(body).unwrap();
+    if sink.check { unpack(compressor.codec(), &packed, sink) } else { _ = sink.bytes(&packed) }
+}
+
+pub fn unpack(codec: Compression, packed: &[u8], sink: &mut Sink) {
+    sink.bytes(&codec.decompress(packed, MAX_INFLATED_LEN).unwrap());
 }
