@@ -1,6 +1,7 @@
 //! The benchmarked paths give the digests that Java gives, and allocate no more than they must.
 
 use bytes::BytesMut;
+use rocketmq_wire::compress::{Compression, Compressor};
 use rocketmq_wire::frame::{Encoding, Format};
 use support::bench::workloads::{self, Outgoing, Sink};
 use support::bench::{allocations, corpus, sending};
@@ -36,6 +37,8 @@ fn decoding_allocates_only_to_undo_escapes() {
     assert_eq!(decode("reply-decode-json", "reply-json.bin", workloads::decode_replies), 0);
     // The properties of each of the 128 requests have escapes.
     assert_eq!(decode("send-decode-json", "send-json.bin", workloads::decode_sends), 128);
+    assert_eq!(decode("send-decode-signed", "send-signed.bin", workloads::decode_sends), 128);
+    assert_eq!(decode("send-decode-go", "send-go.bin", workloads::decode_long_sends), 128);
 }
 
 #[test]
@@ -53,16 +56,62 @@ fn encoding_allocates_nothing() {
     }
 }
 
-#[test]
-fn a_whole_send_through_a_client_allocates_about_a_dozen_times() {
-    let mut sending = sending::Sending::new(100);
+/// The allocations of 100 whole sends, after as many that have left their memory behind.
+fn allocations_of_sends(mut sending: sending::Sending) -> u64 {
+    sending.serve();
+    sending.exchange(100);
     sending.serve();
     let before = allocations::allocations();
     sending.exchange(100);
-    // Its properties, body and shared content; its id, twice, and the list of ids; the brokers tried; the frame and
-    // its count of owners; the reply. The rest is room for the nodes of tables.
-    let count = allocations::allocations() - before;
-    assert!(count <= 100 * 13, "{count}");
+    allocations::allocations() - before
+}
+
+#[test]
+fn a_whole_send_through_a_client_allocates_under_three_times() {
+    // Its id, its reply, and two for each eight frames.
+    let count = allocations_of_sends(sending::Sending::new(100));
+    assert!(count <= 230, "{count}");
+}
+
+#[test]
+#[cfg(feature = "acl")]
+fn signing_a_send_allocates_four_more_times() {
+    use rocketmq_wire::{acl::Credentials, client, transport};
+    let transport = transport::Config::default().credentials(Some(Credentials::new("alice", "secret")));
+    // The extra fields, the header's fields and their list, and the signature.
+    let count = allocations_of_sends(sending::Sending::with_config(
+        100,
+        client::Config::default().transport(transport),
+    ));
+    assert!(count <= 230 + 400, "{count}");
+}
+
+#[test]
+fn a_compressor_allocates_only_its_output_and_packs_about_as_tightly_as_java() {
+    let bodies = corpus::records("orders.bin");
+    for (codec, is_tight) in [(Compression::Zlib, true), (Compression::Zstd, cfg!(feature = "libzstd"))] {
+        if !codec.is_built_in() {
+            continue;
+        }
+        let javas = corpus::records(&format!("orders-{codec}.bin"));
+        let unpack = |(): &mut (), sink: &mut Sink| {
+            javas.iter().for_each(|packed| workloads::unpack(codec, &packed[4..], sink))
+        };
+        allocations_of(&format!("{codec}-unpack"), || (), unpack);
+
+        let mut compressor = Compressor::new(codec);
+        let pack = |(): &mut (), sink: &mut Sink| {
+            bodies.iter().for_each(|body| workloads::pack(&mut compressor, &body[4..], sink))
+        };
+        let count = allocations_of(&format!("{codec}-pack"), || (), pack);
+        let our_len: usize = bodies.iter().map(|body| compressor.compress(&body[4..]).unwrap().len()).sum();
+        let javas_len: usize = javas.iter().map(|packed| packed.len() - 4).sum();
+        if is_tight {
+            // Each of the 8 outputs is made, and then cut to its length.
+            assert!(count <= 2 * 8, "{codec}: {count}");
+            assert!(our_len * 100 <= javas_len * 106, "{codec}: {our_len} bytes against {javas_len}");
+        }
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use bytes::BytesMut;
 use rocketmq_wire::acl::{self, Credentials};
 use rocketmq_wire::frame::{DecodeError, Decoder, Encoding, Frame};
-use rocketmq_wire::protocol::send::SendHeader;
+use rocketmq_wire::protocol::send::{SendHeader, SendHeaderV1};
 use rocketmq_wire::tokio_codec::FrameCodec;
 use tokio_util::codec::Decoder as _;
 
@@ -15,11 +15,30 @@ pub fn check(data: &[u8]) {
 
     // Few mutations keep the lengths right, so also try all that follows them as a header.
     if let Some(([.., encoding, _, _, _], header)) = data.split_first_chunk::<8>() {
-        let len = header.len() as u32;
-        let lengths = [len + 4, u32::from(encoding & 1) << 24 | len].map(u32::to_be_bytes);
-        if let Ok(frame) = Frame::parse([lengths.as_flattened(), header].concat()) {
+        if let Some(frame) = parse_header(encoding & 1, header) {
             check_frame(&frame);
         }
+        check_shortcuts(header);
+    }
+}
+
+fn parse_header(encoding: u8, header: &[u8]) -> Option<Frame> {
+    let len = header.len() as u32;
+    let lengths = [len + 4, u32::from(encoding) << 24 | len].map(u32::to_be_bytes);
+    Frame::parse([lengths.as_flattened(), header].concat()).ok()
+}
+
+/// A space before the first member, and one before the first field, leave all to the general reader.
+fn check_shortcuts(header: &[u8]) {
+    const START: &[u8] = br#"{"code":310,"extFields":{"#;
+    let rest = header.strip_prefix(START).unwrap_or(header);
+    let [quick, general] =
+        [START, br#"{ "code":310,"extFields":{ "#].map(|start| parse_header(0, &[start, rest].concat()));
+    assert_eq!(quick.is_some(), general.is_some());
+    if let Some((quick, general)) = quick.zip(general) {
+        assert_same(&quick, &general, general.opaque());
+        assert_eq!(quick.header::<SendHeader>(), general.header());
+        assert_eq!(quick.header::<SendHeaderV1>(), general.header());
     }
 }
 
@@ -55,6 +74,10 @@ fn check_frame(frame: &Frame) {
         assert_eq!(acl::verify(&Frame::parse(signed.as_bytes().clone()).unwrap(), "secret"), Ok(()));
     }
 
+    if let Ok(header) = frame.header::<SendHeaderV1>() {
+        assert_eq!(frame.field("topic").as_ref(), Some(&header.topic));
+        assert_eq!(frame.field("bname"), header.rpc.broker_name);
+    }
     if let Ok(header) = frame.header::<SendHeader>() {
         assert_eq!(frame.field("b").as_ref(), Some(&header.topic));
         let copy = frame.envelope::<SendHeader>().to_frame(&header, frame.body()).unwrap();

@@ -31,7 +31,7 @@ fn specials(block: Block) -> Block {
 /// Whether text can be written between quotes as it is.
 #[inline(always)]
 pub(crate) fn is_plain(text: &str) -> bool {
-    !block::any(text.as_bytes(), |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    !block::any(text.as_bytes(), specials)
 }
 
 /// Whether one of `\u0000` to `\u0007` stands at `at`, with two more bytes after it. The separators of message

@@ -69,7 +69,7 @@ impl Writer {
     }
 
     /// Writes a number or a boolean, in quotes only if it is a key in standard JSON.
-    #[inline]
+    #[inline(always)]
     fn bare(&mut self, text: &str) -> Result<(), Error> {
         if self.integers == Integers::Standard && self.at_key() {
             return ser::Serializer::serialize_str(self, text);
@@ -119,13 +119,12 @@ impl Writer {
     #[inline(always)]
     fn name(&mut self, name: &str) {
         // The compiler knows the name, and makes this one check for room and a few stores.
-        if let Some(blank) = [0; 64].get(..name.len() + 3)
+        if let Some(piece) = [0; 64].get_mut(..name.len() + 3)
             && is_plain(name)
             && name != "$ref"
         {
-            let at = self.out.len();
-            self.put(blank);
-            Cursor::new(&mut self.out[at..]).put(b"\"").put(name.as_bytes()).put(b"\":");
+            Cursor::new(piece).put(b"\"").put(name.as_bytes()).put(b"\":");
+            self.put(piece);
         } else {
             self.string(name, true);
             self.put(b":");

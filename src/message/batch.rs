@@ -68,7 +68,8 @@ impl<'a> Message<'a> {
         }
     }
 
-    /// A message that owns these bytes. Shared ones are copied; `Message::new(&bytes[..])` borrows them instead.
+    /// A message that owns these bytes. Shared ones are copied; `Message::new(&bytes[..])` borrows them instead, and
+    /// `Outgoing::shared_body` sends them as they are.
     pub fn from_bytes(body: Bytes) -> Self {
         Self::new(Vec::from(body))
     }

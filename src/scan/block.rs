@@ -95,46 +95,41 @@ pub(crate) fn find(bytes: &[u8], mut at: usize, test: impl Fn(Block) -> Block + 
     }
 }
 
-/// Whether any byte passes `test`. From 4 to 32 bytes this needs no loop.
+/// Whether any byte passes `test`. Up to 32 bytes this needs no loop, and for constant text the compiler works it out.
 ///
 /// A piece from each end covers any length up to twice the piece, by overlapping: 11 bytes are `0..8` and `3..11`.
-/// The test is of single bytes, so that the compiler can work it out for constant text, and it vectorises the rest by
-/// itself. Write it with `|` and `&`: a branch prevents that.
 #[inline(always)]
-pub(crate) fn any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    match bytes.len() {
-        ..4 => bytes.iter().any(|&byte| test(byte)),
-        4..8 => any_at_ends::<4>(bytes, test),
-        8..LEN => any_at_ends::<8>(bytes, test),
-        LEN..=32 => any_at_ends::<LEN>(bytes, test),
-        _ => any_long(bytes, test),
-    }
+pub(crate) fn any(bytes: &[u8], test: impl Fn(Block) -> Block + Copy) -> bool {
+    let len = bytes.len();
+    let of_words =
+        |front: u64, back: u64| Block::new((u128::from(front) | u128::from(back) << 64).to_le_bytes());
+    // Multiplying by this repeats four bytes in a word.
+    let twice = |quarter: [u8; 4]| u64::from(u32::from_le_bytes(quarter)) * 0x1_0000_0001;
+    let matches = if len > 2 * LEN {
+        return any_long(bytes, test);
+    } else if let Some((front, back)) = ends::<LEN>(bytes) {
+        test(Block::new(front)) | test(Block::new(back))
+    } else if let Some((front, back)) = ends::<8>(bytes) {
+        test(of_words(u64::from_le_bytes(front), u64::from_le_bytes(back)))
+    } else if let Some((front, back)) = ends::<4>(bytes) {
+        test(of_words(twice(front), twice(back)))
+    } else if len > 0 {
+        let all = twice([bytes[0], bytes[len / 2], bytes[len - 1], bytes[0]]);
+        test(of_words(all, all))
+    } else {
+        return false;
+    };
+    to_marks(matches) != 0
 }
 
 #[inline(always)]
-fn any_at_ends<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    let front = &bytes[..N];
-    let back = &bytes[bytes.len() - N..];
-    // No early return: that lets all tests become one vector comparison.
-    let mut found = false;
-    let mut at = 0;
-    while at < N {
-        found |= test(front[at]) | test(back[at]);
-        at += 1;
-    }
-    found
+fn ends<const N: usize>(bytes: &[u8]) -> Option<([u8; N], [u8; N])> {
+    Some((*bytes.first_chunk()?, *bytes.last_chunk()?))
 }
 
-/// [`any`] for more than 32 bytes. The last piece may overlap the one before it.
 #[inline(never)]
-fn any_long(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    let (pieces, _) = bytes.as_chunks::<{ 2 * LEN }>();
-    for piece in pieces {
-        if any_at_ends::<LEN>(piece, &test) {
-            return true;
-        }
-    }
-    any_at_ends::<LEN>(&bytes[bytes.len() - 2 * LEN..], &test)
+fn any_long(bytes: &[u8], test: impl Fn(Block) -> Block + Copy) -> bool {
+    find(bytes, 0, test).is_some()
 }
 
 #[cfg(test)]
@@ -148,7 +143,7 @@ mod tests {
         for (len, place) in (0..70).flat_map(|len| (0..=len).map(move |place| (len, place))) {
             let mut bytes = [0; 70];
             bytes[place] = 1;
-            assert_eq!(any(&bytes[..len], |byte| byte == 1), place < len, "{place} of {len}");
+            assert_eq!(any(&bytes[..len], |block| equal(block, 1)), place < len, "{place} of {len}");
         }
     }
 

@@ -15,11 +15,7 @@ pub(crate) const HIGH_BITS: u64 = ONES << 7;
 /// The `N` bytes from `at`, if there are so many.
 #[inline]
 pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
-    // The subtraction moves out of a loop, which leaves one comparison for each round.
-    if at >= bytes.len().saturating_sub(N - 1) {
-        return None;
-    }
-    bytes[at..].first_chunk()
+    bytes.get(at..at.wrapping_add(N))?.first_chunk()
 }
 
 /// The eight bytes from `at`, with the first as the lowest.

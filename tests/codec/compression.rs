@@ -2,7 +2,7 @@
 #![cfg_attr(not(any(feature = "zlib", feature = "lz4", feature = "zstd")), allow(unused))]
 
 use proptest::prelude::*;
-use rocketmq_wire::compress::{CompressError, Compression};
+use rocketmq_wire::compress::{CompressError, Compression, Compressor};
 
 use crate::support::*;
 
@@ -47,6 +47,17 @@ macro_rules! for_each_codec {
             }
 
             #[test]
+            fn a_compressor_carries_nothing_over() {
+                let mut compressor = Compressor::new(Compression::$codec);
+                for len in [900, 0, 70_000, 900, 5] {
+                    let data = orders(len);
+                    let packed = compressor.compress(&data).unwrap();
+                    assert!(packed == Compression::$codec.compress(&data).unwrap());
+                    assert!(Compression::$codec.decompress(&packed, len).unwrap() == data);
+                }
+            }
+
+            #[test]
             fn inflating_is_bounded() {
                 for len in [0, 1, 65_536, 131_072, 131_073, 1 << 20] {
                     inflates_within_its_length(Compression::$codec, &vec![7; len]);
@@ -70,6 +81,49 @@ fn zstd_stops_at_the_limit_however_wide_the_window() {
     assert_fails_with(Compression::Zstd.decompress(&frame, 1000), &["limit of 1000"]);
 }
 
+fn orders(len: usize) -> Vec<u8> {
+    (0..).flat_map(|n: u64| format!("order {};", n * n).into_bytes()).take(len).collect()
+}
+
+#[test]
+fn a_level_is_used_or_refused() {
+    let zstd_levels = if cfg!(feature = "libzstd") { 22 } else { 1 };
+    for (codec, max) in [(Compression::Zlib, 9), (Compression::Lz4, 1), (Compression::Zstd, zstd_levels)] {
+        for level in [0, max + 1] {
+            assert_fails_with(
+                Compressor::with_level(codec, level),
+                &[&format!("level {level}"), &format!("to {max}")],
+            );
+        }
+        if codec.is_built_in() && max > 1 {
+            let data = orders(20_000);
+            let [quick, tight] =
+                [1, max].map(|level| Compressor::with_level(codec, level).unwrap().compress(&data).unwrap());
+            assert!(tight.len() < quick.len(), "{codec}");
+            assert!(
+                [quick, tight].iter().all(|packed| codec.decompress(packed, data.len()).unwrap() == data)
+            );
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "zlib")]
+fn zlib_agrees_with_another_library() {
+    use std::io::{Read, Write};
+    for len in [0, 1, 5000, 300_000] {
+        let data = orders(len);
+        let mut theirs = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+        theirs.write_all(&data).unwrap();
+        assert!(Compression::Zlib.decompress(&theirs.finish().unwrap(), len).unwrap() == data);
+        let mut read = Vec::new();
+        flate2::read::ZlibDecoder::new(&Compression::Zlib.compress(&data).unwrap()[..])
+            .read_to_end(&mut read)
+            .unwrap();
+        assert!(read == data);
+    }
+}
+
 fn inflates_within_its_length(codec: Compression, data: &[u8]) {
     let packed = codec.compress(data).unwrap();
     for limit in [data.len(), usize::MAX] {
@@ -82,9 +136,9 @@ fn inflates_within_its_length(codec: Compression, data: &[u8]) {
 }
 
 #[test]
-#[cfg(all(feature = "lz4", feature = "zstd"))]
+#[cfg(any(feature = "lz4", feature = "zstd"))]
 fn the_limit_counts_all_frames_together() {
-    for codec in [Compression::Lz4, Compression::Zstd] {
+    for codec in [Compression::Lz4, Compression::Zstd].into_iter().filter(|codec| codec.is_built_in()) {
         let frames = codec.compress(b"abc").unwrap().repeat(2);
         assert_eq!(codec.decompress(&frames, 6).unwrap(), b"abcabc");
         assert_fails_with(codec.decompress(&frames, 5), &["limit of 5"]);

@@ -21,6 +21,7 @@ mod routes;
 mod secrets;
 mod serde_json_forms;
 mod settings;
+mod shortcuts;
 mod subscriptions;
 mod support;
 mod tolerance;

@@ -128,3 +128,21 @@ fn sizes_are_checked_before_compression() {
     }
     rig.try_send(Outgoing::message("orders", &sized(5000))).unwrap();
 }
+
+#[cfg(feature = "zlib")]
+#[test]
+fn the_level_of_compression_can_be_set() {
+    let body = Vec::from_iter((0..2000).flat_map(|n| format!("order {};", n * n).into_bytes()));
+    let [quick, tight] = [1, 9].map(|level| {
+        let mut rig = producer(send::Config::default().compression_level(Some(level)), &["b1"]);
+        rig.try_send(Outgoing::message("orders", &Message::new(&body))).unwrap();
+        rig.run_to(5);
+        last_send(&rig).1.to_vec()
+    });
+    // The second byte of zlib's header tells the level: 0x01 is the quickest, and 0xDA the tightest.
+    assert_eq!([quick[1], tight[1]], [0x01, 0xDA]);
+
+    let config = config().send(send::Config::default().compression_level(Some(10)));
+    let refusal = Client::new(config, rocketmq_wire::machine::Time::ZERO, 7).unwrap_err();
+    assert_eq!(refusal.setting, "compression_level");
+}

@@ -5,6 +5,7 @@ mod caps;
 mod cluster;
 mod for_brokers;
 mod heartbeats;
+mod memory;
 mod messages;
 mod outages;
 mod requests;

@@ -152,6 +152,33 @@ fn every_request_is_signed_after_its_extra_fields_are_added() {
     }
 }
 
+#[cfg(feature = "acl")]
+#[test]
+fn a_send_has_the_signature_that_java_gives_it() {
+    use rocketmq_wire::acl::Credentials;
+    use rocketmq_wire::frame::{Encoding, Format, Frame};
+    use rocketmq_wire::protocol::send::{SendHeader, SendMessage};
+    use support::bench::corpus;
+
+    let credentials = Credentials::new("order-service", "bench-secret");
+    for encoding in [Encoding::Json, Encoding::Binary] {
+        // Of a repeated key the last counts, and an earlier signature does not.
+        let extra = vec![("b".into(), "hidden".into()), ("Signature".into(), "stale".into())];
+        let transport = transport::Config::default().format(Format::default().encoding(encoding));
+        let transport = transport.extra_fields(extra).credentials(Some(credentials.clone()));
+        let mut rig = cluster_with(config().transport(transport), route(&[], 0));
+        for record in corpus::records("send-signed.bin") {
+            let javas = Frame::parse(record).unwrap();
+            let header: SendHeader = javas.header().unwrap();
+            let extra = [("b", &*header.topic)];
+            let call = Call::<SendMessage>::with_raw_body(&header, javas.body()).extra_fields(&extra);
+            rig.input(|client, now| client.request(now, Target::Address(&address("b1")), call)).unwrap();
+            let ours = rig.frames(SEND).pop().unwrap();
+            assert_eq!((ours.encoding(), ours.fields()), (encoding, javas.fields()));
+        }
+    }
+}
+
 #[test]
 fn every_reply_can_be_seen_raw() {
     for (report, count) in [(false, 0), (true, 5)] {
