@@ -67,10 +67,10 @@ fn allocations_of_sends(mut sending: sending::Sending) -> u64 {
 }
 
 #[test]
-fn a_whole_send_through_a_client_allocates_under_three_times() {
-    // Its id, its reply, and two for each eight frames.
+fn a_whole_send_through_a_client_allocates_four_times() {
+    // Its id, its frame and the count of that one's owners, and its reply.
     let count = allocations_of_sends(sending::Sending::new(100));
-    assert!(count <= 230, "{count}");
+    assert!(count <= 400, "{count}");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn signing_a_send_allocates_four_more_times() {
         100,
         client::Config::default().transport(transport),
     ));
-    assert!(count <= 230 + 400, "{count}");
+    assert!(count <= 400 + 400, "{count}");
 }
 
 #[test]

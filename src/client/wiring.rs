@@ -1,6 +1,7 @@
 //! Polling each part of a client, and giving each outcome to the part that waits for it.
 //!
-//! The parts have no sockets of their own. Once the client is leaving, the parts' timers stand still, and nothing is asked but to unregister.
+//! The parts have no sockets of their own.
+//! Once the client is leaving, their timers stand still, and nothing is asked but to unregister.
 
 use super::purpose::Purpose;
 use super::{Action, Client, Event, send};

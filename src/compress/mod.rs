@@ -67,7 +67,7 @@ impl Compression {
     ///
     /// # Errors
     ///
-    /// If the codec is not built in.
+    /// As [`Compressor::compress`].
     pub fn compress(self, data: &[u8]) -> Result<Vec<u8>, CompressError> {
         Compressor::new(self).compress(data)
     }
@@ -175,7 +175,7 @@ impl Compressor {
     ///
     /// # Errors
     ///
-    /// If the codec is not built in.
+    /// If the codec is not built in, or zlib is given 4 GiB or more.
     #[allow(unreachable_patterns, unused_variables, reason = "depends on the features")]
     pub fn compress(&mut self, data: &[u8]) -> Result<Vec<u8>, CompressError> {
         match self.codec {

@@ -10,7 +10,7 @@ use super::wire::{Encoding, PREFIX_LEN};
 use super::{binary_write, json_write};
 
 /// A header that is larger than this, as few are, is written a second time.
-pub(crate) const FIRST_ROOM: usize = 640;
+const FIRST_ROOM: usize = 640;
 
 impl Envelope<'_> {
     /// Appends a whole frame to `out`.
@@ -58,20 +58,9 @@ impl Envelope<'_> {
     pub(crate) fn to_bytes(&self, fields: Fields<'_>, body: &[u8]) -> Result<Bytes, EncodeError> {
         // A body that is too large is refused before it needs room.
         let mut out = BytesMut::with_capacity(FIRST_ROOM + body.len().min(self.format.max_frame_len));
-        self.write(fields, body, &mut out)?;
-        Ok(out.freeze())
-    }
-
-    /// What [`encode`](Self::encode) does, compiled once for all headers.
-    pub(crate) fn write(
-        &self,
-        fields: Fields<'_>,
-        body: &[u8],
-        out: &mut BytesMut,
-    ) -> Result<(), EncodeError> {
-        self.write_head(fields, body.len(), out)?;
+        self.write_head(fields, body.len(), &mut out)?;
         out.extend_from_slice(body);
-        Ok(())
+        Ok(out.freeze())
     }
 
     fn write_head(&self, fields: Fields<'_>, body_len: usize, out: &mut BytesMut) -> Result<(), EncodeError> {

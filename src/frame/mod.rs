@@ -48,9 +48,9 @@ mod json_write;
 
 pub use decode::Decoder;
 pub(crate) use decode::frame_len;
+pub(crate) use encode::fields_of;
 #[cfg(feature = "acl")]
 pub(crate) use encode::list_fields;
-pub(crate) use encode::{FIRST_ROOM, fields_of};
 pub(crate) use envelope::Fields;
 pub use envelope::{Envelope, Format};
 pub use error::{DecodeError, EncodeError};

@@ -80,7 +80,8 @@ pub trait Networked: Machine {
     #[must_use = "bytes that were not taken must be offered again"]
     fn handle_bytes(&mut self, now: Time, conn: ConnId, bytes: &[u8]) -> usize;
 
-    /// Like [`handle_bytes`](Self::handle_bytes), but a frame that lies wholly in `bytes` is not copied.
+    /// Like [`handle_bytes`](Self::handle_bytes), but a frame that lies wholly in `bytes` is not copied. The first of
+    /// an accepted connection still is, and so is a log that is replicated. This default method copies all.
     ///
     /// Such a frame, and whatever is made of it, keeps all the memory of `bytes` alive, and the caps count only the
     /// frame. So use it for buffers that are well filled, or where frames are soon dropped.

@@ -3,7 +3,6 @@
 use alloc::collections::VecDeque;
 
 use super::RequestId;
-use super::encode::Room;
 use super::reader::Reader;
 use super::writer::Writer;
 use crate::address::Address;
@@ -40,7 +39,6 @@ pub(super) struct Connection {
     /// The open requests, by opaque.
     pub requests: ById<i32, RequestId>,
     pub reader: Reader,
-    pub room: Room,
     pub writer: Writer,
     pub inbound: Inbound,
     /// Whether it is in the pool's line of connections with requests to report.
@@ -62,7 +60,6 @@ impl Connection {
             silent_since: None,
             requests: ById::default(),
             reader: if state == State::Accepted { Reader::of_accepted() } else { Reader::of_replies() },
-            room: Room::default(),
             writer: Writer::default(),
             inbound: Inbound::default(),
             awaits_turn: false,

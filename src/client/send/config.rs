@@ -32,7 +32,7 @@ settings! {
         avoid_slow_brokers: bool = false,
         /// The codec for large bodies. One that it does not shrink goes as it is. Default: zlib, if it is built in.
         compression: Option<Compression> = Some(Compression::Zlib).filter(|codec| codec.is_built_in()),
-        /// The codec's [level](Compressor::with_level). Default: none, which is the codec's own default.
+        /// The codec's [level](Compressor::with_level), if there is a codec. Default: none, which is the codec's own default.
         #[doc(alias = "compressLevel")]
         compression_level: Option<u8> = None,
         /// From what size a body is compressed. Default: 4 KiB.
@@ -49,6 +49,9 @@ settings! {
     }
 }
 
+const LEVELS: &str =
+    "must be from 1 to 9 for zlib, from 1 to 22 for zstd with the feature libzstd, and otherwise 1";
+
 impl Config {
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         refuse_zero!(self => timeout, try_timeout, outage_interval);
@@ -62,8 +65,7 @@ impl Config {
     pub(super) fn compressor(&self) -> Result<Option<Compressor>, ConfigError> {
         let Some(codec) = self.compression else { return Ok(None) };
         let Some(level) = self.compression_level else { return Ok(Some(Compressor::new(codec))) };
-        let refusal =
-            ConfigError { setting: "compression_level", rule: "must be a level that the codec has" };
+        let refusal = ConfigError { setting: "compression_level", rule: LEVELS };
         Compressor::with_level(codec, level).map(Some).map_err(|_| refusal)
     }
 }

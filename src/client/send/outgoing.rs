@@ -44,8 +44,11 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    /// Sends these bytes in place of the message's own body, and shares them: their one copy is into the request.
+    /// Sends these bytes in place of the message's own body, and shares them: they are first copied into the request.
     /// A batch is refused with this.
+    ///
+    /// They are let go when the send ends, or at once if they are compressed. Until then a slice keeps all of its buffer
+    /// alive, while `max_send_bytes` counts only the slice.
     ///
     /// ```
     /// # use rocketmq_wire::{bytes::Bytes, client::send::Outgoing, message::Message};

@@ -105,7 +105,8 @@ impl Sender {
         })
     }
 
-    /// Accepts a send, and copies all of it but a [shared body](Outgoing::shared_body). `wall` becomes its time of birth, and a part of its ids.
+    /// Accepts a send, and copies all of it but a [shared body](Outgoing::shared_body).
+    /// `wall` becomes its time of birth, and a part of its ids.
     ///
     /// # Errors
     ///

@@ -3,7 +3,8 @@
 /// Declares typed headers. `Name<'a>: Parent` also has the fields of `Parent`, as its member `rpc`.
 ///
 /// `[hot]` after the name marks one that comes with every message. Its reader and writer are inlined for each field,
-/// which is quicker and ten times the code. `[parent]` is the same, for one whose fields hot headers can inherit.
+/// which is quicker and ten times the code. `[parent]` is the same, for one whose fields hot headers can inherit;
+/// those cannot have an `or`.
 macro_rules! headers {
     ($(
         $(#[$doc:meta])*
@@ -39,7 +40,7 @@ macro_rules! headers {
 
         $crate::protocol::table::headers!(@serde $name [$($life)?] [$($parent)?] $($field)*);
 
-        $crate::protocol::table::headers!(@parent $name [$($hot)?] $($field $key)*);
+        $crate::protocol::table::headers!(@parent $name [$($hot)?] $($field $key [$($default)?])*);
 
         impl<'a> $crate::frame::Header<'a> for $name $(<$life>)? {
             #[inline]
@@ -128,7 +129,7 @@ macro_rules! headers {
         }
     };
 
-    (@parent $name:ident [parent] $($field:ident $key:literal)*) => {
+    (@parent $name:ident [parent] $($field:ident $key:literal [])*) => {
         impl<'a> $crate::protocol::table::Parent<'a> for $name<'a> {
             const KEYS: &'static [&'static str] = &[$($key),*];
 

@@ -74,7 +74,7 @@ pub struct Pool {
     turns: VecDeque<ConnId>,
     /// The connection whose request was the last thing polled.
     just_served: Option<ConnId>,
-    /// The connections that may have frames for the driver. One that is there twice is passed over the second time.
+    /// The connections that may have frames for the driver. One may be there twice, or have none by its turn.
     writable: VecDeque<ConnId>,
 }
 

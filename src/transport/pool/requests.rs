@@ -144,7 +144,7 @@ impl Pool {
 
     /// Encodes a call as this pool's settings say, to be sent later under any opaque.
     pub(crate) fn encode(&self, call: &Untyped<'_>) -> Result<Frame, EncodeError> {
-        encode(&self.config, call, Flags::REQUEST, 0, None).map(Frame::from_encoded)
+        encode(&self.config, call, Flags::REQUEST, 0).map(Frame::from_encoded)
     }
 
     /// Like [`forward`](Self::forward), for a machine that has a cap of its own. The deadline must be ahead.
@@ -189,8 +189,7 @@ impl Pool {
             pool.check_room()?;
             let conn = pool.existing(to);
             let opaque = pool.free_opaque(conn)?;
-            let connection = conn.and_then(|conn| pool.connections.get_mut(&conn));
-            let frame = encode(&pool.config, call, flags, opaque, connection.map(|it| &mut it.room))?;
+            let frame = encode(&pool.config, call, flags, opaque)?;
             pool.submit(to, conn, opaque, frame, flags.is_oneway(), pool.now() + timeout)
         })
     }
