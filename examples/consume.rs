@@ -3,6 +3,7 @@
 //! One thread drives the consumer and never waits for anything else. Others write the lines, attend to the commands and
 //! save the offsets, and each reports to it through the [`Inbox`].
 
+mod access;
 #[path = "consume/commands.rs"]
 mod commands;
 mod drivers;
@@ -21,12 +22,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use access::Access;
 use clap::{Parser, ValueEnum};
 use drivers::blocking::Driver;
 use drivers::{Result, log};
 use inbox::Inbox;
-use rocketmq_wire::address::AddressList;
-use rocketmq_wire::client::{self, Client};
+use rocketmq_wire::client::Client;
 use rocketmq_wire::consumer::{Config, Consumer, Filter, Group, Start};
 use rocketmq_wire::machine::Time;
 use session::Session;
@@ -42,9 +43,8 @@ const LINE_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// start of the body.
 #[derive(Parser)]
 struct Arguments {
-    /// The name servers, as in 'host-a:9876;host-b:9876'
-    #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
-    namesrv: AddressList,
+    #[command(flatten)]
+    access: Access,
     /// The consumer group. Its members share the topic's queues
     #[arg(long, short)]
     group: String,
@@ -134,8 +134,7 @@ fn join(arguments: &Arguments) -> Result<Consumer> {
         config = config.drain_timeout(LINE_DRAIN_TIMEOUT);
     }
 
-    let client_config = client::Config::default().name_servers(arguments.namesrv.clone());
-    let client = Client::new(client_config, Time::ZERO, drivers::seed())?;
+    let client = Client::new(arguments.access.config()?, Time::ZERO, drivers::seed())?;
     let mut consumer = Consumer::new(config, client, drivers::wall_clock())?;
     consumer.join(Time::ZERO, group)?;
     consumer.subscribe(Time::ZERO, &arguments.group, &arguments.topic, Filter::tags(&arguments.tags))?;

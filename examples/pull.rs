@@ -1,33 +1,35 @@
 //! Reads every queue of a topic from its start, with typed requests through a client.
 
+mod access;
 mod drivers;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use access::Access;
 use clap::Parser;
 use drivers::blocking::Driver;
 use drivers::{Output, Result, log};
-use rocketmq_wire::address::AddressList;
 use rocketmq_wire::client::routes::{self, Route};
-use rocketmq_wire::client::{Client, Config, Event, Target};
+use rocketmq_wire::client::{Client, Event, Target};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::message::{RecordError, StoredMessage};
 use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullHeader};
 use rocketmq_wire::protocol::{Call, MessageQueue};
 
+const TOOLS_GROUP: &str = "TOOLS_CONSUMER";
+
 /// Prints a topic's messages, a line each: broker, queue, offset, tags and the start of the body. It commits no offsets.
 #[derive(Parser)]
 struct Arguments {
-    /// The name servers, as in 'host-a:9876;host-b:9876'
-    #[arg(long, short, env = "NAMESRV_ADDR", value_name = "LIST")]
-    namesrv: AddressList,
+    #[command(flatten)]
+    access: Access,
     #[arg(long, short)]
     topic: String,
     /// The consumer group to read as. Every broker has the default one
-    #[arg(long, short, default_value = "TOOLS_CONSUMER")]
+    #[arg(long, short, default_value = TOOLS_GROUP)]
     group: String,
 }
 
@@ -35,9 +37,10 @@ fn main() -> ExitCode {
     drivers::exit("pull", run(drivers::arguments()))
 }
 
-fn run(Arguments { namesrv, topic, group }: Arguments) -> Result<bool> {
-    let mut driver =
-        Driver::new(Client::new(Config::default().name_servers(namesrv), Time::ZERO, drivers::seed())?)?;
+fn run(Arguments { access, topic, group }: Arguments) -> Result<bool> {
+    let mut driver = Driver::new(Client::new(access.config()?, Time::ZERO, drivers::seed())?)?;
+    // The brokers' own group is in no namespace.
+    let group = if group == TOOLS_GROUP { group } else { driver.machine.wire_name(&group).into_owned() };
     let route = find_route(&mut driver, &topic).map_err(|error| format!("{topic}: {error}"))?;
     let mut reader =
         Reader { driver, group, out: BufWriter::new(io::stdout().lock()), received: 0, is_complete: true };

@@ -176,5 +176,9 @@ struct Readme;
 struct Machines;
 
 #[cfg(all(doctest, feature = "consumer", feature = "testing"))]
+#[doc = include_str!("../docs/sending.md")]
+struct Sending;
+
+#[cfg(all(doctest, feature = "consumer", feature = "testing"))]
 #[doc = include_str!("../docs/consuming.md")]
 struct Consuming;

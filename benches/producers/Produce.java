@@ -6,16 +6,21 @@ import org.apache.rocketmq.client.producer.SendCallback;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.common.message.Message;
 
-/** Produce NAMESRV_LIST TOPIC COUNT: what the `produce` example does by default, with Apache's Java client. */
+/**
+ * Produce NAMESRV_LIST TOPIC COUNT [batches]: what the `produce` example does by default, or with `--linger 0.01`, with
+ * Apache's Java client.
+ */
 public class Produce {
-    static final int IN_FLIGHT = 64;
-
     public static void main(String[] args) throws Exception {
         DefaultMQProducer producer = new DefaultMQProducer("java-producer");
         producer.setNamesrvAddr(args[0]);
+        boolean batches = args.length > 3;
+        // Its defaults are the example's: 10 ms, and 32 KiB.
+        producer.setAutoBatch(batches);
+        int inFlight = batches ? 4096 : 64;
         producer.start();
         int count = Integer.parseInt(args[2]);
-        Semaphore window = new Semaphore(IN_FLIGHT);
+        Semaphore window = new Semaphore(inFlight);
         AtomicInteger failed = new AtomicInteger();
         SendCallback ended = new SendCallback() {
             public void onSuccess(SendResult result) {
@@ -40,7 +45,7 @@ public class Produce {
                 producer.send(new Message(args[1], body), ended);
             }
         }
-        window.acquire(IN_FLIGHT);
+        window.acquire(inFlight);
         producer.shutdown();
         System.out.println("sent " + (count - failed.get()) + " failed " + failed);
     }

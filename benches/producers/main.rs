@@ -39,4 +39,14 @@ fn main() {
     contest::print_row("rocketmq-wire", ours, last_line);
     contest::print_row("Java", |count| peer(contest.java(), count), last_line);
     contest::print_row("Go", |count| peer(contest.go(), count), last_line);
+
+    // Go's client has no automatic batches.
+    let with = |mut command: Command, arguments: &[&str]| {
+        command.args(arguments);
+        command
+    };
+    println!();
+    contest::print_head("Producer with batches");
+    contest::print_row_of("rocketmq-wire", 3, |count| with(ours(count), &["--linger", "0.01"]), last_line);
+    contest::print_row_of("Java", 3, |count| with(peer(contest.java(), count), &["batches"]), last_line);
 }

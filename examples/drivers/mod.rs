@@ -39,10 +39,15 @@ pub fn wall_clock() -> UnixMillis {
 
 /// Parses an option such as `--interval 0.5`.
 pub fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration
+    seconds_from_zero(text)
+        .ok()
         .filter(|duration| !duration.is_zero())
         .ok_or("expected a number of seconds above 0, such as 30 or 0.5")
+}
+
+pub fn seconds_from_zero(text: &str) -> std::result::Result<Duration, &'static str> {
+    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, such as 30 or 0.5")
 }
 
 /// Parses a cap, such as `--max-connections 100`.

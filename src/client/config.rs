@@ -1,3 +1,4 @@
+use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::{heartbeats, routes, send};
@@ -23,6 +24,15 @@ settings! {
         /// A namespace of version 2: names stay, and every request says whose they are. Default: none.
         #[doc(alias = "namespaceV2")]
         namespace_v2(Text): Option<Text> = None,
+        /// Topics to [watch](super::Client::watch) from the start. Their masters are told at once of the client's
+        /// producer groups, and so ask it about the transactions that an earlier process has left open. Default: none.
+        topics: Vec<Text> = Vec::new(),
+        /// The groups of producers to be in from the start, which needs `topics`. Sends are made in the first, unless
+        /// they or the [sender's settings](send::Config::producer_group()) name another. Default: none.
+        producer_groups: Vec<Text> = Vec::new(),
+        /// How many open transactions are remembered, and how many ended ones. At the cap the oldest token stops
+        /// counting, and its broker asks again. Default: 16,384.
+        max_transactions: usize = 16_384,
         /// How long a request to a broker may take, unless it says otherwise. Default: 3 s.
         timeout: Duration = Duration::from_secs(3),
         /// Whether a send to a topic that does not exist goes to the brokers that create topics on demand, as in

@@ -1,13 +1,15 @@
 //! What comes out of a client.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 
-use super::{routes, send};
+use super::{AskError, Prepared, RecallId, TransactionToken, routes, send};
 use crate::address::{Address, ListChange};
 use crate::discovery::{Fetch, FetchError};
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
 use crate::machine::{ConnId, Refused};
+use crate::message::{Message, StoredMessage};
 use crate::protocol::clients::HeartbeatData;
 use crate::protocol::{AnyRequest, ReadError};
 use crate::transport::{self, Failure, RequestId};
@@ -74,11 +76,58 @@ pub enum Event {
         /// What it said, which may be less than the client has joined since.
         data: Arc<HeartbeatData>,
     },
+    /// The send of a transaction's half message has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    Prepared {
+        /// What [`Client::begin_transaction`](super::Client::begin_transaction) returned for it.
+        id: send::SendId,
+        /// After a failure, leave the local work undone. If the message may be stored, a check will follow.
+        outcome: Result<Prepared, send::SendError>,
+    },
+    /// A broker asks how a transaction of one of the client's groups has ended, whichever process began it.
+    ///
+    /// Commit it if the local work is done, and roll it back if that can no longer be done. Otherwise do nothing: the
+    /// broker asks again, by default 15 times, and then drops the message.
+    #[doc(alias = "checkLocalTransaction")]
+    #[non_exhaustive]
+    TransactionCheck {
+        /// The same as before, if the transaction has a token that still counts.
+        token: TransactionToken,
+        /// The half message, with its topic out of the client's namespace, and its body inflated.
+        message: Box<StoredMessage<'static>>,
+    },
+    /// A commit or a rollback has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    TransactionEnded {
+        /// What it was made with.
+        token: TransactionToken,
+        /// A failure needs nothing done: if the decision has not arrived, a check will follow.
+        outcome: Result<(), RequestError>,
+    },
+    /// An ask has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    Replied {
+        /// What [`Client::ask`](super::Client::ask) returned for it.
+        id: send::SendId,
+        /// The first reply, with its body inflated.
+        outcome: Result<Message<'static>, AskError>,
+    },
+    /// A recall has ended. This comes exactly once for each.
+    #[non_exhaustive]
+    Recalled {
+        /// What [`Client::recall`](super::Client::recall) returned for it.
+        id: RecallId,
+        /// A broker refuses with `ILLEGAL_OPERATION` once the message is due.
+        outcome: Result<(), RequestError>,
+    },
 }
 
 /// A request from a broker: to check a transaction, rebalance, reset offsets, report the consumer's state, consume
 /// a message, take a reply message, or leave a lite topic. The client itself refuses any other that has not been
 /// [allowed](super::Client::allow_inbound).
+///
+/// A check also comes as an [`Event::TransactionCheck`]: answer only one of the two. The reply to an
+/// [ask](super::Client::ask) comes only as its [`Event::Replied`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inbound {
@@ -118,6 +167,9 @@ pub enum RequestError {
     /// The answer is a failure, or cannot be read. [`Event::Ended`] gives the frame instead.
     #[error(transparent)]
     Failed(#[from] ReadError),
+    /// The broker could not be found, since its topic's route could not be had.
+    #[error(transparent)]
+    NoRoute(routes::NoRoute),
 }
 
 crate::serial::stats! {
@@ -129,5 +181,7 @@ crate::serial::stats! {
         sends: send::Stats,
         /// How often a lookup has moved on to another name server.
         failovers: u64,
+        /// Trace records that have been given up.
+        traces_dropped: u64,
     }
 }

@@ -157,7 +157,13 @@ impl Client {
             self.heartbeats.handle_connected(now, &broker);
         }
         if self.hub.is_running() {
-            match outcome.and_then(|frame| check_reply(&frame)) {
+            let outcome = outcome.and_then(|frame| check_reply(&frame));
+            // One that names no producer group was made before the ask, and another follows it.
+            if !data.producers.is_empty() {
+                let accepted_on = self.hub.pool().connection_to(&broker).filter(|_| outcome.is_ok());
+                self.introductions.handle_heartbeat(now, &broker, accepted_on);
+            }
+            match outcome {
                 Ok(()) => self.hub.outbox.note(Event::HeartbeatAccepted { broker, data }),
                 Err(error) => self.hub.outbox.note(Event::HeartbeatFailed { broker, error }),
             }

@@ -35,7 +35,12 @@ impl Client {
         let Some(peer) = pool.sender_of_request(conn).cloned() else {
             return debug_assert!(false, "a request is reported after the end of its connection");
         };
-        self.hub.outbox.note(Event::Request(Inbound { conn, peer, frame }));
+        let inbound = Inbound { conn, peer, frame };
+        match RequestCode(inbound.frame.code()) {
+            RequestCode::CHECK_TRANSACTION_STATE => self.on_check(inbound),
+            RequestCode::PUSH_REPLY_MESSAGE_TO_CLIENT => self.on_pushed_reply(inbound),
+            _ => self.hub.outbox.note(Event::Request(inbound)),
+        }
     }
 }
 

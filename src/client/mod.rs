@@ -1,8 +1,8 @@
-//! A whole client as one machine: discovery, routes, heartbeats and sending.
+//! A whole client as one machine: discovery, routes, heartbeats, sending, transactions and request-reply.
 //!
 //! [`Client`] wires [`Lookup`], [`AddressServer`] and the three parts here, each of which also works alone.
 //! Several users can share one: each [holds](Client::hold) its topics, [adds](Client::add_consumer) its groups, and knows
-//! its own requests and sends by their ids.
+//! its own requests and sends by their ids. The package's `docs/sending.md` shows each way to send.
 //!
 //! ```
 //! use rocketmq_wire::client::send::Outgoing;
@@ -26,35 +26,48 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod asks;
 mod config;
+mod ending;
 mod event;
 mod groups;
 pub mod heartbeats;
 mod inbound;
 mod probes;
 mod purpose;
+mod recalls;
 mod requests;
 pub mod routes;
 pub mod send;
 mod target;
 mod topics;
+pub mod trace;
+mod transactions;
 mod tries;
 mod wiring;
 
 use alloc::borrow::Cow;
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::time::Duration;
 
+pub use asks::AskError;
+use asks::{Asks, Introductions};
 pub use config::Config;
 pub use event::{Action, Event, Inbound, RequestError, Stats};
 use heartbeats::Heartbeats;
 use probes::Probes;
 use purpose::Purpose;
+pub use recalls::RecallId;
 use routes::{Brokers, Route, RouteCache};
-use send::{NotSent, Outgoing, SendId, Sender};
+use send::{DEFAULT_GROUP, NotSent, Outgoing, SendId, Sender};
 pub use target::{OwnedTarget, Target};
+use trace::Tracer;
+use transactions::Transactions;
+pub use transactions::{NotEnded, Prepared, TransactionToken};
 
 use crate::address::{Address, AddressList, ListChange};
 use crate::basics::{Text, UnixMillis};
@@ -62,10 +75,13 @@ use crate::code::RequestCode;
 use crate::discovery::{AddressServer, FetchId, NameServers};
 use crate::lookup::Lookup;
 use crate::machine::{Time, forward_networked};
+use crate::message::RecallHandle;
 use crate::protocol::MessageQueue;
 use crate::protocol::names::{has_legal_characters, with_namespace};
-use crate::role::{Hub, Phase};
+use crate::role::Hub;
 use crate::settings::{ConfigError, refuse_zero};
+
+type ClientHub = Hub<Purpose, Action, Event>;
 
 /// A RocketMQ client that needs only sockets and a clock.
 ///
@@ -82,8 +98,12 @@ pub struct Client {
     create_with: Option<i32>,
     /// The codes that brokers may send, beyond the usual ones.
     allowed_inbound: BTreeSet<RequestCode>,
+    /// Sets this client's correlation ids and trace ids apart from those of others.
+    salt: u64,
 
-    hub: Hub<Purpose, Action, Event>,
+    hub: ClientHub,
+    /// Set while it is [finishing](Self::finish).
+    finish_by: Option<Time>,
     /// Only if no name servers were given, and only until the shutdown.
     address_server: Option<AddressServer>,
     routes: RouteCache,
@@ -95,6 +115,12 @@ pub struct Client {
     unregistering: BTreeMap<Address, groups::Unregistering>,
     sender: Sender,
     probes: Probes,
+    transactions: Transactions,
+    asks: Asks,
+    introductions: Introductions,
+    /// Those that wait for their topic's route.
+    recalls: Vec<(RecallId, RecallHandle)>,
+    tracer: Option<Box<Tracer>>,
 }
 
 impl Client {
@@ -106,7 +132,15 @@ impl Client {
     ///
     /// If a setting cannot work.
     pub fn new(mut config: Config, now: Time, seed: u64) -> Result<Self, ConfigError> {
-        refuse_zero!(config => timeout);
+        refuse_zero!(config => timeout, max_transactions);
+        let has_brokers = config.producer_groups.is_empty() || !config.topics.is_empty();
+        ConfigError::unless(has_brokers, "producer_groups", "need topics, whose brokers are told of them")?;
+        let mut groups = config.producer_groups;
+        if config.send.producer_group != DEFAULT_GROUP {
+            groups.push(config.send.producer_group.clone());
+        } else if let Some(first) = groups.first() {
+            config.send.producer_group = first.clone();
+        }
         let namespace = config.namespace.unwrap_or_default();
         let is_legal = has_legal_characters(&namespace) && !namespace.contains('%');
         ConfigError::unless(is_legal, "namespace", "may have only ASCII letters, digits and | _ -")?;
@@ -118,7 +152,8 @@ impl Client {
         let client_id =
             config.client_id.unwrap_or_else(|| format!("{}@{}", config.send.host, random.u64(..)).into());
         let address_server = config.address_server.filter(|_| config.name_servers.is_empty());
-        Ok(Self {
+        let salt = fastrand::Rng::with_seed(!seed).u64(..);
+        let mut client = Self {
             timeout: config.timeout,
             namespace,
             producer_group: config.send.producer_group.clone(),
@@ -138,7 +173,36 @@ impl Client {
             unregistering: BTreeMap::new(),
             allowed_inbound: BTreeSet::new(),
             sender: Sender::new(config.send, now, random.u64(..))?,
-        })
+            salt,
+            finish_by: None,
+            transactions: Transactions::new(config.max_transactions),
+            asks: Asks::new(salt),
+            introductions: Introductions::default(),
+            recalls: Vec::new(),
+            tracer: None,
+        };
+        if !config.topics.is_empty() {
+            client.start_in(&config.topics, &groups)?;
+        }
+        Ok(client)
+    }
+
+    fn start_in(&mut self, topics: &[Text], groups: &[Text]) -> Result<(), ConfigError> {
+        let now = self.now();
+        for topic in topics {
+            let is_watched =
+                !topic.is_empty() && has_legal_characters(topic) && self.watch(now, topic).is_ok();
+            ConfigError::unless(
+                is_watched,
+                "topics",
+                "must be names of topics, and no more than max_topics",
+            )?;
+        }
+        for group in groups {
+            let is_joined = has_legal_characters(group) && self.add_producer(now, group).is_ok();
+            ConfigError::unless(is_joined, "producer_groups", "must be ASCII letters, digits and % | _ -")?;
+        }
+        Ok(())
     }
 
     /// Sends a message or a batch. The outcome is an [`Event::Sent`]. The topic is watched from now on.
@@ -171,20 +235,31 @@ impl Client {
         wall: UnixMillis,
         outgoing: Outgoing<'_>,
     ) -> Result<SendId, NotSent> {
-        let now = self.hub.begin(now)?;
+        let now = self.begin_work(now)?;
         let id = self.sender.send(now, wall, outgoing)?;
         self.mark_watched(outgoing.topic);
         let group = outgoing.group.unwrap_or(&self.producer_group);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.send_began(now, wall, id, group, &outgoing);
+        }
         if !self.heartbeats.has_producer(group) {
             self.join_for_send(&Text::from(group));
         }
         Ok(id)
     }
 
-    /// Ends a send as [cancelled](send::Cause::Cancelled), unless it has ended. If it has not left this host it never
+    /// Ends the [lingering](send::Config::linger()) of every batch.
+    pub fn flush(&mut self, now: Time) {
+        let now = self.hub.advance(now);
+        self.sender.flush(now);
+    }
+
+    /// Ends a send, a half message's send or an ask as [cancelled](send::Cause::Cancelled), unless it has ended. If it has not left this host it never
     /// will; if it has, its error says that it [may be stored](send::SendError::may_be_stored).
     pub fn cancel_send(&mut self, now: Time, id: SendId) {
         self.hub.advance(now);
+        self.cancel_ask(id);
+        self.cancel_held(Some(id));
         self.sender.cancel_with(id, |request| self.hub.pool().is_unsent(request));
     }
 
@@ -203,21 +278,6 @@ impl Client {
         if let Some(address_server) = &mut self.address_server {
             address_server.handle_fetched(now, id, answer);
         }
-    }
-
-    /// Cancels every send and request, leaves the client's groups, and then closes every connection.
-    ///
-    /// Go on driving it until [`Event::Stopped`], which takes at most the [timeout](Config::timeout).
-    pub fn shutdown(&mut self, now: Time) {
-        let Ok(now) = self.hub.begin(now) else { return };
-        self.hub.phase = Phase::Leaving;
-        self.address_server = None;
-        for (id, purpose) in self.hub.purposes.iter() {
-            if !matches!(purpose, Purpose::Unregister(_)) {
-                self.hub.lookup.cancel(now, id);
-            }
-        }
-        self.heartbeats.shutdown();
     }
 
     /// The last good route of a watched topic.
@@ -261,6 +321,7 @@ impl Client {
             transport: self.hub.pool().stats(),
             sends: self.sender.stats(),
             failovers: self.hub.lookup.failovers(),
+            traces_dropped: self.tracer.as_ref().map_or(0, |tracer| tracer.dropped()),
         }
     }
 

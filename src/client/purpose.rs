@@ -1,11 +1,14 @@
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 
 use super::probes::Master;
 use super::routes::Query;
 use super::send::TryId;
+use super::{RecallId, TransactionToken};
 use crate::address::Address;
 use crate::basics::Text;
 use crate::machine::ConnId;
+use crate::message::RecallHandle;
 use crate::protocol::clients::HeartbeatData;
 
 /// Who is to hear the outcome of a request.
@@ -21,6 +24,11 @@ pub(crate) enum Purpose {
     Heartbeat(OpenHeartbeat),
     /// With its broker. A shutdown waits for it, and so does that broker's next heartbeat.
     Unregister(Address),
+    EndTransaction(TransactionToken),
+    Recall(RecallId, Box<RecallHandle>),
+    Trace {
+        records: u32,
+    },
     /// Nobody: its outcome changes nothing.
     Ignored,
 }

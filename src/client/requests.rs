@@ -174,7 +174,7 @@ impl Client {
     }
 
     /// Has a route that names this broker looked up again.
-    fn doubt(&mut self, broker_name: &str) {
+    pub(super) fn doubt(&mut self, broker_name: &str) {
         if self.hub.is_running() {
             self.routes.doubt(self.now(), broker_name);
         }

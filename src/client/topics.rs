@@ -54,7 +54,7 @@ impl Client {
         self.sender.forget(topic);
         match self.holds.get_mut(topic) {
             Some(hold) => hold.is_watched = false,
-            None => self.routes.forget(now, topic),
+            None => self.drop_route(now, topic),
         }
     }
 
@@ -85,9 +85,24 @@ impl Client {
             return;
         }
         if !hold.is_watched {
-            self.routes.forget(now, topic);
+            self.drop_route(now, topic);
         }
         self.holds.remove(topic);
+    }
+
+    /// The lookup that is under way will not be reported, so nothing may go on waiting for it.
+    fn drop_route(&mut self, now: Time, topic: &str) {
+        self.routes.forget(now, topic);
+        self.on_lookup_ended(topic, None);
+    }
+
+    /// Tells the parts other than the sender that wait for a topic.
+    fn on_lookup_ended(&mut self, topic: &str, failure: Option<&NoRoute>) {
+        self.introductions.handle_lookup(self.now(), topic);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.handle_lookup(topic, self.routes.route(topic).is_some());
+        }
+        self.resume_recalls(Some(topic), failure);
     }
 
     pub(super) fn mark_watched(&mut self, topic: &str) {
@@ -110,12 +125,15 @@ impl Client {
         {
             return self.sender.handle_route(now, topic, Ok(route.clone()));
         }
-        let asked = match self.create_with {
+        if let Err(refused) = self.refresh_for_sending(now, topic) {
+            self.sender.handle_route(now, topic, Err(refused.into()));
+        }
+    }
+
+    pub(super) fn refresh_for_sending(&mut self, now: Time, topic: &str) -> Result<(), Refused> {
+        match self.create_with {
             Some(queues) => self.routes.refresh_for_sending(now, topic, queues),
             None => self.routes.refresh(now, topic),
-        };
-        if let Err(refused) = asked {
-            self.sender.handle_route(now, topic, Err(refused.into()));
         }
     }
 
@@ -146,13 +164,16 @@ impl Client {
         match &event {
             routes::Event::Changed { topic, route } | routes::Event::Confirmed { topic, route } => {
                 self.sender.handle_route(now, topic, Ok(route.clone()));
+                self.on_lookup_ended(topic, None);
             }
             routes::Event::Failed { topic, error, kept } => {
                 self.sender.handle_route(now, topic, kept.clone().ok_or_else(|| error.clone()));
+                self.on_lookup_ended(topic, Some(error));
             }
             routes::Event::BrokerKnown { address, is_master } => self.on_broker_known(address, *is_master),
             routes::Event::BrokerLeft { address } => {
                 self.heartbeats.remove_broker(address);
+                self.introductions.remove_broker(address);
                 self.withdraw_tries_to(address);
                 self.hub.pool_mut().drain(now, address);
             }

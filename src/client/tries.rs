@@ -6,12 +6,12 @@
 use super::Client;
 use super::probes::{Finding, Master};
 use super::purpose::Purpose;
-use super::send::{Attempt, Cause, TryId};
+use super::send::{Attempt, Cause, Kind, TryId};
 use crate::address::Address;
 use crate::frame::Frame;
 use crate::machine::{Refused, Time};
 use crate::protocol::offsets::{GetMaxOffset, GetMaxOffsetHeader};
-use crate::protocol::send::{SendBatch, SendHeader, SendMessage};
+use crate::protocol::send::{SendBatch, SendHeader, SendMessage, SendReplyMessage};
 use crate::protocol::{BrokerId, Call, Request};
 use crate::transport::{CloseReason, Failure, FailureKind, RequestId, Ticket};
 
@@ -30,11 +30,16 @@ impl Client {
         let to = self.master_for(&attempt)?;
         let request = if attempt.is_batch() {
             self.submit_try::<SendBatch>(&to, &attempt)?
+        } else if attempt.kind() == Kind::Reply {
+            self.submit_try::<SendReplyMessage>(&to, &attempt)?
         } else {
             self.submit_try::<SendMessage>(&to, &attempt)?
         };
         self.hub.purposes.insert(request, Purpose::Try(attempt.try_id));
         self.sender.set_request(attempt.try_id, request);
+        if attempt.kind() == Kind::Half {
+            self.transactions.set_master(attempt.id, &attempt.broker, &to);
+        }
         if !attempt.oneway {
             self.probes.watch(self.now(), request, to, attempt);
         }

@@ -4,11 +4,14 @@
 //! Once the client is leaving, their timers stand still, and nothing is asked but to unregister.
 
 use super::purpose::Purpose;
-use super::{Action, Client, Event, send};
+use super::send::{Kind, Receipt, SendError, SendId};
+use super::{Action, Client, ClientHub, Event, send};
 use crate::frame::Frame;
 use crate::lookup;
 use crate::machine::{Machine, Step, Time, earliest};
-use crate::role::{self, Hub, Leaving, Progress, Role};
+use crate::protocol::Reply;
+use crate::protocol::send::SendMessage;
+use crate::role::{self, Leaving, Progress, Role};
 use crate::transport::{self, Failure, RequestId};
 
 impl Machine for Client {
@@ -29,7 +32,7 @@ impl Role for Client {
 
     const STOPPED: Event = Event::Stopped;
 
-    fn hub(&mut self) -> &mut Hub<Purpose, Action, Event> {
+    fn hub(&mut self) -> &mut ClientHub {
         &mut self.hub
     }
 
@@ -92,10 +95,16 @@ impl Role for Client {
     fn run_timers(&mut self, now: Time) {
         self.sender.handle_timeout(now);
         self.check_tries(now);
+        self.expire_asks(now);
+        self.review_asks(now);
+        self.send_traces(now);
         self.routes.handle_timeout(now);
         self.heartbeats.handle_timeout(now);
         if let Some(address_server) = &mut self.address_server {
             address_server.handle_timeout(now);
+        }
+        if self.shutdown_at().is_some_and(|at| at <= now) && !self.sender.has_news() {
+            self.shutdown(now);
         }
     }
 
@@ -103,6 +112,9 @@ impl Role for Client {
         // The cancelled tries have reached the sender by now, so it knows which sends may have been stored.
         if self.sender.open_sends() > 0 {
             self.sender.cancel_all();
+            return Leaving::Worked;
+        }
+        if self.cancel_next_ask() {
             return Leaving::Worked;
         }
         if self.hub.purposes.is_empty() { Leaving::Done } else { Leaving::Waiting }
@@ -113,8 +125,16 @@ impl Client {
     /// These parts are idle. Their timers no longer run once the client is leaving.
     #[inline]
     fn idle(&self) -> Progress {
-        let wakes =
-            [self.heartbeats.wake(), self.sender.wake(), self.probes.next_check(), self.routes.wake()];
+        let wakes = [
+            self.heartbeats.wake(),
+            self.sender.wake(),
+            self.probes.next_check(),
+            self.routes.wake(),
+            self.asks.wake(),
+            self.introductions.wake(),
+            self.tracer.as_ref().and_then(|tracer| tracer.wake()),
+            self.shutdown_at(),
+        ];
         Progress::Idle(earliest(wakes).filter(|_| self.hub.is_running()))
     }
 
@@ -126,15 +146,32 @@ impl Client {
 
     fn pass_on_sender(&mut self) {
         match self.sender.poll() {
+            Step::Do(send::Action::Try(attempt)) if attempt.kind() == Kind::Ask && self.hub.is_running() => {
+                self.hold_ask(attempt)
+            }
             Step::Do(send::Action::Try(attempt)) => self.make_try(attempt),
             Step::Do(send::Action::FindRoute(topic)) if self.hub.is_running() => self.find_route(&topic),
             Step::Note(send::Ended { id, outcome, open_requests }) => {
-                self.hub.outbox.note(Event::Sent { id, outcome });
+                self.on_sent(id, outcome);
                 for request in open_requests {
                     self.hub.lookup.cancel(self.now(), request);
                 }
             }
             Step::Do(send::Action::FindRoute(_)) | Step::Io(_) | Step::Idle { .. } => {}
+        }
+    }
+
+    #[inline]
+    fn on_sent(&mut self, id: SendId, outcome: Result<Receipt, SendError>) {
+        if let Some(tracer) = &mut self.tracer {
+            tracer.send_ended(self.hub.now(), id, outcome.as_ref().ok());
+        }
+        if self.transactions.has_send(id) {
+            self.on_half_sent(id, outcome);
+        } else if self.asks.has(id) {
+            self.on_ask_sent(id, outcome);
+        } else {
+            self.hub.outbox.note(Event::Sent { id, outcome });
         }
     }
 
@@ -177,6 +214,16 @@ impl Client {
             Purpose::Probe(master) if outcome.is_ok() => self.probes.heard_from(now, &master),
             Purpose::Heartbeat(heartbeat) => self.on_heartbeat(heartbeat, outcome.map_err(Into::into)),
             Purpose::Unregister(broker) => self.on_unregistered(broker),
+            Purpose::EndTransaction(token) => self.on_end_answered(token, outcome),
+            Purpose::Recall(recall, handle) => self.on_recalled(recall, &handle, outcome),
+            Purpose::Trace { records } => {
+                if let Some(tracer) = &mut self.tracer {
+                    tracer.handle_sent(
+                        records,
+                        outcome.is_ok_and(|reply| Reply::<SendMessage>::read(&reply).is_ok()),
+                    );
+                }
+            }
             Purpose::Probe(_) | Purpose::Ignored => {}
             Purpose::Route(_) => debug_assert!(false, "a route is asked of the lookup, not of the pool"),
         }

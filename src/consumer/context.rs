@@ -189,6 +189,18 @@ impl Context {
         }
     }
 
+    /// Gives up the requests that no part needs any more, and has the client finish the caller's work.
+    pub fn finish(&mut self) {
+        let now = self.now();
+        for id in self.purposes.keys() {
+            self.abandon(id);
+        }
+        for &id in self.copies.keys() {
+            self.client.cancel_send(now, id);
+        }
+        self.client.finish(now, self.config.drain_timeout);
+    }
+
     /// Has another part hear the outcome of an open request.
     pub fn pass(&mut self, id: RequestId, to: Purpose) {
         match self.purposes.get_mut(&id) {

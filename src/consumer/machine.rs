@@ -14,7 +14,9 @@ use super::queue::{Mode, Verdict};
 use super::status::{QueueStatus, Stats};
 use crate::basics::{ById, Text, UnixMillis, excerpt};
 use crate::client::Client;
+use crate::client::send::{NotSent, SendId};
 use crate::machine::{ConfigError, Machine, Refused, Time};
+use crate::message::Message;
 use crate::protocol::MessageQueue;
 use crate::protocol::clients::ConsumeResult;
 use crate::protocol::names::has_legal_characters;
@@ -44,7 +46,7 @@ pub(super) enum Phase {
     Running,
     /// All members are leaving.
     Draining,
-    /// They have left, and the client has been shut down.
+    /// They have left, and the client is finishing.
     Closing,
 }
 
@@ -209,6 +211,19 @@ impl Consumer {
         self.settle(now, token, Verdict::DeadLetter)
     }
 
+    /// Replies to a message that was sent by [`Client::ask`] or by Java's `request`. The delivery must still be settled.
+    ///
+    /// The outcome is that of a send, in an [`Event::Client`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Client::send_reply`].
+    pub fn reply(&mut self, now: Time, to: &Delivery, reply: &Message<'_>) -> Result<SendId, NotSent> {
+        self.handle_timeout(now);
+        let wall = self.cx.wall();
+        self.cx.client.send_reply(now, wall, &to.properties(), reply)
+    }
+
     /// Moves a delivery's deadline to so long from now. The token stays the same.
     ///
     /// # Errors
@@ -282,7 +297,8 @@ impl Consumer {
         self.cx.wall_clock = (self.cx.now(), wall);
     }
 
-    /// [Leaves](Self::leave) every group, and then shuts the client down, which cancels the caller's open sends.
+    /// [Leaves](Self::leave) every group, and then has the client [finish](Client::finish) the caller's sends and
+    /// replies. Each of the two takes at most about the [`drain_timeout`](Config::drain_timeout()).
     ///
     /// Go on driving it, and settling what is in hand, until [`Event::Stopped`].
     pub fn shutdown(&mut self, now: Time) {

@@ -47,7 +47,7 @@ impl Machine for Consumer {
             }
             if self.phase == Phase::Draining && self.members.is_empty() {
                 self.phase = Phase::Closing;
-                self.cx.client.shutdown(self.now());
+                self.cx.finish();
             }
             let wake = match self.cx.client.poll() {
                 Step::Io(io) => return Step::Io(io),

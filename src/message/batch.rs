@@ -96,6 +96,10 @@ impl<'a> Message<'a> {
         Ok(self)
     }
 
+    pub(crate) fn borrowed(&self) -> Message<'_> {
+        Message { flag: self.flag, properties: self.properties.borrowed(), body: (&*self.body).into() }
+    }
+
     /// Copies what is borrowed.
     pub fn into_owned(self) -> Message<'static> {
         Message {

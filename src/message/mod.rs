@@ -27,6 +27,7 @@ mod inner_batch;
 mod layout;
 mod named;
 mod properties;
+mod recall;
 mod stored;
 mod sys_flags;
 
@@ -36,5 +37,6 @@ pub use inner_batch::{InnerBatchError, InnerMessages};
 pub use layout::{Messages, RecordError, TooLong};
 pub(crate) use named::UNIQUE_ID;
 pub use properties::{MAX_PROPERTIES_LEN, Properties, PropertyError};
+pub use recall::{RecallHandle, RecallHandleError};
 pub use stored::{Records, StoredMessage, checksum};
 pub use sys_flags::{SysFlags, Transaction};

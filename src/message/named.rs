@@ -82,6 +82,8 @@ parsed! {
     delay_level, set_delay_level: i32 = "DELAY";
     /// Delays delivery by so many milliseconds. From 5.0.
     delay_millis, set_delay_millis: i64 = "TIMER_DELAY_MS";
+    /// Has the message popped before those with a lower number. From 5.4.0.
+    priority, set_priority: i32 = "_SYS_MSG_PRIORITY_";
     /// The queue that a delayed or prepared message is bound for.
     real_queue_id: i32 = "REAL_QID";
 }
@@ -126,6 +128,11 @@ impl Properties<'_> {
     /// Sets [`is_prepared`](Self::is_prepared).
     pub fn set_prepared(&mut self, value: bool) {
         self.set_plain(PREPARED, if value { "true" } else { "false" });
+    }
+
+    /// By a delay level, or by one of the three properties of a timer.
+    pub(crate) fn is_delayed(&self) -> bool {
+        self.delay_level() > Some(0) || self.iter().any(|(key, _)| key.starts_with("TIMER_DEL"))
     }
 
     /// As in Java, `true` is read in any case, and all other text is false.

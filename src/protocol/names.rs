@@ -19,6 +19,11 @@ pub fn dead_letter_topic(group: &str) -> Text {
     format!("{DEAD_LETTER_PREFIX}{group}").into()
 }
 
+/// The topic that a cluster's reply messages are sent to. Every broker of the cluster has it, and it is in no namespace.
+pub fn reply_topic(cluster: &str) -> Text {
+    format!("{cluster}_REPLY_TOPIC").into()
+}
+
 /// The name of a topic or group in a namespace of version 1. System names stay, and so does one that is in it already.
 ///
 /// ```

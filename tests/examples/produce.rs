@@ -1,9 +1,15 @@
 //! `produce`: what it sends, what it counts, and how it fails.
 
-use rocketmq_wire::code::ResponseCode;
+use std::io::{Seek, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
+use rocketmq_wire::code::{RequestCode, ResponseCode};
 use rocketmq_wire::frame::{Envelope, Frame};
+use rocketmq_wire::message::StoredMessage;
 use rocketmq_wire::protocol::send::SendReplyHeader;
 use support::programs::example;
+use support::wait::wait_until;
 
 use crate::mocks::{accept, converse, dead, listen, name_server, run, server};
 use crate::servers::Servers;
@@ -119,4 +125,102 @@ fn bad_options_are_usage_errors() {
     }
     let (status, _, errors) = run(example("produce").args(["--topic", "orders", "--count", "1"]));
     assert!(status == 2 && errors.contains("--namesrv"), "{errors}");
+}
+
+fn produce_lines(servers: &Servers, input: &[u8], options: &[&str]) -> (i32, String, String) {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input).unwrap();
+    file.rewind().unwrap();
+    run(example("produce").args(["-n", &servers.list, "-t", "orders", "--stdin"]).args(options).stdin(file))
+}
+
+#[test]
+fn lines_are_the_same_however_they_were_saved() {
+    let servers = Servers::start(1);
+    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
+        Vec::from_iter("\u{feff}café\r\n b \r\n".encode_utf16().flat_map(to_bytes))
+    };
+    let texts = ["café\n b \n", "café\n b ", "\u{feff}café\r\n\r\n b \r\n", "\ncafé\r b \r"].map(Vec::from);
+    for input in texts.into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
+        assert_eq!(produce_lines(&servers, &input, &[]), all_sent(2));
+    }
+    assert_eq!(produce_lines(&servers, b"", &[]), all_sent(0));
+    assert_eq!(produce_lines(&servers, b"caf\xe9\n", &[]), all_sent(1));
+    let mut expected = ["café".as_bytes(), b" b "].repeat(6);
+    expected.push(b"caf\xe9");
+    assert_eq!(stored(&servers, 0), expected);
+}
+
+#[test]
+fn a_bad_line_is_named_and_the_others_are_sent() {
+    let servers = Servers::start(1);
+    let input = [&b"one\r\n\r\nt\0w\0o\0\r\n"[..], &vec![b'x'; (4 << 20) + 1], b"\nfive"].concat();
+    let (status, out, errors) = produce_lines(&servers, &input, &[]);
+    assert_eq!((status, &*out), (1, "sent 2 failed 2\n"));
+    assert!(errors.contains("line 3: it holds a NUL") && errors.contains("line 4: it is longer"), "{errors}");
+    assert_eq!(stored(&servers, 0), [&b"one"[..], b"five"]);
+}
+
+#[test]
+fn a_line_is_sent_while_the_pipe_stays_open() {
+    let servers = Servers::start(1);
+    let mut command = example("produce");
+    command.args(["-n", &servers.list, "-t", "orders", "--stdin", "--linger", "0.05"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    for count in 1..=2 {
+        child.stdin.as_ref().unwrap().write_all(b"line\n").unwrap();
+        wait_until("the line", Duration::from_secs(30), || stored(&servers, 0).len() == count);
+    }
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn the_options_reach_the_broker() {
+    let servers = Servers::start(1);
+    let options = ["--count", "2000", "--tags", "paid", "--keys", "a b", "--linger", "1"];
+    assert_eq!(produce(&servers.list, "orders", &options), all_sent(2000));
+    assert_eq!(produce(&servers.list, "orders", &["--count", "3", "--delay", "600"]), all_sent(3));
+    servers.with(|broker| {
+        let messages = broker.storage().messages("orders", 0);
+        let is_marked = |it: &&StoredMessage<'_>| {
+            it.properties.tags() == Some("paid") && it.properties.keys() == Some("a b")
+        };
+        assert_eq!((messages.iter().filter(is_marked).count(), broker.storage().delayed()), (2000, 3));
+        assert!(broker.requests(RequestCode::SEND_BATCH_MESSAGE) < 30);
+    });
+}
+
+#[test]
+#[cfg(feature = "consumer")]
+fn produce_pull_and_consume_meet_in_a_namespace() {
+    let servers = Servers::start(1);
+    assert_eq!(produce_lines(&servers, b"hello\n", &["--namespace", "blue"]), all_sent(1));
+    assert!(stored(&servers, 0).is_empty());
+    let common = ["-n", &servers.list, "-t", "orders", "--namespace", "blue"];
+    assert!(run(example("pull").args(common)).1.ends_with("hello\nreceived 1\n"));
+    let (_, out, _) =
+        run(example("consume").args(common).args(["-g", "billing", "--from", "first", "-c", "1"]));
+    assert!(out.starts_with("orders\t") && out.ends_with("hello\n"), "{out}");
+    assert!(servers.with(|broker| broker.storage().topic("%RETRY%blue%billing").is_some()));
+}
+
+#[test]
+#[cfg(feature = "acl")]
+fn credentials_come_from_the_environment() {
+    let broker = server(|request| match rocketmq_wire::acl::verify(request, "secret") {
+        Ok(()) if request.field("SecurityToken").as_deref() == Some("token") => accept(request),
+        _ => crate::mocks::bare(request, ResponseCode::NO_PERMISSION),
+    });
+    let list = name_server(&broker, 1);
+    let with_secret = |secret| {
+        let variables = [
+            ("ROCKETMQ_ACCESS_KEY", "me"),
+            ("ROCKETMQ_SECRET_KEY", secret),
+            ("ROCKETMQ_SECURITY_TOKEN", "token"),
+        ];
+        run(example("produce").args(["-n", &list, "-t", "orders", "-c", "1"]).envs(variables))
+    };
+    assert_eq!(with_secret("secret\r\n"), all_sent(1));
+    assert!(with_secret("wrong").2.contains("refuses the credentials"));
+    assert!(with_secret("").2.contains("ROCKETMQ_ACCESS_KEY needs ROCKETMQ_SECRET_KEY"));
 }

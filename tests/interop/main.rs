@@ -22,6 +22,8 @@ mod java;
 mod memory_broker;
 mod messages;
 mod namesrv;
+#[cfg(feature = "consumer")]
+mod producing;
 mod programs;
 mod registration;
 mod replication;

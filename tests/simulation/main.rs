@@ -1,7 +1,7 @@
 //! Whole clusters in one thread, on a virtual clock, under faults drawn from a seed.
 //!
-//! In the world of this file, our real clients, masters, slaves and name servers talk through real bytes. `groups` is a
-//! second world, of consumers. `docs/testing.md` lists the faults and the invariants. `SEED=7` replays one seed with
+//! In the world of this file, our real clients, masters, slaves and name servers talk through real bytes. `groups` and
+//! `producers` are worlds of their own, on brokers in memory. `docs/testing.md` lists the faults and the invariants. `SEED=7` replays one seed with
 //! its whole trace, and `SEEDS=20000` makes the run longer.
 
 mod apps;
@@ -9,6 +9,8 @@ mod faults;
 #[cfg(all(feature = "consumer", feature = "testing"))]
 mod groups;
 mod net;
+#[cfg(all(feature = "consumer", feature = "testing"))]
+mod producers;
 mod seeds;
 mod trace;
 mod truth;

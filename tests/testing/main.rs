@@ -6,6 +6,7 @@ mod faults;
 mod groups;
 mod offsets;
 mod pops;
+mod producing;
 mod pulls;
 mod random;
 mod relays;

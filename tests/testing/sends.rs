@@ -83,8 +83,8 @@ fn a_rejected_send_stores_nothing() {
     let cases = [
         (send("T", 2, &[]), 29),
         (send("no topic", 0, &[]), 29),
-        (send("T", 0, &[("TRAN_MSG", "true")]), 16),
-        (send("T", 0, &[("TIMER_DELAY_MS", "5")]), 1),
+        (send("T", 0, &[("TIMER_DELAY_MS", "soon")]), 13),
+        (send("T", 0, &[("TIMER_DELAY_SEC", "259201")]), 13),
         (send("T", 0, &[("long", &"x".repeat(40_000))]), 13),
         (SendMessage::to_frame(&send_header("T", 0, &[]), &vec![0; (4 << 20) + 1].into()).unwrap(), 13),
         (SendBatch::to_frame(&send_header("T", 0, &[]), &cut.into()).unwrap(), 1),

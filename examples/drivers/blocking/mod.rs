@@ -9,6 +9,7 @@ mod socket;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
+use std::mem;
 use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -60,6 +61,7 @@ pub struct Driver<M> {
     jobs: mpsc::Receiver<Job<M>>,
     job_sender: mpsc::Sender<Job<M>>,
     waker: Arc<Waker>,
+    is_interrupted: bool,
 }
 
 impl<M: Networked + 'static> Driver<M> {
@@ -84,6 +86,7 @@ impl<M: Networked + 'static> Driver<M> {
             jobs,
             job_sender,
             waker,
+            is_interrupted: false,
         })
     }
 
@@ -101,6 +104,17 @@ impl<M: Networked + 'static> Driver<M> {
                 _ = waker.wake();
             }
         }
+    }
+
+    /// A way for other threads to say that they have news for the caller of [`next_or_interrupt`](Self::next_or_interrupt).
+    pub fn interrupter(&self) -> impl Fn() + Send + use<M> {
+        let remote = self.remote();
+        move || remote(Box::new(|driver| driver.is_interrupted = true))
+    }
+
+    /// Like [`next`](Self::next), but gives nothing if the machine is idle after an interrupt.
+    pub fn next_or_interrupt(&mut self) -> io::Result<Option<Output<M>>> {
+        self.next_before(NEVER)
     }
 
     /// Does the machine's IO until it has something else to say.
@@ -129,7 +143,7 @@ impl<M: Networked + 'static> Driver<M> {
                 Step::Note(event) => return Ok(Some(Output::Event(event))),
                 // The machine has answered all that it can, so these peers have no more to wait for.
                 Step::Idle { .. } if !self.ended.is_empty() => self.close_ended(NEVER),
-                Step::Idle { .. } if now >= limit => return Ok(None),
+                Step::Idle { .. } if now >= limit || mem::take(&mut self.is_interrupted) => return Ok(None),
                 Step::Idle { wake } => self.take_turn(wake.unwrap_or(limit).min(limit))?,
             }
         }

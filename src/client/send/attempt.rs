@@ -4,6 +4,7 @@ use alloc::sync::Arc;
 use core::fmt;
 
 use super::content::Content;
+use super::outgoing::Kind;
 use crate::basics::Text;
 use crate::machine::Time;
 use crate::protocol::send::SendHeader;
@@ -11,6 +12,13 @@ use crate::protocol::send::SendHeader;
 /// The name of one send. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SendId(pub(super) u64);
+
+impl SendId {
+    /// Undoes `Display`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().map(Self)
+    }
+}
 
 impl fmt::Display for SendId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -39,7 +47,7 @@ impl TryId {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Attempt {
-    /// The send that it is a try of.
+    /// The send that it is a try of. An automatic batch goes by the id of its first.
     pub id: SendId,
     /// What tells it from that send's other tries.
     pub try_id: TryId,
@@ -59,6 +67,10 @@ impl Attempt {
     /// Whether the request is `SendBatch`.
     pub fn is_batch(&self) -> bool {
         self.content.is_batch
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.content.kind
     }
 
     /// The request's header.

@@ -5,11 +5,13 @@ use crate::basics::Text;
 use crate::compress::{Compression, Compressor};
 use crate::settings::{ConfigError, refuse_zero, settings};
 
+pub(crate) const DEFAULT_GROUP: &str = "DEFAULT_PRODUCER";
+
 settings! {
     /// The settings of a [`Sender`](super::Sender).
     Config {
         /// The producers' group. Default: `DEFAULT_PRODUCER`.
-        producer_group(Text): Text = Text::from_static("DEFAULT_PRODUCER"),
+        producer_group(Text): Text = Text::from_static(DEFAULT_GROUP),
         /// This host's address, for the front of unique ids. The rest is drawn from the seed. Default: 127.0.0.1.
         host: IpAddr = Ipv4Addr::LOCALHOST.into(),
         /// The time for the route and all tries together. Default: 3 s.
@@ -39,6 +41,19 @@ settings! {
         compress_from: usize = 4 << 10,
         /// The size of the largest body or batch, before compression. Default: 4 MiB, as in brokers.
         max_message_len: usize = 4 << 20,
+        /// Turns automatic batches on: how long a message may wait for others to share its request. Even at zero, the
+        /// messages that are sent between two polls do. Each still has its own outcome. A message goes alone if it is
+        /// oneway, compressed, prepared, delayed, a request or a reply, or has a property that brokers overlook in a
+        /// batch. This implies [`strict_order`](Self::strict_order()). Default: none.
+        #[doc(alias = "autoBatch", alias = "batchMaxDelayMs")]
+        linger: Option<Duration> = None,
+        /// At what size an automatic batch goes without more lingering. Default: 32 KiB.
+        #[doc(alias = "batchMaxBytes")]
+        batch_len: usize = 32 << 10,
+        /// Whether a queue has at most one request of pinned sends in flight. A broker may store the requests of one
+        /// connection in any order, so without this, order is safe only if each send waits for the one before.
+        /// Default: no.
+        strict_order: bool = false,
         /// How many queues a topic gets on a broker that creates it. Default: 4.
         default_queues: i32 = 4,
         /// How many sends may be open, or ended and not yet polled. Default: 32,768.
@@ -55,11 +70,17 @@ const LEVELS: &str =
 impl Config {
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         refuse_zero!(self => timeout, try_timeout, outage_interval);
-        refuse_zero!(self => max_message_len, max_sends, max_send_bytes);
+        refuse_zero!(self => max_message_len, batch_len, max_sends, max_send_bytes);
         ConfigError::unless(self.default_queues > 0, "default_queues", "must be positive")?;
         ConfigError::unless(!self.producer_group.is_empty(), "producer_group", "must not be empty")?;
+        let leaves_time = self.linger.is_none_or(|linger| linger <= self.timeout / 2);
+        ConfigError::unless(leaves_time, "linger", "must be at most half of the timeout")?;
         let is_built_in = self.compression.is_none_or(Compression::is_built_in);
         ConfigError::unless(is_built_in, "compression", "names a codec whose feature is off")
+    }
+
+    pub(super) fn max_batch_len(&self) -> usize {
+        self.batch_len.min(self.max_message_len)
     }
 
     pub(super) fn compressor(&self) -> Result<Option<Compressor>, ConfigError> {

@@ -5,6 +5,7 @@ use core::fmt;
 
 use bytes::Bytes;
 
+use super::outgoing::Kind;
 use super::topic::TopicName;
 use crate::basics::{Text, UnixMillis};
 use crate::message::{Properties, SysFlags};
@@ -24,6 +25,7 @@ pub(super) struct Content {
     pub own_body: Vec<u8>,
     pub shared_body: Option<Bytes>,
     pub is_batch: bool,
+    pub kind: Kind,
 }
 
 impl Content {

@@ -19,21 +19,37 @@ pub(super) struct Line {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Turn {
     Now,
-    /// An earlier send needs a try first, or a later one may yet be stored.
+    /// An earlier send needs a try first, a later one may yet be stored, or in strict order any other may.
     Later,
     /// A later send has been stored.
     Never,
 }
 
 impl Line {
-    pub fn turn(&self, id: SendId) -> Turn {
+    pub fn turn(&self, id: SendId, is_strict: bool) -> Turn {
+        let is_in_the_way = |&other: &SendId| other > id || is_strict && other != id;
         if self.stored > Some(id) {
             Turn::Never
-        } else if self.waiting.first().is_some_and(|&first| first < id) || self.trying.last() > Some(&id) {
+        } else if self.waiting.first().is_some_and(|&first| first < id)
+            || self.trying.last().is_some_and(is_in_the_way)
+        {
             Turn::Later
         } else {
             Turn::Now
         }
+    }
+
+    pub fn waiting(&self) -> impl DoubleEndedIterator<Item = SendId> {
+        self.waiting.iter().copied()
+    }
+
+    pub fn waiting_before(&self, id: SendId) -> Option<SendId> {
+        self.waiting.range(..id).next_back().copied()
+    }
+
+    /// The send that is next, if no try is open.
+    pub fn next_alone(&self) -> Option<SendId> {
+        self.waiting.first().copied().filter(|_| self.trying.is_empty())
     }
 
     pub fn set_waiting(&mut self, id: SendId) {

@@ -1,4 +1,4 @@
-//! Sending messages: checks, ids, compression, the choice of a queue, and retries.
+//! Sending messages: checks, ids, compression, batches, the choice of a queue, and retries.
 //!
 //! [`Client::send`](super::Client::send) is the usual way in. A [`Sender`] alone suits a transport of your own:
 //!
@@ -25,8 +25,11 @@
 //! ```
 
 mod attempt;
+mod batching;
 mod config;
 mod content;
+mod delay;
+mod ending;
 mod line;
 mod moves;
 mod outcome;
@@ -37,23 +40,27 @@ mod sender;
 mod sending;
 mod spares;
 mod topic;
+mod waiting;
 
 pub use attempt::{Attempt, SendId, TryId};
 pub use config::Config;
+pub(crate) use config::DEFAULT_GROUP;
+pub use delay::Delay;
 pub use outcome::{Cause, NotSent, Receipt, SendError, Status};
+pub(crate) use outgoing::Kind;
 pub use outgoing::Outgoing;
 pub use sender::{Action, Ended, Sender};
 
 crate::serial::stats! {
     /// Counts since a [`Sender`] was made.
     Stats {
-        /// Sends accepted. A batch is one.
+        /// Sends accepted. A batch that the caller has made is one.
         accepted: u64,
         /// Sends that have succeeded.
         sent: u64,
         /// Sends that have failed.
         failed: u64,
-        /// Tries after a send's first.
+        /// Tries after the first of a send or an automatic batch.
         retries: u64,
     }
 }

@@ -10,7 +10,7 @@
 //! | failed otherwise | fail, once the earlier tries have ended |
 
 use super::Cause;
-use super::sending::{Placement, Sending, TryState};
+use super::sending::{Placement, Sending, TryState, Wait};
 use crate::client::routes::Route;
 
 /// Why a send is looked at.
@@ -46,7 +46,7 @@ pub(super) fn next_move(
             Some(route) if has_time && send.has_free_master(route) => Move::Try,
             Some(_) if matches!(send.placement, Placement::Queue(_)) => Move::Fail(Cause::HeldBack),
             // A oneway send waits for one lookup, and no longer.
-            Some(_) if has_time && !(send.oneway && send.is_waiting) => Move::Wait,
+            Some(_) if has_time && !(send.oneway && send.wait == Wait::Route) => Move::Wait,
             Some(_) => Move::Fail(Cause::NoQueue),
         };
     };

@@ -1,5 +1,6 @@
 //! How a send ends.
 
+use alloc::string::String;
 use core::fmt;
 
 use super::content::Ids;
@@ -8,7 +9,7 @@ use crate::client::routes::NoRoute;
 use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::machine::Refused;
-use crate::message::TooLong;
+use crate::message::{RecallHandle, TooLong};
 use crate::protocol::send::{SendMessage, SendReplyHeader};
 use crate::protocol::{MessageQueue, ReadError, Reply};
 use crate::transport::{Failure, FailureKind};
@@ -26,9 +27,11 @@ pub struct Receipt {
     pub tries: u32,
     /// Whether another try may have been stored too. The copies have the same unique id.
     pub may_be_duplicated: bool,
-    /// The broker's reply, unless the send was oneway.
+    /// The broker's reply, unless the send was oneway. The sends of an automatic batch share one.
     pub reply: Option<Frame>,
     pub(super) unique_ids: Ids,
+    /// Its place in the automatic batch that the reply is to.
+    pub(super) position: Option<u32>,
 }
 
 impl Receipt {
@@ -39,8 +42,26 @@ impl Receipt {
 
     /// Where the broker has put it, unless the send was oneway.
     pub fn stored(&self) -> Option<SendReplyHeader<'_>> {
-        self.reply.as_ref()?.header().ok()
+        let mut header: SendReplyHeader<'_> = self.reply.as_ref()?.header().ok()?;
+        if let Some(position) = self.position {
+            header.queue_offset = header.queue_offset.saturating_add(position.into());
+            if let Some(id) = nth_id(&header.offset_id, position as usize) {
+                header.offset_id = String::from(id).into();
+            }
+        }
+        Some(header)
     }
+
+    /// What [recalls](crate::client::Client::recall) it, if it is a timer message and the broker is 5.3.2 or later.
+    pub fn recall_handle(&self) -> Option<RecallHandle> {
+        self.stored()?.recall_handle?.parse().ok()
+    }
+}
+
+/// One of the offset ids of a batch, which are all equally long.
+fn nth_id(ids: &str, position: usize) -> Option<&str> {
+    let len = ids.find(',')?;
+    ids.get(position.checked_mul(len + 1)?..)?.get(..len)
 }
 
 /// How safely a message is stored.
@@ -58,6 +79,8 @@ pub enum Status {
     NoSlave,
     /// The send was oneway, and has been written to a socket.
     Unconfirmed,
+    /// Stored, but the broker is older than 5.0 and has no timers, so it delivers the message at once.
+    NotDelayed,
 }
 
 impl fmt::Display for Status {
@@ -68,6 +91,7 @@ impl fmt::Display for Status {
             Self::NotReplicated => "stored, but not replicated in time",
             Self::NoSlave => "stored, but there is no slave",
             Self::Unconfirmed => "written, and not confirmed",
+            Self::NotDelayed => "stored, but not delayed: the broker has no timers",
         })
     }
 }
@@ -130,6 +154,9 @@ pub enum Cause {
     /// The time ran out while it was kept behind earlier sends to its queue.
     #[error("timed out behind earlier sends to the same queue")]
     HeldBack,
+    /// The half message of a transaction is not as safe as the broker's settings ask, so it is being rolled back.
+    #[error("the half message is {0}, so the transaction is rolled back")]
+    RolledBack(Status),
 }
 
 /// What a failed try means for the next.
@@ -192,6 +219,7 @@ impl Cause {
             | Self::TimedOut
             | Self::NoTime
             | Self::HeldBack
+            | Self::RolledBack(_)
             | Self::NoQueue
             | Self::Denied(_)
             | Self::Cancelled => Verdict::FINAL,
@@ -268,7 +296,7 @@ pub enum NotSent {
 }
 
 impl NotSent {
-    pub(super) fn unless(holds: bool, rule: &'static str) -> Result<(), Self> {
+    pub(crate) fn unless(holds: bool, rule: &'static str) -> Result<(), Self> {
         if holds { Ok(()) } else { Err(Self::BadMessage { rule }) }
     }
 }

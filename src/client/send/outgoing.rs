@@ -4,6 +4,7 @@ use core::time::Duration;
 
 use bytes::Bytes;
 
+use super::{Delay, NotSent};
 use crate::message::Message;
 use crate::protocol::MessageQueue;
 use crate::route::JavaHash;
@@ -21,6 +22,21 @@ pub struct Outgoing<'a> {
     pub(crate) group: Option<&'a str>,
     pub(crate) oneway: bool,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) delay: Option<Delay>,
+    pub(crate) priority: Option<u16>,
+    pub(crate) kind: Kind,
+}
+
+/// Which of a client's methods has made a send.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Plain,
+    /// The half message of a transaction.
+    Half,
+    /// A message that wants a reply.
+    Ask,
+    Reply,
 }
 
 impl<'a> Outgoing<'a> {
@@ -41,6 +57,9 @@ impl<'a> Outgoing<'a> {
             group: None,
             oneway: false,
             timeout: None,
+            delay: None,
+            priority: None,
+            kind: Kind::Plain,
         }
     }
 
@@ -64,7 +83,8 @@ impl<'a> Outgoing<'a> {
     /// Pins it to the queue that Java's `SelectMessageQueueByHash` picks for this key.
     ///
     /// A pinned send is not retried once a broker may have stored it, since a copy could land behind later messages.
-    /// One that meets an outage waits, and later ones for its queue wait behind it.
+    /// One that meets an outage waits, and later ones for its queue wait behind it. To have several open for one
+    /// key, set [`strict_order`](super::Config::strict_order()).
     #[doc(alias = "MessageQueueSelector")]
     pub fn by_key(self, key: impl Into<JavaHash>) -> Self {
         Self { key: Some(key.into()), queue: None, ..self }
@@ -83,6 +103,32 @@ impl<'a> Outgoing<'a> {
     /// Asks for no reply: the send ends when it has been written to a socket.
     pub fn oneway(self) -> Self {
         Self { oneway: true, ..self }
+    }
+
+    /// Has the broker keep it back from consumers for a while. That is refused for a batch, in a transaction, and if the
+    /// message's properties delay it already.
+    pub fn delay(self, delay: Delay) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+
+    /// Has it popped before messages with a lower number. From 5.4.0: earlier brokers ignore it.
+    ///
+    /// The broker stores it in the queue with that id, or in the last. So it is refused for a send that is pinned, and
+    /// also for a batch, with a delay or in a transaction, where a broker would ignore it.
+    pub fn priority(self, priority: u16) -> Self {
+        Self { priority: Some(priority), ..self }
+    }
+
+    /// Its message, for a kind of send that must be of one and must be answered.
+    pub(crate) fn only_message(&self, rule: &'static str) -> Result<Message<'a>, NotSent> {
+        match self.messages {
+            [message] if !self.is_batch && !self.oneway => Ok(message.borrowed()),
+            _ => Err(NotSent::BadMessage { rule }),
+        }
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.key.is_some() || self.queue.is_some()
     }
 
     /// Sets the time for the route and all tries together.

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use bytes::Bytes;
 
 use super::content::{Content, Ids};
+use super::outgoing::Kind;
 use super::topic::TopicName;
 use super::{Config, NotSent, Outgoing};
 use crate::basics::{Text, UnixMillis, excerpt};
@@ -17,14 +18,22 @@ use crate::protocol::names::{RETRY_PREFIX, has_legal_characters};
 
 /// Room for the property that holds a unique id.
 const ID_ROOM: usize = 80;
+/// The numbers and lengths in an item of a batch.
+const ITEM_HEAD_LEN: usize = 22;
 
 #[derive(Debug)]
 pub(super) struct Packer {
-    pub ids: UniqueIds,
-    pub compressor: Option<Compressor>,
+    ids: UniqueIds,
+    compressor: Option<Compressor>,
+    /// Where the properties of a batch's item are put together.
+    scratch: Properties<'static>,
 }
 
 impl Packer {
+    pub fn new(ids: UniqueIds, compressor: Option<Compressor>) -> Self {
+        Self { ids, compressor, scratch: Properties::default() }
+    }
+
     /// Overwrites all of `content`, which may be that of an earlier send and then lends its buffers.
     pub fn pack(
         &mut self,
@@ -48,30 +57,22 @@ impl Packer {
         content.max_reconsume_times = None;
         content.shared_body = None;
         content.is_batch = is_batch;
+        content.kind = outgoing.kind;
         if is_batch {
             NotSent::unless(outgoing.body.is_none(), "a batch cannot be given one body")?;
+            NotSent::unless(outgoing.delay.is_none(), "a batch cannot be delayed")?;
+            NotSent::unless(outgoing.priority.is_none(), "a batch cannot have a priority")?;
             return self.pack_batch(messages, config, wall, content).map(Ids::Batch);
         }
-        let id = self.identify(&messages[0], wall, &mut content.properties);
+        let id = identify(&mut self.ids, &messages[0], wall, &mut content.properties);
+        if let Some(delay) = outgoing.delay {
+            delay.write(&mut content.properties)?;
+        }
+        if let Some(priority) = outgoing.priority {
+            write_priority(priority, outgoing, &mut content.properties)?;
+        }
         self.pack_message(&messages[0], outgoing.body, config, content)?;
         Ok(Ids::Message(id))
-    }
-
-    /// Overwrites `properties` with the message's, and gives its unique id. One is made and added if it has none.
-    fn identify(&mut self, message: &Message<'_>, wall: UnixMillis, properties: &mut Properties<'_>) -> Text {
-        let given = message.properties.as_str();
-        let text = properties.text_mut();
-        if !suits(text.capacity(), given.len() + ID_ROOM) {
-            *text = String::with_capacity(given.len() + ID_ROOM);
-        }
-        text.clear();
-        text.push_str(given);
-        if let Some(id) = message.properties.unique_id() {
-            return id.into();
-        }
-        let id = self.ids.next_str(wall);
-        properties.append(UNIQUE_ID, id);
-        id.into()
     }
 
     fn pack_message(
@@ -88,7 +89,7 @@ impl Packer {
         let properties = &mut content.properties;
         if message.properties.is_prepared() == Some(true) {
             // A broker would store and commit it, and never deliver it.
-            NotSent::unless(!is_delayed(properties), "a prepared message cannot be delayed")?;
+            NotSent::unless(!properties.is_delayed(), "a prepared message cannot be delayed")?;
             // A broker needs the group to end the transaction, and to ask about it.
             if properties.producer_group().is_none() {
                 properties.set_producer_group(&content.group).map_err(|_| NotSent::BadMessage {
@@ -136,16 +137,12 @@ impl Packer {
         let waits = waits_for_store(&messages[0]);
         let mut ids = Vec::with_capacity(messages.len());
         let mut body = Vec::new();
-        let mut item = Message::new(&[][..]);
         for message in messages {
-            ids.push(self.identify(message, wall, &mut item.properties));
-            let is_held_back = is_delayed(&item.properties) || item.properties.is_prepared() == Some(true);
+            let is_held_back =
+                message.properties.is_delayed() || message.properties.is_prepared() == Some(true);
             NotSent::unless(!is_held_back, "a delayed or prepared message cannot be in a batch")?;
             NotSent::unless(waits_for_store(message) == waits, "a batch's messages must agree on waiting")?;
-            check_len(&item.properties)?;
-            item.flag = message.flag;
-            item.body = (&*message.body).into();
-            item.encode(&mut body)?;
+            ids.push(self.append(message, wall, &mut body)?);
         }
         TooLong::check("a batch", body.len(), config.max_message_len)?;
         content.own_body = body;
@@ -154,6 +151,81 @@ impl Packer {
         content.properties.set_waits_for_store(waits);
         Ok(ids)
     }
+
+    /// Adds a message to the body of a batch, and gives its unique id. After an error the body is as it was.
+    pub fn append(
+        &mut self,
+        message: &Message<'_>,
+        wall: UnixMillis,
+        body: &mut Vec<u8>,
+    ) -> Result<Text, TooLong> {
+        let id = identify(&mut self.ids, message, wall, &mut self.scratch);
+        check_len(&self.scratch)?;
+        Message { flag: message.flag, properties: self.scratch.borrowed(), body: (&*message.body).into() }
+            .encode(body)?;
+        Ok(id)
+    }
+}
+
+/// Overwrites `properties` with the message's, and gives its unique id. One is made and added if it has none.
+fn identify(
+    ids: &mut UniqueIds,
+    message: &Message<'_>,
+    wall: UnixMillis,
+    properties: &mut Properties<'_>,
+) -> Text {
+    let given = message.properties.as_str();
+    let text = properties.text_mut();
+    if !suits(text.capacity(), given.len() + ID_ROOM) {
+        *text = String::with_capacity(given.len() + ID_ROOM);
+    }
+    text.clear();
+    text.push_str(given);
+    if let Some(id) = message.properties.unique_id() {
+        return id.into();
+    }
+    let id = ids.next_str(wall);
+    properties.append(UNIQUE_ID, id);
+    id.into()
+}
+
+fn write_priority(
+    priority: u16,
+    outgoing: &Outgoing<'_>,
+    properties: &mut Properties<'_>,
+) -> Result<(), NotSent> {
+    let is_ordered = outgoing.is_pinned() || properties.sharding_key().is_some();
+    NotSent::unless(
+        !is_ordered,
+        "a priority chooses the queue, so the message cannot be pinned or have a sharding key",
+    )?;
+    let is_held_back = properties.is_delayed() || properties.is_prepared() == Some(true);
+    NotSent::unless(!is_held_back, "a delayed or prepared message cannot have a priority")?;
+    properties.set_priority(priority.into());
+    Ok(())
+}
+
+/// At most how long a message is in a batch.
+pub(super) fn item_len(message: &Message<'_>) -> usize {
+    ITEM_HEAD_LEN + message.body.len() + message.properties.as_str().len() + ID_ROOM
+}
+
+/// Whether a broker does the same with a message whether it comes alone or in a batch.
+pub(super) fn may_share_request(outgoing: &Outgoing<'_>, message: &Message<'_>) -> bool {
+    let is_only_seen_alone = |(key, value): (&str, &str)| match key {
+        "WAIT" => !value.eq_ignore_ascii_case("true"),
+        // A reply needs the property `CLUSTER`, which only a message that comes alone is given.
+        "DELAY" | "TRAN_MSG" | "REPLY_TO_CLIENT" | "INNER_MULTI_DISPATCH" => true,
+        "__SHARDINGKEY" | "__LITE_TOPIC" | "_SYS_MSG_PRIORITY_" => true,
+        _ => key.starts_with("TIMER_"),
+    };
+    let is_plain = outgoing.kind == Kind::Plain && outgoing.delay.is_none() && outgoing.priority.is_none();
+    is_plain
+        && !outgoing.is_batch
+        && !outgoing.oneway
+        && !message.body.is_empty()
+        && !outgoing.topic.starts_with(RETRY_PREFIX)
+        && !message.properties.iter().any(is_only_seen_alone)
 }
 
 /// Whether a used buffer should take so many bytes. In a much larger one they would escape `max_send_bytes`.
@@ -176,11 +248,6 @@ fn check_len(properties: &Properties<'_>) -> Result<(), TooLong> {
 
 fn waits_for_store(message: &Message<'_>) -> bool {
     message.properties.waits_for_store().unwrap_or(true)
-}
-
-/// By a delay level, or by one of the three properties of a timer.
-fn is_delayed(properties: &Properties<'_>) -> bool {
-    properties.delay_level() > Some(0) || properties.iter().any(|(key, _)| key.starts_with("TIMER_DEL"))
 }
 
 fn check_topic(topic: &str) -> Result<(), NotSent> {

@@ -2,6 +2,7 @@
 //!
 //! A send has open tries or is waiting for a route, and [`next_move`] decides what it does on each piece of news.
 //! A pinned send also waits for its turn in its queue's [`Line`](super::line::Line), and fails if it has missed it.
+//! With batching on, what is here called a send may carry several of the caller's.
 //!
 //! The first success of any try ends the send. Every send has an open try, whose caller keeps the deadline, or is
 //! waiting and has a timer. So each ends by its deadline.
@@ -10,15 +11,14 @@ use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::mem;
 
 use super::line::Turn;
 use super::moves::{Move, Occasion, next_move};
-use super::outcome::{Stored, read_reply};
+use super::outcome::read_reply;
 use super::packer::Packer;
-use super::sending::{Placement, Sending, TryState};
+use super::sending::{Sending, TryState, Wait};
 use super::spares::Spares;
-use super::topic::{Pacing, Topic, TopicName};
+use super::topic::{Topic, TopicName};
 use super::{Attempt, Cause, Config, NotSent, Outgoing, Receipt, SendError, SendId, Stats, TryId, pick};
 use crate::basics::{ById, Text, UnixMillis};
 use crate::client::routes::{NoRoute, Route};
@@ -26,7 +26,7 @@ use crate::frame::Frame;
 use crate::machine::{Clock, Machine, Outbox, Refused, Step, Time, Timers, earliest};
 use crate::message::UniqueIds;
 use crate::settings::ConfigError;
-use crate::transport::{Failure, FailureKind, RequestId};
+use crate::transport::RequestId;
 
 /// Takes each send to its one outcome. It asks its caller for routes, and to make each try.
 ///
@@ -35,24 +35,27 @@ use crate::transport::{Failure, FailureKind, RequestId};
 #[doc(alias = "DefaultMQProducerImpl", alias = "sendDefaultImpl")]
 #[derive(Debug)]
 pub struct Sender {
-    config: Config,
-    clock: Clock,
+    pub(super) config: Config,
+    pub(super) clock: Clock,
     random: fastrand::Rng,
-    packer: Packer,
-    topics: BTreeMap<TopicName, Topic>,
+    pub(super) packer: Packer,
+    pub(super) topics: BTreeMap<TopicName, Topic>,
     /// When each topic that is resting may be looked up again.
-    rests: Timers<TopicName>,
-    sends: ById<SendId, Box<Sending>>,
-    spares: Spares,
+    pub(super) rests: Timers<TopicName>,
+    pub(super) sends: ById<SendId, Box<Sending>>,
+    pub(super) spares: Spares,
     /// The deadlines of the sends that are waiting.
-    deadlines: Timers<SendId>,
+    pub(super) deadlines: Timers<SendId>,
+    /// When each batch has lingered enough, or a send's turn has come. Only `poll` acts on them, so the sends that
+    /// are made between two polls share a batch however short the linger.
+    pub(super) releases: Timers<SendId>,
     slow: pick::Slow,
     /// The size of the open sends.
-    bytes: usize,
+    pub(super) bytes: usize,
     /// How many outcomes are in the outbox. They count against `max_sends`.
-    unpolled: usize,
-    stats: Stats,
-    outbox: Outbox<Action, Ended>,
+    pub(super) unpolled: usize,
+    pub(super) stats: Stats,
+    pub(super) outbox: Outbox<Action, Ended>,
 }
 
 /// Something for the caller of a [`Sender`] to do.
@@ -86,7 +89,7 @@ impl Sender {
         config.check()?;
         let mut random = fastrand::Rng::with_seed(seed);
         let ids = UniqueIds::new(config.host, random.u32(..), random.u32(..));
-        let packer = Packer { ids, compressor: config.compressor()? };
+        let packer = Packer::new(ids, config.compressor()?);
         Ok(Self {
             config,
             clock: Clock::new(now),
@@ -97,6 +100,7 @@ impl Sender {
             sends: ById::default(),
             spares: Spares::default(),
             deadlines: Timers::default(),
+            releases: Timers::default(),
             slow: pick::Slow::default(),
             bytes: 0,
             unpolled: 0,
@@ -113,23 +117,37 @@ impl Sender {
     /// If no broker would take it, or a cap has been reached.
     pub fn send(&mut self, now: Time, wall: UnixMillis, outgoing: Outgoing<'_>) -> Result<SendId, NotSent> {
         self.handle_timeout(now);
-        Refused::at_cap(self.sends.len() + self.unpolled, self.config.max_sends, "max_sends")?;
+        Refused::at_cap(self.open_sends() + self.unpolled, self.config.max_sends, "max_sends")?;
         Refused::at_cap(self.bytes, self.config.max_send_bytes, "max_send_bytes")?;
+        if let Some(linger) = self.config.linger {
+            return self.gather(wall, &outgoing, linger);
+        }
+        let id = self.accept(wall, &outgoing)?;
+        self.start(id);
+        Ok(id)
+    }
+
+    /// Enters a send in the tables. It must be started, or made to wait.
+    #[inline]
+    pub(super) fn accept(&mut self, wall: UnixMillis, outgoing: &Outgoing<'_>) -> Result<SendId, NotSent> {
         let mut send = self.spares.take();
         let content = Arc::make_mut(&mut send.content);
-        send.unique_ids = self.packer.pack(&outgoing, &self.config, wall, content)?;
-        self.stats.accepted += 1;
+        send.unique_ids = self.packer.pack(outgoing, &self.config, wall, content)?;
         self.bytes += content.size();
-        let id = SendId(self.stats.accepted);
-        let timeout = outgoing.timeout.unwrap_or(self.config.timeout);
-        send.begin(&outgoing, self.clock.now() + timeout);
+        let id = self.next_id();
+        self.stats.accepted += 1;
+        send.begin(self.clock.now(), outgoing, &self.config);
         self.sends.insert(id, send);
-        if timeout.is_zero() {
-            self.fail(id, Cause::NoTime);
-            return Ok(id);
-        }
-        self.advance(id, Occasion::News);
         Ok(id)
+    }
+
+    #[inline]
+    pub(super) fn start(&mut self, id: SendId) {
+        if self.sends.get(&id).is_some_and(|send| send.deadline == self.clock.now()) {
+            self.fail(id, Cause::NoTime);
+        } else {
+            self.advance(id, Occasion::News);
+        }
     }
 
     /// A lookup has ended, whether asked for or not: with the route to use, or with why there is none.
@@ -222,35 +240,9 @@ impl Sender {
         self.drop_topic(&TopicName::new(topic), &Cause::Cancelled);
     }
 
-    /// Cancels a send, unless it has ended. A try that has not been polled is withdrawn.
-    pub fn cancel(&mut self, id: SendId) {
-        self.cancel_with(id, |_| false);
-    }
-
-    /// Like [`cancel`](Self::cancel), for a caller that can keep some open requests from ever being sent.
-    pub(crate) fn cancel_with(&mut self, id: SendId, is_unsent: impl Fn(RequestId) -> bool) {
-        self.withdraw_unpolled(|send| send == id);
-        let Some(send) = self.sends.get_mut(&id) else { return };
-        for open in send.tries.iter_mut().filter(|it| it.is_open()) {
-            if open.request.is_some_and(&is_unsent) {
-                open.state = TryState::Failed(Cause::Cancelled.into());
-            }
-        }
-        self.fail(id, Cause::Cancelled);
-    }
-
-    /// Cancels every send. Tries that have not been polled are withdrawn.
-    pub fn cancel_all(&mut self) {
-        self.withdraw_unpolled(|_| true);
-        self.outbox.retain_actions(|action| !matches!(action, Action::FindRoute(_)));
-        for id in self.sends.keys() {
-            self.fail(id, Cause::Cancelled);
-        }
-    }
-
     /// How many sends have not ended.
     pub fn open_sends(&self) -> usize {
-        self.sends.len()
+        (self.stats.accepted - self.stats.sent - self.stats.failed) as usize
     }
 
     /// Counts of sends and retries since the sender was made.
@@ -267,12 +259,26 @@ impl Sender {
 
     /// Whether `poll` may give anything but `Idle`. Asking is much cheaper than polling.
     pub(crate) fn has_news(&self) -> bool {
-        !self.outbox.is_empty()
+        !self.outbox.is_empty() || self.releases.next().is_some_and(|at| at <= self.clock.now())
     }
 
     #[inline]
     pub(crate) fn wake(&self) -> Option<Time> {
-        earliest([self.deadlines.next(), self.rests.next()])
+        earliest([self.deadlines.next(), self.rests.next(), self.releases.next()])
+    }
+
+    /// What the next send that is accepted will be called.
+    pub(crate) fn next_id(&self) -> SendId {
+        SendId(self.stats.accepted + 1)
+    }
+
+    /// The unique id of an open send that is not in a batch.
+    pub(crate) fn unique_id(&self, id: SendId) -> Option<&Text> {
+        self.sends.get(&id)?.unique_ids.as_slice().first()
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
     }
 
     pub(crate) fn has_topic(&self, topic: &str) -> bool {
@@ -291,30 +297,17 @@ impl Sender {
         Some(self.sends.get(oldest)?.deadline)
     }
 
-    /// Takes back the tries of some sends that the caller has not heard of.
-    fn withdraw_unpolled(&mut self, is_wanted: impl Fn(SendId) -> bool) {
-        self.outbox.retain_actions(|action| {
-            let Action::Try(Attempt { id, try_id, .. }) = *action else { return true };
-            if !is_wanted(id) {
-                return true;
-            }
-            if let Some(withdrawn) = self.sends.get_mut(&id).and_then(|send| send.try_mut(try_id.number)) {
-                withdrawn.state = TryState::Failed(Cause::Cancelled.into());
-            }
-            false
-        });
-    }
-
     /// Makes a send's next move.
-    fn advance(&mut self, id: SendId, occasion: Occasion) {
+    pub(super) fn advance(&mut self, id: SendId, occasion: Occasion) {
         let now = self.clock.now();
         let Some(send) = self.sends.get_mut(&id) else {
             return debug_assert!(false, "a send that has ended goes on");
         };
         let topic = self.topics.get_mut(&send.content.topic);
-        let turn = topic.as_ref().map_or(Turn::Now, |topic| topic.place(now, id, send));
+        let turn = topic.as_ref().map_or(Turn::Now, |topic| topic.turn(now, id, send));
         let route = topic.as_ref().and_then(|topic| topic.route.as_deref());
         let next = match (next_move(send, route, now < send.deadline, occasion, self.config.retries), turn) {
+            (Move::Try, Turn::Later) if send.is_strict => return self.queue_up(id),
             (Move::Try, Turn::Later) => Move::Wait,
             (Move::Try | Move::Strand, Turn::Never) => {
                 Move::Fail(send.last_failure().cloned().unwrap_or(Cause::HeldBack))
@@ -322,8 +315,8 @@ impl Sender {
             (next, _) => next,
         };
         match next {
-            Move::Nothing => self.stop_waiting(id),
-            Move::Wait => self.wait(id),
+            Move::Nothing => self.set_wait(id, Wait::Nothing),
+            Move::Wait => self.set_wait(id, Wait::Route),
             Move::Fail(cause) => self.fail(id, cause),
             Move::Try => {
                 let Some((route, queue)) = topic.and_then(|topic| topic.choose(now, id, send, &self.slow))
@@ -337,154 +330,15 @@ impl Sender {
                     self.stats.retries += 1;
                 }
                 self.outbox.act(Action::Try(attempt));
-                if send.is_waiting {
-                    self.stop_waiting(id);
+                if send.wait != Wait::Nothing {
+                    self.set_wait(id, Wait::Nothing);
                 }
             }
             Move::Strand => {
                 send.is_stranded = true;
-                self.wait(id);
+                self.set_wait(id, Wait::Route);
             }
         }
-    }
-
-    fn wait(&mut self, id: SendId) {
-        let Some(send) = self.sends.get_mut(&id) else {
-            return debug_assert!(false, "a send that has ended waits");
-        };
-        if send.is_waiting {
-            return;
-        }
-        let name = send.content.topic.clone();
-        debug_assert!(send.tries.is_empty() || self.topics.contains_key(&name), "its topic has been dropped");
-        // A topic is entered by its first send, which waits for the route.
-        let topic = self.topics.entry(name.clone()).or_default();
-        // The first lookup of a topic serves all sends that come while it is open.
-        let is_asked_for = topic.route.is_none() && !topic.waiting.is_empty();
-        send.is_waiting = true;
-        topic.waiting.insert(id);
-        if let Placement::Queue(queue) = &send.placement {
-            topic.lines.entry(queue.clone()).or_default().set_waiting(id);
-        }
-        self.deadlines.insert(send.deadline, id);
-        if !is_asked_for {
-            self.look_up(&name);
-        }
-    }
-
-    fn stop_waiting(&mut self, id: SendId) {
-        let Some(send) = self.sends.get_mut(&id).filter(|send| send.is_waiting) else { return };
-        send.is_waiting = false;
-        self.deadlines.remove(send.deadline, id);
-        if let Some(topic) = self.topics.get_mut(&send.content.topic) {
-            topic.waiting.remove(&id);
-        }
-    }
-
-    /// Asks for a topic's route: now, or if it has just been asked for, after a rest.
-    fn look_up(&mut self, name: &TopicName) {
-        let Some(topic) = self.topics.get_mut(name) else { return };
-        if let Pacing::Resting { is_due_again, .. } = &mut topic.lookups {
-            *is_due_again = true;
-            return;
-        }
-        if topic.route.is_some() {
-            self.rest(name);
-        }
-        self.outbox.act(Action::FindRoute(name.text.clone()));
-    }
-
-    /// Starts a topic's rest, unless it is resting.
-    fn rest(&mut self, name: &TopicName) {
-        if let Some(topic) = self.topics.get_mut(name).filter(|topic| topic.lookups == Pacing::Free) {
-            let until = self.clock.now() + self.config.outage_interval;
-            topic.lookups = Pacing::Resting { until, is_due_again: false };
-            self.rests.insert(until, name.clone());
-        }
-    }
-
-    fn end_rest(&mut self, name: &TopicName) {
-        let Some(topic) = self.topics.get_mut(name) else {
-            return debug_assert!(false, "a timer has outlived its topic");
-        };
-        let is_due_again = matches!(topic.lookups, Pacing::Resting { is_due_again: true, .. });
-        topic.lookups = Pacing::Free;
-        let waiting = Vec::from_iter(topic.waiting.iter().copied());
-        topic.doubts = if waiting.is_empty() { 0 } else { topic.doubts.saturating_add(1) };
-        if is_due_again || !waiting.is_empty() {
-            self.look_up(name);
-        }
-        for id in waiting {
-            self.advance(id, Occasion::Rested);
-        }
-    }
-
-    fn drop_topic(&mut self, name: &TopicName, cause: &Cause) {
-        let Some((name, topic)) = self.topics.remove_entry(name) else { return };
-        if let Pacing::Resting { until, .. } = topic.lookups {
-            self.rests.remove(until, name);
-        }
-        for id in topic.waiting {
-            self.stop_waiting(id);
-            if self.sends.get(&id).is_some_and(|send| !send.has_open_try()) {
-                self.fail(id, cause.clone());
-            }
-        }
-    }
-
-    /// Ends a send with the success of the try at this position, which is still marked as open.
-    fn succeed(&mut self, id: SendId, at: usize, stored: Stored) {
-        let Some(mut send) = self.remove(id, true) else { return };
-        let tries = send.tries.len() as u32;
-        let open_requests = send.open_requests();
-        let may_be_duplicated = send.may_be_stored || send.tries.iter().filter(|it| it.is_open()).count() > 1;
-        let mut queue = send.tries[at].queue.clone();
-        queue.queue_id = stored.queue_id.unwrap_or(queue.queue_id);
-        let unique_ids = mem::take(&mut send.unique_ids);
-        self.spares.keep(send);
-        self.stats.sent += 1;
-        let receipt = Receipt {
-            status: stored.status,
-            queue,
-            tries,
-            may_be_duplicated,
-            reply: stored.reply,
-            unique_ids,
-        };
-        self.outbox.note(Ended { id, outcome: Ok(receipt), open_requests });
-    }
-
-    fn fail(&mut self, id: SendId, cause: Cause) {
-        let Some(send) = self.remove(id, false) else { return };
-        let cause = match cause {
-            Cause::NoReply(Failure { kind: FailureKind::Cancelled, .. }) => Cause::Cancelled,
-            cause => cause,
-        };
-        let may_be_stored = send.may_be_stored || send.has_open_try();
-        self.stats.failed += 1;
-        let error = SendError { cause, tries: send.tries.len() as u32, may_be_stored };
-        self.outbox.note(Ended { id, outcome: Err(error), open_requests: send.open_requests() });
-        self.spares.keep(send);
-    }
-
-    /// Takes a send out of every table. Whoever gets it must report its outcome.
-    fn remove(&mut self, id: SendId, is_stored: bool) -> Option<Box<Sending>> {
-        self.stop_waiting(id);
-        let send = self.sends.remove(&id);
-        debug_assert!(send.is_some(), "a send ends twice");
-        let send = send?;
-        if let Placement::Queue(queue) = &send.placement
-            && let Some(topic) = self.topics.get_mut(&send.content.topic)
-            && let Some(line) = topic.lines.get_mut(queue)
-        {
-            line.remove(id, is_stored);
-            if line.is_empty() {
-                topic.lines.remove(queue);
-            }
-        }
-        self.bytes -= send.content.size();
-        self.unpolled += 1;
-        Some(send)
     }
 }
 
@@ -495,7 +349,13 @@ impl Machine for Sender {
     #[inline]
     fn poll(&mut self) -> Step<Action, Ended> {
         loop {
-            let Some(step) = self.outbox.pop() else { return Step::Idle { wake: self.wake() } };
+            let Some(step) = self.outbox.pop() else {
+                let Some(id) = self.releases.pop_due(self.clock.now()) else {
+                    return Step::Idle { wake: self.wake() };
+                };
+                self.advance(id, Occasion::News);
+                continue;
+            };
             match &step {
                 // The topic has been dropped since.
                 Step::Do(Action::FindRoute(name)) if !self.has_topic(name) => continue,

@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::content::{Content, Ids};
+use super::outgoing::Kind;
 use super::{Attempt, Cause, Config, Outgoing, SendId, TryId};
 use crate::basics::Text;
 use crate::client::routes::Route;
@@ -17,8 +18,14 @@ use crate::transport::RequestId;
 pub(super) struct Sending {
     pub content: Arc<Content>,
     pub unique_ids: Ids,
+    /// The caller's sends, in order, if this is an automatic batch.
+    pub members: Vec<Member>,
     pub placement: Placement,
     pub oneway: bool,
+    /// Whether it is pinned, and no other send of its queue is tried while it is.
+    pub is_strict: bool,
+    /// Whether it needs a broker that has timers.
+    pub has_timer: bool,
     pub deadline: Time,
     /// Its tries, oldest first. One that has met an outage is taken out when it is made again, which bounds them.
     pub tries: Vec<Try>,
@@ -26,10 +33,36 @@ pub(super) struct Sending {
     pub started: u32,
     /// Whether a try that has ended may have stored the message.
     pub may_be_stored: bool,
-    /// Whether it is among its topic's waiting sends, and has a timer for its deadline.
-    pub is_waiting: bool,
+    pub wait: Wait,
     /// Whether all its masters have been out of service. From then on an outage uses up no retry.
     pub is_stranded: bool,
+}
+
+/// One of the caller's sends in an automatic batch.
+#[derive(Debug)]
+pub(super) struct Member {
+    pub id: SendId,
+    pub unique_id: Text,
+    /// Of its item in the body.
+    pub len: usize,
+    /// Whether it has been cancelled too late to be taken out.
+    pub has_ended: bool,
+}
+
+impl Member {
+    pub fn new(id: SendId, unique_id: Text, len: usize) -> Self {
+        Self { id, unique_id, len, has_ended: false }
+    }
+}
+
+/// What a send waits for, apart from its open tries. Only `Sender::set_wait` changes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Wait {
+    #[default]
+    Nothing,
+    Route,
+    Turn,
+    Release(Time),
 }
 
 /// Which queue a send goes to.
@@ -88,15 +121,17 @@ impl Try {
 
 impl Sending {
     /// Starts afresh, with the content and the ids that it has just been given.
-    pub fn begin(&mut self, outgoing: &Outgoing<'_>, deadline: Time) {
-        debug_assert!(self.tries.is_empty() && !self.is_waiting);
+    pub fn begin(&mut self, now: Time, outgoing: &Outgoing<'_>, config: &Config) {
+        debug_assert!(self.tries.is_empty() && self.members.is_empty() && self.wait == Wait::Nothing);
         self.placement = match (outgoing.key, outgoing.queue) {
             (Some(key), _) => Placement::ByKey(key),
             (None, Some(queue)) => Placement::Queue(queue.clone()),
             (None, None) => Placement::InTurn,
         };
         self.oneway = outgoing.oneway;
-        self.deadline = deadline;
+        self.is_strict = outgoing.is_pinned() && (config.strict_order || config.linger.is_some());
+        self.has_timer = outgoing.delay.is_some_and(|delay| delay.is_timer());
+        self.deadline = now + outgoing.timeout.unwrap_or(config.timeout);
         self.started = 0;
         self.may_be_stored = false;
         self.is_stranded = false;
@@ -147,7 +182,31 @@ impl Sending {
         }
     }
 
-    pub fn is_pinned(&self) -> bool {
+    /// Whether it is an automatic batch that has never been tried, so that its members can still change.
+    pub fn is_gathering(&self) -> bool {
+        !self.members.is_empty() && self.started == 0
+    }
+
+    /// Whether it is a batch that sends can join, if its body is to be no longer than `max_len` before them. They get
+    /// its deadline, so that must not be later than their own, and must leave them half of their time.
+    pub fn takes(&self, now: Time, group: &str, deadline: Time, max_len: usize) -> bool {
+        self.is_gathering()
+            && self.content.body().len() <= max_len
+            && (now + (deadline - now) / 2..=deadline).contains(&self.deadline)
+            && self.content.group == group
+    }
+
+    /// The position of a member that has not ended.
+    pub fn member(&self, id: SendId) -> Option<usize> {
+        let at = self.members.binary_search_by_key(&id, |member| member.id).ok()?;
+        (!self.members[at].has_ended).then_some(at)
+    }
+
+    pub fn open_members(&self) -> usize {
+        self.members.iter().filter(|member| !member.has_ended).count()
+    }
+
+    fn is_pinned(&self) -> bool {
         !matches!(self.placement, Placement::InTurn)
     }
 
@@ -163,9 +222,19 @@ impl Sending {
         self.tries.iter().any(Try::is_open)
     }
 
-    /// Whether its settings allow one more try. Nobody would know of a duplicate from a oneway send.
+    /// Whether its settings allow one more try.
     pub fn has_retry_left(&self, retries: u32) -> bool {
-        !(self.is_pinned() || self.oneway && self.may_be_stored) && self.tries.len() <= retries as usize
+        let is_safe = if self.is_pinned() && !self.is_strict {
+            // Later sends may have passed it.
+            false
+        } else if self.is_strict || self.content.kind == Kind::Half {
+            // A first copy could land behind later messages, or be a transaction of its own.
+            !self.may_be_stored && !self.has_open_try()
+        } else {
+            // Nobody would know of a duplicate from a oneway send.
+            !(self.oneway && self.may_be_stored)
+        };
+        is_safe && self.tries.len() <= retries as usize
     }
 
     /// The position of its latest try at the master that `route` has under this name.

@@ -29,6 +29,7 @@ impl Spares {
             // The caller's memory and old routes are let go at once.
             content.shared_body = None;
             send.tries.clear();
+            send.members = Vec::new();
             self.0.push(send);
         }
     }

@@ -5,10 +5,10 @@ use alloc::sync::Arc;
 use core::hash::BuildHasher;
 use core::time::Duration;
 
-use super::SendId;
 use super::line::{Line, Turn};
 use super::pick::{Slow, next_queue};
 use super::sending::{Placement, Sending};
+use super::{Outgoing, SendId};
 use crate::basics::Text;
 use crate::client::routes::Route;
 use crate::machine::Time;
@@ -38,6 +38,8 @@ pub(super) struct Topic {
     fuller: Option<(Arc<Route>, Time)>,
     /// The queues that have pinned sends.
     pub lines: BTreeMap<MessageQueue, Line>,
+    /// The latest automatic batch that is not pinned. It may have ended.
+    pub latest_batch: Option<SendId>,
     /// Where in the route's queues the next send starts to look.
     pub turn: usize,
     /// The sends that wait for a route, or for another one. They go on in the order in which they came.
@@ -58,15 +60,30 @@ impl Topic {
         self.route = Some(route);
     }
 
-    /// Gives a send's key its queue if there is one, and says whether it is that send's turn there.
-    pub fn place(&self, now: Time, id: SendId, send: &mut Sending) -> Turn {
-        if let Placement::ByKey(key) = send.placement
-            && let Some(queue) = self.queue_of(now, key)
-        {
-            send.placement = Placement::Queue(queue.clone());
-        }
+    /// Gives a send's key its queue if there is one. Says whether the send has all of its placement now.
+    pub fn place(&self, now: Time, send: &mut Sending) -> bool {
+        let Placement::ByKey(key) = send.placement else { return true };
+        let Some(queue) = self.queue_of(now, key) else { return false };
+        send.placement = Placement::Queue(queue.clone());
+        true
+    }
+
+    /// [Places](Self::place) a send, and says whether it is its turn in its queue.
+    pub fn turn(&self, now: Time, id: SendId, send: &mut Sending) -> Turn {
+        self.place(now, send);
         let Placement::Queue(queue) = &send.placement else { return Turn::Now };
-        self.lines.get(queue).map_or(Turn::Now, |line| line.turn(id))
+        self.lines.get(queue).map_or(Turn::Now, |line| line.turn(id, send.is_strict))
+    }
+
+    /// The latest send that has this one's destination, if it may still need a try.
+    pub fn latest_for(&self, now: Time, outgoing: &Outgoing<'_>) -> Option<SendId> {
+        let queue = match (outgoing.key, outgoing.queue) {
+            (Some(key), _) => self.queue_of(now, key)?,
+            // Until there is a route, a line lacks the sends that keys will put in it.
+            (None, Some(queue)) => self.route.as_ref().and(Some(queue))?,
+            (None, None) => return self.latest_batch,
+        };
+        self.lines.get(queue)?.waiting().next_back()
     }
 
     /// The queue for a send's next try, which must follow, and the route that it is from.

@@ -18,6 +18,7 @@ use core::mem;
 use core::time::Duration;
 
 use crate::basics::ById;
+use crate::client::trace::Consuming;
 use crate::consumer::context::Load;
 use crate::consumer::delivery::{Record, Serial};
 use crate::machine::{Time, earliest};
@@ -46,6 +47,8 @@ pub(super) struct Held {
     pub round: u32,
     /// If it is popped.
     pub loan: Option<Box<Loan>>,
+    /// If it is in hand, and traced.
+    pub trace: Option<Box<Consuming>>,
     state: State,
 }
 
@@ -179,14 +182,20 @@ impl Messages {
         self.bytes += record.bytes.len();
         load.messages += 1;
         load.bytes += record.bytes.len();
-        let held = self.held.insert(self.last_serial, Held { record, round: 0, loan, state: State::Ready });
+        let held = self
+            .held
+            .insert(self.last_serial, Held { record, round: 0, loan, trace: None, state: State::Ready });
         self.next_timer = earliest([self.next_timer, held.timer()]);
         self.ready.push_back(self.last_serial);
         self.last_serial
     }
 
     /// Hands out a message that is `Ready`.
-    pub fn start_round(&mut self, serial: Serial, deadline: Time) -> Option<&Held> {
+    pub fn take_trace(&mut self, serial: Serial) -> Option<Consuming> {
+        Some(*self.held.get_mut(&serial)?.trace.take()?)
+    }
+
+    pub fn start_round(&mut self, serial: Serial, deadline: Time) -> Option<&mut Held> {
         let held = self.set_state(serial, State::InHand { deadline })?;
         held.round = held.round.saturating_add(1);
         Some(held)

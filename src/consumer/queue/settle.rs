@@ -6,11 +6,13 @@
 //! | retry | sent back | rests, and is delivered again | hidden for the delay |
 //! | dead letter | sent back | sent back; in broadcast, dropped | sent back, and then acknowledged |
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::messages::{State, Verdict};
 use super::state::{Queue, Tenure};
+use crate::client::trace::Consumed;
 use crate::consumer::context::{Context, Membership};
 use crate::consumer::delivery::{Delivery, Serial, Token};
 use crate::consumer::error::{DecodeError, Stale};
@@ -43,6 +45,14 @@ impl Queue {
             match held.record.open() {
                 Ok(body) => {
                     cx.stats.delivered += 1;
+                    if cx.client.is_tracing()
+                        && let Some(message) = held.record.read()
+                    {
+                        held.trace = cx
+                            .client
+                            .trace_delivery(&self.source.group, &message, held.attempt())
+                            .map(Box::new);
+                    }
                     return Some(Delivery {
                         token: Token { member: self.member, queue: Some(self.id), serial, round: held.round },
                         source: self.source.clone(),
@@ -93,6 +103,8 @@ impl Queue {
         if verdict == Verdict::Acknowledge {
             cx.stats.acknowledged += 1;
         }
+        let result = if verdict == Verdict::Acknowledge { Consumed::Success } else { Consumed::Failed };
+        self.end_trace(cx, token.serial, result);
         self.apply(cx, membership, token.serial, verdict);
         self.mark_due(cx);
         Ok(())
@@ -103,6 +115,15 @@ impl Queue {
         self.messages.set_state(token.serial, State::InHand { deadline: cx.now() + by });
         self.mark_due(cx);
         Ok(())
+    }
+
+    #[inline]
+    fn end_trace(&mut self, cx: &mut Context, serial: Serial, result: Consumed) {
+        if cx.client.is_tracing()
+            && let Some(trace) = self.messages.take_trace(serial)
+        {
+            cx.client.trace_consumed(trace, result);
+        }
     }
 
     fn check(&self, token: Token) -> Result<(), Stale> {
@@ -179,6 +200,7 @@ impl Queue {
                 cx.stats.expired += 1;
                 let token = Token { member: self.member, queue: Some(self.id), serial, round: held.round };
                 cx.outbox.note(Event::Expired { token });
+                self.end_trace(cx, serial, Consumed::TimedOut);
                 self.apply(cx, membership, serial, Verdict::Retry(None));
             }
             State::Resting { until } if until <= now => {

@@ -21,6 +21,18 @@ settings! {
         member_timeout: Duration = Duration::from_secs(120),
         /// How long a lock lasts unless it is renewed. Default: 60 s.
         lock_lease: Duration = Duration::from_secs(60),
+        /// How old a half message is at its first check. Default: 6 s.
+        #[doc(alias = "transactionTimeOut")]
+        transaction_timeout: Duration = Duration::from_secs(6),
+        /// Between its later checks. Default: 30 s.
+        #[doc(alias = "transactionCheckInterval")]
+        check_interval: Duration = Duration::from_secs(30),
+        /// After how many checks it is dropped. Default: 15.
+        #[doc(alias = "transactionCheckMax")]
+        max_checks: u32 = 15,
+        /// Whether timer messages can be recalled. Default: no.
+        #[doc(alias = "recallMessageEnable")]
+        recall: bool = false,
         /// From how many stored bytes it takes no more messages. Trimming makes room. Default: 1 GiB.
         max_stored_len: usize = 1 << 30,
         /// How many topics there may be. Default: 10,000.
@@ -39,7 +51,7 @@ settings! {
 
 impl BrokerConfig {
     pub(super) fn check(&self) -> Result<(), ConfigError> {
-        refuse_zero!(self => member_timeout, lock_lease);
+        refuse_zero!(self => member_timeout, lock_lease, transaction_timeout, check_interval, max_checks);
         refuse_zero!(self => max_stored_len, max_topics, max_queues, max_groups, max_entries, max_held);
         Ok(())
     }

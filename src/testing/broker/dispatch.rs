@@ -42,7 +42,7 @@ pub(super) enum Served {
         empty: Frame,
         wait: Wait,
     },
-    /// It is among the relays, and the answer to another request will end it.
+    /// It gets no reply now. If it is among the relays, the answer to another request will end it.
     PassedOn,
 }
 
@@ -111,6 +111,9 @@ impl MemoryBroker {
         let request = &caller.request;
         match Code(request.code()) {
             Code::SEND_MESSAGE | Code::SEND_MESSAGE_V2 | Code::SEND_BATCH_MESSAGE => self.send(caller),
+            Code::SEND_REPLY_MESSAGE | Code::SEND_REPLY_MESSAGE_V2 => self.pass_reply(caller),
+            Code::END_TRANSACTION => self.end_transaction(request),
+            Code::RECALL_MESSAGE => self.recall(request),
             Code::PULL_MESSAGE | Code::LITE_PULL_MESSAGE => self.pull(request, attempt),
             Code::CONSUMER_SEND_MSG_BACK => self.send_back(request),
             Code::QUERY_CONSUMER_OFFSET => self.get_consumer_offset(request),

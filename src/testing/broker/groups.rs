@@ -10,6 +10,7 @@ use core::time::Duration;
 use super::MemoryBroker;
 use super::dispatch::{Caller, Outcome, Served, success};
 use super::members::{Group, Member};
+use super::producers::Producer;
 use super::topics::RETRY_PREFIX;
 use crate::basics::{Text, UnixMillis, excerpt};
 use crate::code::ResponseCode;
@@ -31,6 +32,13 @@ impl MemoryBroker {
     pub(super) fn heartbeat(&mut self, caller: &Caller) -> Outcome {
         let heartbeat = HeartbeatData::read(&caller.request)?;
         let address = self.session.peers.get(&caller.conn).map(ToString::to_string).unwrap_or_default();
+        let expires_at = self.now() + self.config.member_timeout;
+        if !heartbeat.producers.is_empty() {
+            self.check_entries(heartbeat.producers.len())?;
+            let groups = heartbeat.producers.into_iter().map(|producer| producer.group).collect();
+            let producer = Producer { client_id: heartbeat.client_id.clone(), groups, expires_at };
+            self.session.producers.0.insert(caller.conn, producer);
+        }
         let mut client = ClientConnection::new(heartbeat.client_id, address);
         client.language = Some(caller.request.language());
         client.version = caller.request.version();
@@ -45,8 +53,7 @@ impl MemoryBroker {
             if !self.session.members.contains(caller.conn, &group) {
                 self.check_entries(self.session.members.len())?;
             }
-            let member =
-                Member { client: client.clone(), expires_at: self.now() + self.config.member_timeout };
+            let member = Member { client: client.clone(), expires_at };
             if self.session.members.join(caller.conn, member, consumer, !heartbeat.without_subscriptions) {
                 self.notify_members(&group);
             }
@@ -62,6 +69,11 @@ impl MemoryBroker {
         let header: UnregisterClientHeader<'_> = caller.request.header()?;
         if let Some(group) = &header.consumer_group {
             self.leave_group(caller.conn, group);
+        }
+        if let Some(group) = &header.producer_group
+            && let Some(producer) = self.session.producers.0.get_mut(&caller.conn)
+        {
+            producer.groups.remove(&**group);
         }
         success(&caller.request, &(), &())
     }
@@ -88,6 +100,7 @@ impl MemoryBroker {
     }
 
     pub(super) fn leave_all_groups(&mut self, conn: ConnId) {
+        self.session.producers.0.remove(&conn);
         while let Some(group) = self.session.members.first_group_of(conn) {
             self.leave_group(conn, &group);
         }

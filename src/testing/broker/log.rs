@@ -3,6 +3,7 @@
 //! Every record goes in by [`MemoryBroker::push`], which tells the held requests and the backlogs.
 
 use alloc::format;
+use alloc::string::ToString;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
@@ -11,15 +12,36 @@ use super::topics::no_such_queue;
 use super::{MemoryBroker, host_of};
 use crate::basics::JavaHash;
 use crate::code::ResponseCode;
-use crate::message::{OffsetId, StoredMessage};
+use crate::message::{OffsetId, RecallHandle, StoredMessage};
 use crate::testing::Rejection;
 use crate::testing::storage::Entry;
 
 /// Where a record has been put.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Placed {
     pub id: OffsetId,
     pub queue_offset: i64,
+    pub recall_handle: Option<RecallHandle>,
+}
+
+/// Has a record wait in one of the broker's own topics.
+pub(super) fn divert(
+    record: &mut StoredMessage<'_>,
+    topic: &'static str,
+    queue_id: i32,
+) -> Result<(), Rejection> {
+    record.properties.set("REAL_TOPIC", &record.topic)?;
+    record.properties.set("REAL_QID", &record.queue_id.to_string())?;
+    record.topic = topic.into();
+    record.queue_id = queue_id;
+    Ok(())
+}
+
+/// Gives a record the queue that it had before [`divert`].
+pub(super) fn undivert(record: &mut StoredMessage<'_>) -> Option<()> {
+    record.topic = record.properties.real_topic()?.to_string().into();
+    record.queue_id = record.properties.real_queue_id()?;
+    Some(())
 }
 
 impl MemoryBroker {
@@ -78,7 +100,7 @@ impl MemoryBroker {
         let count = if record.is_inner_batch() { record.clone().into_messages().count().max(1) } else { 1 };
         let JavaHash(tag_hash) = record.properties.tags().unwrap_or_default().into();
         self.push(&record.topic, record.queue_id, bytes.into(), count as i64, Some(tag_hash));
-        Ok(Placed { id: record.offset_id(), queue_offset: record.queue_offset })
+        Ok(Placed { id: record.offset_id(), queue_offset: record.queue_offset, recall_handle: None })
     }
 
     fn check_queue(&self, topic: &str, queue_id: i32) -> Result<(), Rejection> {

@@ -20,12 +20,16 @@ mod log;
 mod members;
 mod offsets;
 mod pops;
+mod producers;
 mod pulls;
 mod relays;
+mod replies;
 mod resets;
 mod retries;
 mod sends;
+mod timers;
 mod topics;
+mod transactions;
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use core::convert::Infallible;
@@ -40,6 +44,7 @@ use faults::{Faults, LateReplies};
 use holds::Holds;
 use locks::Locks;
 use members::Members;
+use producers::Producers;
 use relays::Relays;
 pub(super) use topics::topic_with_queues;
 
@@ -61,7 +66,9 @@ use crate::transport;
 ///
 /// | It serves | Codes |
 /// |---|---|
-/// | sends, with delay levels and topics made on demand | 10, 310, 320 |
+/// | sends, with delay levels, timers, priorities and topics made on demand | 10, 310, 320 |
+/// | transactions, with checks | 37 |
+/// | reply messages, and recalls | 324, 325, 370 |
 /// | pulls, with long polls and tag filters | 11, 361 |
 /// | offsets, and resetting them | 14, 15, 29, 30, 31, 222 |
 /// | groups and locks | 34, 35, 38, 41, 42, 46, 203 |
@@ -70,8 +77,8 @@ use crate::transport;
 /// | creating topics | 17 |
 /// | passing a tool's request to a consumer | 223, 307, 309 |
 ///
-/// Any other code gets `REQUEST_CODE_NOT_SUPPORTED`. Transactions, timer messages, SQL filters and ordered pops are
-/// rejected. Unlike Apache's broker it is punctual: long polls, delays and invisible times end on the millisecond,
+/// Any other code gets `REQUEST_CODE_NOT_SUPPORTED`. SQL filters and ordered pops are rejected, and pops ignore
+/// priorities. Unlike Apache's broker it is punctual: long polls, delays, checks and invisible times keep the millisecond,
 /// and a message that a held pull's filter rejects ends that pull at once. What Apache's leaves to chance goes in turn.
 #[derive(Debug)]
 pub struct MemoryBroker {
@@ -94,6 +101,7 @@ struct Session {
     /// The accepted connections, each until its end is polled.
     peers: BTreeMap<ConnId, SocketAddr>,
     members: Members,
+    producers: Producers,
     locks: Locks,
     holds: Holds,
     /// The queues that have grown since the held requests were last looked at.
@@ -121,7 +129,7 @@ impl MemoryBroker {
     ) -> Result<Self, ConfigError> {
         config.check()?;
         ConfigError::unless(identity.id == BrokerId::MASTER, "id", "must be the master's")?;
-        topics::add_system_topics(&mut storage, config.create_topics);
+        topics::add_system_topics(&mut storage, &identity.cluster, config.create_topics);
         let topics = Topics::new(wall, storage.topics.values().cloned());
         let host = host_of(&identity.address);
         // The tables that it would serve are not the ones in the storage.
@@ -232,6 +240,8 @@ impl MemoryBroker {
             self.session.holds.next_expiry(),
             self.session.late_replies.next_due(),
             next_delayed.map(|wall| self.time_at(wall)),
+            self.storage.timers.next_due().map(|wall| self.time_at(wall)),
+            self.storage.halves.next_due().map(|wall| self.time_at(wall)),
             self.storage.loans.next_due().map(|wall| self.time_at(wall)),
         ])
     }
@@ -241,6 +251,8 @@ impl MemoryBroker {
         self.expire_members();
         self.session.locks.expire(now);
         self.deliver_delayed();
+        self.deliver_timed();
+        self.check_halves();
         self.revive_loans();
         self.expire_holds();
         while let Some((conn, reply)) = self.session.late_replies.pop_due(now) {

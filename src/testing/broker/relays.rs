@@ -10,6 +10,7 @@ use core::time::Duration;
 use super::MemoryBroker;
 use super::dispatch::{Caller, Outcome, Served, success};
 use super::groups::not_online;
+use super::replies::passed_on;
 use super::retries::no_record_at;
 use crate::basics::{Text, excerpt};
 use crate::code::ResponseCode;
@@ -21,7 +22,7 @@ use crate::protocol::{Call, Reply, Request};
 use crate::testing::Rejection;
 use crate::transport::{Failure, FailureKind, RequestId};
 
-const RELAY_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const RELAY_TIMEOUT: Duration = Duration::from_secs(10);
 const SURVEY_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
@@ -34,6 +35,11 @@ pub(super) enum Purpose {
         client_id: Text,
     },
     Assignment(Caller),
+    /// With what the responder is told if the requester takes its reply.
+    Reply {
+        caller: Caller,
+        receipt: Frame,
+    },
 }
 
 /// Asking a group's members for their offsets.
@@ -111,6 +117,7 @@ impl MemoryBroker {
                 let outcome = self.assign(&caller.request, answer.as_ref().ok());
                 self.finish(&caller, outcome);
             }
+            Some(Purpose::Reply { caller, receipt }) => self.finish(&caller, passed_on(receipt, answer)),
             // It was made before a restart.
             None => {}
         }

@@ -11,8 +11,9 @@ use super::MemoryBroker;
 use super::delays::SCHEDULE_TOPIC;
 use super::dispatch::{Caller, Outcome, Served};
 use super::topics::{RETRY_PREFIX, check_topic_name, no_such_queue, no_such_topic, topic_with_queues};
+use super::transactions::HALF_TOPIC;
 use crate::code::{RequestCode, ResponseCode};
-use crate::frame::Envelope;
+use crate::frame::{Envelope, Frame};
 use crate::message::{MAX_PROPERTIES_LEN, Properties, StoredMessage, SysFlags};
 use crate::protocol::Perm;
 use crate::protocol::send::{SendHeader, SendHeaderV1, SendReplyHeader};
@@ -20,15 +21,11 @@ use crate::testing::Rejection;
 
 const MAX_BODY_LEN: usize = 4 << 20;
 const REGION: &str = "DefaultRegion";
-const TIMER_PROPERTIES: [&str; 3] = ["TIMER_DELIVER_MS", "TIMER_DELAY_MS", "TIMER_DELAY_SEC"];
 
 impl MemoryBroker {
     pub(super) fn send(&mut self, caller: &Caller) -> Outcome {
         let request = &caller.request;
-        let mut header: SendHeader<'_> = match request.request_code() {
-            Some(RequestCode::SEND_MESSAGE) => request.header::<SendHeaderV1<'_>>()?.into(),
-            _ => request.header()?,
-        };
+        let mut header = read_send_header(request)?;
         header.queue_id = self.choose_queue(&header)?;
         if request.body().len() > MAX_BODY_LEN {
             return Err(illegal(&format!("the body is over the limit of {MAX_BODY_LEN} bytes")));
@@ -68,7 +65,10 @@ impl MemoryBroker {
                 placed.push(self.store(record)?);
             } else {
                 reply.transaction_id = record.properties.unique_id().map(|id| String::from(id).into());
-                placed.push(self.store_or_delay(record)?);
+                let single =
+                    if is_half(&record) { self.store_half(record)? } else { self.store_or_delay(record)? };
+                reply.recall_handle = single.recall_handle.as_ref().map(|handle| handle.to_string().into());
+                placed.push(single);
             }
         }
         reply.queue_offset = placed.first().ok_or_else(|| illegal("the batch is empty"))?.queue_offset;
@@ -79,10 +79,10 @@ impl MemoryBroker {
     /// Makes the topic if need be.
     fn choose_queue(&mut self, header: &SendHeader<'_>) -> Result<i32, Rejection> {
         check_topic_name(&header.topic)?;
-        if header.topic == SCHEDULE_TOPIC {
+        if header.topic == SCHEDULE_TOPIC || header.topic == HALF_TOPIC {
             return Err(Rejection::new(
                 ResponseCode::NO_PERMISSION,
-                "nothing may be sent to the schedule topic",
+                "nothing may be sent to a topic that is the broker's own",
             ));
         }
         if self.storage.topic(&header.topic).is_none() {
@@ -91,6 +91,14 @@ impl MemoryBroker {
         let topic = self.topic(&header.topic)?;
         if header.queue_id >= topic.read_queues.max(topic.write_queues) {
             return Err(no_such_queue(ResponseCode::INVALID_PARAMETER, &header.topic, header.queue_id));
+        }
+        if let Some(properties) = &header.properties
+            && let Some(priority) = properties.priority().filter(|priority| *priority >= 0)
+            && !(properties.is_delayed()
+                || properties.is_prepared() == Some(true)
+                || properties.sharding_key().is_some())
+        {
+            return Ok(priority.min(topic.write_queues - 1).max(0));
         }
         Ok(if header.queue_id < 0 { self.take_turn(topic.write_queues) } else { header.queue_id })
     }
@@ -114,7 +122,6 @@ impl MemoryBroker {
         header: &SendHeader<'_>,
         record: &mut StoredMessage<'_>,
     ) -> Result<(), Rejection> {
-        check_kind(record)?;
         record.properties.remove("POP_CK");
         if record.properties.unique_id().is_none() {
             record.properties.set_unique_id(&self.unique_ids.next(self.wall()))?;
@@ -151,18 +158,19 @@ pub(super) fn with_region(envelope: Envelope<'_>) -> Envelope<'_> {
     envelope.field("MSG_REGION", REGION).field("TRACE_ON", "true")
 }
 
-/// Rejects the kinds of message that would otherwise be delivered too soon.
-fn check_kind(record: &StoredMessage<'_>) -> Result<(), Rejection> {
-    let is_delayed = record.properties.delay_level().is_some_and(|level| level > 0);
+pub(super) fn read_send_header(request: &Frame) -> Result<SendHeader<'_>, Rejection> {
+    Ok(match request.request_code() {
+        Some(RequestCode::SEND_MESSAGE | RequestCode::SEND_REPLY_MESSAGE) => {
+            request.header::<SendHeaderV1<'_>>()?.into()
+        }
+        _ => request.header()?,
+    })
+}
+
+fn is_half(record: &StoredMessage<'_>) -> bool {
     // Old consumers leave the mark of a transaction on a retry.
-    let is_retry = record.reconsume_times > 0 && is_delayed;
-    if record.properties.is_prepared() == Some(true) && !is_retry {
-        return Err(Rejection::new(ResponseCode::NO_PERMISSION, "this broker takes no transactions"));
-    }
-    if !is_delayed && TIMER_PROPERTIES.iter().any(|key| record.properties.get(key).is_some()) {
-        return Err(Rejection::system("this broker takes no timer messages"));
-    }
-    Ok(())
+    let is_retry = record.reconsume_times > 0 && record.properties.delay_level() > Some(0);
+    record.properties.is_prepared() == Some(true) && !is_retry
 }
 
 fn illegal(remark: &str) -> Rejection {

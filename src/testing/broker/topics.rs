@@ -12,6 +12,7 @@ use crate::code::ResponseCode;
 use crate::frame::Frame;
 use crate::machine::Refused;
 use crate::protocol::Perm;
+use crate::protocol::names::reply_topic;
 use crate::protocol::send::DEFAULT_TOPIC;
 use crate::protocol::topics::{PutTopicHeader, TopicConfig};
 use crate::testing::{Rejection, Storage};
@@ -31,7 +32,9 @@ pub(crate) fn topic_with_queues(name: &str, queues: i32) -> TopicConfig {
     topic
 }
 
-pub(super) fn add_system_topics(storage: &mut Storage, create_topics: bool) {
+pub(super) fn add_system_topics(storage: &mut Storage, cluster: &str, create_topics: bool) {
+    let replies = reply_topic(cluster);
+    storage.topics.insert(replies.clone(), topic_with_queues(&replies, 1));
     storage
         .topics
         .insert(SCHEDULE_TOPIC.into(), topic_with_queues(SCHEDULE_TOPIC, DELAY_LEVELS.len() as i32));

@@ -50,6 +50,11 @@ impl<M: Machine> Node<M> {
         iter::from_fn(|| self.next_event())
     }
 
+    /// Whether there is an event to take.
+    pub fn has_events(&self) -> bool {
+        !self.process.events.is_empty()
+    }
+
     fn untaken(&self) -> usize {
         self.process.actions.len() + self.process.events.len()
     }

@@ -7,6 +7,7 @@
 //!
 //! Nothing here has a cap: the broker checks its own before it adds anything.
 
+mod agenda;
 mod loans;
 mod queue;
 
@@ -14,6 +15,7 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use agenda::Agenda;
 use bytes::Bytes;
 pub(super) use loans::{Loan, LoanKey, Loans};
 pub(super) use queue::{Entry, Filter, Queue};
@@ -33,6 +35,10 @@ pub struct Storage {
     pub(super) request_modes: BTreeMap<(Text, Text), RequestModeSetting>,
     /// When each message of the schedule topic is due, with its queue and offset there.
     pub(super) delayed: BTreeSet<(UnixMillis, i32, i64)>,
+    /// When each timer message is due.
+    pub(super) timers: Agenda,
+    /// When each open half message is to be checked.
+    pub(super) halves: Agenda,
     pub(super) loans: Loans,
     /// By topic and id. A queue is made by its first message.
     queues: BTreeMap<Text, BTreeMap<i32, Queue>>,
@@ -77,9 +83,14 @@ impl Storage {
         self.offsets.get(&GroupQueue::new(group, topic, queue_id)).copied()
     }
 
-    /// How many messages wait for the end of their delay.
+    /// How many messages wait for the end of their delay or timer.
     pub fn delayed(&self) -> usize {
-        self.delayed.len()
+        self.delayed.len() + self.timers.len()
+    }
+
+    /// How many half messages have been neither ended nor given up.
+    pub fn open_transactions(&self) -> usize {
+        self.halves.len()
     }
 
     /// How many popped messages are neither acknowledged nor visible again.

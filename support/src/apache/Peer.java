@@ -8,13 +8,14 @@ import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.client.utils.MessageUtil;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageClientIDSetter;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
 
-/** Peer (produce | consume) NAMESRV_LIST TOPIC COUNT. It uses only what all releases from 4.9 on have. */
+/** Peer (produce | consume | converse) NAMESRV_LIST TOPIC COUNT. It uses only what all releases from 4.9 on have. */
 public class Peer {
     static final long PATIENCE_MILLIS = 30_000;
 
@@ -25,6 +26,7 @@ public class Peer {
             switch (args[0]) {
                 case "produce" -> produce(args[1], args[2], count);
                 case "consume" -> consume(args[1], args[2], count);
+                case "converse" -> converse(args[1], args[2], count);
                 default -> throw new IllegalArgumentException(args[0]);
             }
             System.exit(0);
@@ -65,6 +67,32 @@ public class Peer {
             }
         }
         consumer.shutdown();
+    }
+
+    /** Replies to so many requests on the topic, and then makes as many on the topic with "Back" after its name. */
+    static void converse(String nameServers, String topic, int count) throws Exception {
+        DefaultMQProducer producer = new DefaultMQProducer("java-producer");
+        producer.setNamesrvAddr(nameServers);
+        producer.start();
+        DefaultLitePullConsumer consumer = new DefaultLitePullConsumer("java-responder");
+        consumer.setNamesrvAddr(nameServers);
+        consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
+        consumer.start();
+        consumer.assign(awaitQueues(() -> consumer.fetchMessageQueues(topic)));
+        // With no retry, each reply has to get through whichever broker's turn it is.
+        producer.setRetryTimesWhenSendFailed(0);
+        long deadline = System.currentTimeMillis() + 2 * PATIENCE_MILLIS;
+        for (int seen = 0; seen < count && System.currentTimeMillis() < deadline; ) {
+            for (MessageExt request : consumer.poll(100)) {
+                byte[] body = ("re: " + new String(request.getBody(), UTF_8)).getBytes(UTF_8);
+                producer.send(MessageUtil.createReplyMessage(request, body), PATIENCE_MILLIS);
+                seen++;
+            }
+        }
+        for (int n = 0; n < count; n++) {
+            Message reply = producer.request(new Message(topic + "Back", ("why " + n).getBytes(UTF_8)), PATIENCE_MILLIS);
+            System.out.println("replied " + new String(reply.getBody(), UTF_8));
+        }
     }
 
     /** A new topic takes a moment to reach the name servers. */

@@ -38,6 +38,14 @@ pub fn java_consume(namesrv_list: &str, topic: &str, count: usize) -> Vec<Consum
     output.lines().filter_map(|line| line.strip_prefix("consumed ")).map(parse).collect()
 }
 
+/// Answers `count` requests on the topic with `re: ` and their bodies. Then asks `why 0`, `why 1` and so on, on the topic
+/// with `Back` after its name, and gives the replies.
+#[track_caller]
+pub fn java_converse(namesrv_list: &str, topic: &str, count: usize) -> Vec<String> {
+    let output = peer("converse", namesrv_list, topic, count);
+    output.lines().filter_map(|line| line.strip_prefix("replied ")).map(String::from).collect()
+}
+
 fn parse(line: &str) -> Consumed {
     let [body, tags, keys, unique_id, broker_name, queue_id] = line.split(' ').collect::<Vec<_>>()[..] else {
         panic!("not a consumed message: {line}");

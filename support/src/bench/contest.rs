@@ -81,11 +81,23 @@ pub fn print_head(role: &str) {
 
 /// Runs a program for [`SHORT`] and for [`LONG`] messages.
 pub fn print_row(name: &str, command: impl Fn(u32) -> Command, last_line: impl Fn(u32) -> String) {
-    let short = measure(command(SHORT), &last_line(SHORT));
-    let long = measure(command(LONG), &last_line(LONG));
-    let whole = f64::from(LONG) / long.cpu;
-    let warm = f64::from(LONG - SHORT) / (long.cpu - short.cpu);
-    let rate = f64::from(LONG) / long.seconds;
+    print_row_of(name, 1, command, last_line);
+}
+
+/// Like [`print_row`], with so many times the messages.
+pub fn print_row_of(
+    name: &str,
+    times: u32,
+    command: impl Fn(u32) -> Command,
+    last_line: impl Fn(u32) -> String,
+) {
+    let few = times * SHORT;
+    let many = times * LONG;
+    let short = measure(command(few), &last_line(few));
+    let long = measure(command(many), &last_line(many));
+    let whole = f64::from(many) / long.cpu;
+    let warm = f64::from(many - few) / (long.cpu - short.cpu);
+    let rate = f64::from(many) / long.seconds;
     println!("| {name} | {whole:.0} | {warm:.0} | {rate:.0} | {:.1} |", long.peak_mib);
 }
 

@@ -7,13 +7,15 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
-/// A command for the named example, which is built on first use. It does not inherit `NAMESRV_ADDR`.
+/// A command for the named example, which is built on first use. It does not inherit `NAMESRV_ADDR` or credentials.
 pub fn example(name: &str) -> Command {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     // After a failed build, each test should report the compiler's error rather than a poisoned lock.
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     let mut command = Command::new(built.entry(name.to_owned()).or_insert_with(|| build(name)));
-    command.env_remove("NAMESRV_ADDR");
+    for variable in ["NAMESRV_ADDR", "ROCKETMQ_ACCESS_KEY", "ROCKETMQ_SECRET_KEY"] {
+        command.env_remove(variable);
+    }
     command
 }
 
