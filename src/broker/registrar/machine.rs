@@ -434,7 +434,7 @@ impl Machine for Registrar {
 
     fn poll(&mut self) -> Step<Task, Event> {
         // Bodies are encoded here and not at each input, so that many changes in a row make one request.
-        if self.tasks.outbox.len() == 0 && self.phase == Phase::Running {
+        if self.tasks.outbox.is_empty() && self.phase == Phase::Running {
             self.send_due();
         }
         self.tasks.outbox.poll(|| match self.phase {

@@ -170,20 +170,21 @@ impl Client {
             _ = self.hub.pool_mut().reply(now, inbound.conn, &answer);
         }
         if let Some(id) = correlation_id.strip_prefix(&self.asks.prefix).and_then(SendId::parse) {
-            self.end_ask(id, |_| read_reply(&push.header, inbound.frame.body()));
+            let reply = read_reply(&push.header, inbound.frame.body());
+            self.end_ask(id, reply.map_err(AskError::BadReply));
         }
     }
 
     pub(super) fn expire_asks(&mut self, now: Time) {
         while let Some(id) = self.asks.deadlines.pop_due(now) {
-            self.end_ask(id, |failure| Err(failure.map_or(AskError::TimedOut, AskError::NotSent)));
+            self.end_ask(id, Err(AskError::TimedOut));
         }
     }
 
     /// Cancels an ask that waits for its reply. One that is being sent ends with its send.
     pub(super) fn cancel_ask(&mut self, id: SendId) {
         if matches!(self.asks.open.get(&id), Some(Ask::Waiting { .. })) {
-            self.end_ask(id, |failure| Err(failure.map_or(AskError::Cancelled, AskError::NotSent)));
+            self.end_ask(id, Err(AskError::Cancelled));
         }
     }
 
@@ -193,12 +194,8 @@ impl Client {
         next.inspect(|&id| self.cancel_ask(id)).is_some()
     }
 
-    /// Reports an ask's outcome, unless it has had one. `outcome` is given the failure of its send.
-    fn end_ask(
-        &mut self,
-        id: SendId,
-        outcome: impl FnOnce(Option<SendError>) -> Result<Message<'static>, AskError>,
-    ) {
+    /// Reports an ask's outcome, unless it has had one.
+    fn end_ask(&mut self, id: SendId, outcome: Result<Message<'static>, AskError>) {
         let Some(ask) = self.asks.open.get_mut(&id) else { return };
         let failure = match core::mem::replace(ask, Ask::Replied) {
             Ask::Replied => return,
@@ -209,13 +206,18 @@ impl Client {
                 failure
             }
         };
-        self.hub.outbox.note(Event::Replied { id, outcome: outcome(failure) });
+        let outcome = match (outcome, failure) {
+            // A send that failed is the better reason for a reply that did not come.
+            (Err(AskError::TimedOut | AskError::Cancelled), Some(failure)) => Err(AskError::NotSent(failure)),
+            (outcome, _) => outcome,
+        };
+        self.hub.outbox.note(Event::Replied { id, outcome });
     }
 }
 
-fn read_reply(header: &PushReplyMessageHeader<'_>, body: &[u8]) -> Result<Message<'static>, AskError> {
-    let body = match header.sys_flags.compression().map_err(AskError::BadReply)? {
-        Some(codec) => codec.decompress(body, MAX_INFLATED_LEN).map_err(AskError::BadReply)?,
+fn read_reply(header: &PushReplyMessageHeader<'_>, body: &[u8]) -> Result<Message<'static>, CompressError> {
+    let body = match header.sys_flags.compression()? {
+        Some(codec) => codec.decompress(body, MAX_INFLATED_LEN)?,
         None => body.to_vec(),
     };
     let properties = header.properties.clone().unwrap_or_default().into_owned();

@@ -18,6 +18,7 @@ use super::purpose::Purpose;
 use super::send::{Cause, DEFAULT_GROUP, Kind, NotSent, Outgoing, Receipt, SendError, SendId, Status};
 use super::trace::Ending;
 use super::{Client, ClientHub, Event, Inbound, RequestError};
+use crate::address::Address;
 use crate::basics::{Text, UnixMillis};
 use crate::frame::Frame;
 use crate::machine::{Refused, Time};
@@ -163,23 +164,35 @@ impl Client {
     pub(super) fn on_half_sent(&mut self, id: SendId, outcome: Result<Receipt, SendError>) {
         let Some(sent) = self.transactions.take_sent(id) else { return };
         let token = sent.token;
-        let outcome = outcome.and_then(|receipt| {
-            let fail = |cause| SendError { cause, tries: receipt.tries, may_be_stored: true };
-            let place = Place::of_receipt(&receipt, sent.master);
-            let Some((half, place)) = place.and_then(|place| self.transactions.set_stored(token, place))
-            else {
-                return Err(fail(Cause::Failed(ReadError::malformed("an offset id"))));
-            };
-            if receipt.status != Status::Stored {
-                self.roll_back_copy(&half, &place);
-                return Err(fail(Cause::RolledBack(receipt.status)));
-            }
-            Ok(Prepared { token, receipt })
-        });
+        let outcome = match outcome {
+            Ok(receipt) => match self.keep_half(token, sent.master, &receipt) {
+                Ok(()) => Ok(Prepared { token, receipt }),
+                Err(cause) => Err(SendError { cause, tries: receipt.tries, may_be_stored: true }),
+            },
+            Err(error) => Err(error),
+        };
         if outcome.is_err() {
             self.transactions.remove(token);
         }
         self.hub.outbox.note(Event::Prepared { id, outcome });
+    }
+
+    /// Notes where a half message lies. One that is not safely stored is rolled back, as Java does.
+    fn keep_half(
+        &mut self,
+        token: TransactionToken,
+        master: Option<(Text, Address)>,
+        receipt: &Receipt,
+    ) -> Result<(), Cause> {
+        let place = Place::of_receipt(receipt, master);
+        let Some((half, place)) = place.and_then(|place| self.transactions.set_stored(token, place)) else {
+            return Err(Cause::Failed(ReadError::malformed("an offset id")));
+        };
+        if receipt.status != Status::Stored {
+            self.roll_back_copy(&half, &place);
+            return Err(Cause::RolledBack(receipt.status));
+        }
+        Ok(())
     }
 
     /// Reports a broker's check, unless the transaction has been ended here.

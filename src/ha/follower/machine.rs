@@ -347,7 +347,7 @@ impl Machine for Follower {
 
     fn poll(&mut self) -> Step<Append, Event> {
         debug_assert!(self.stored <= self.tail.end());
-        if self.outbox.len() == 0 {
+        if self.outbox.is_empty() {
             self.handle_timeout(self.clock.now());
             if let Some(report) = self.take_report() {
                 self.outbox.io(report);

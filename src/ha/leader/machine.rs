@@ -241,7 +241,7 @@ impl Machine for Leader {
 
     fn poll(&mut self) -> Step<Read, Event> {
         // An input does one thing for each slave, and a second may be due.
-        if self.outbox.len() == 0 {
+        if self.outbox.is_empty() {
             self.handle_timeout(self.clock.now());
         }
         self.outbox.poll(|| {

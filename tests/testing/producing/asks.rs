@@ -55,7 +55,11 @@ impl Talk {
         let events = Vec::from_iter(self.scene.client.events());
         assert!(!events.iter().any(|event| matches!(event, Event::Sent { .. } | Event::Request(_))));
         let outcomes = picked!(events, Replied { outcome });
-        outcomes.into_iter().map(|(outcome,)| outcome.map(|reply| reply.body.into_owned())).collect()
+        let mut bodies = Vec::new();
+        for (outcome,) in outcomes {
+            bodies.push(outcome.map(|reply| reply.body.into_owned()));
+        }
+        bodies
     }
 }
 
