@@ -6,7 +6,7 @@ use std::str::FromStr;
 use rocketmq_wire::address::{Address, AddressList};
 use rocketmq_wire::discovery::{AddressServer, AddressServerConfig};
 use rocketmq_wire::machine::{Machine, Step, Time};
-use rocketmq_wire::message::OffsetId;
+use rocketmq_wire::message::{OffsetId, RecallHandle};
 use rocketmq_wire::namesrv::registry::KvStore;
 use rocketmq_wire::protocol::ConfigText;
 use rocketmq_wire::protocol::pop::{LiteOrderCounts, MessageOffsets, OrderCounts, PopHandle, StartOffsets};
@@ -16,6 +16,7 @@ pub fn check(data: &[u8]) {
     round_trip::<Address>(text);
     round_trip::<AddressList>(text);
     round_trip::<OffsetId>(text);
+    round_trip::<RecallHandle>(text);
 
     macro_rules! lists {
         ($($list:ident),*) => {$(

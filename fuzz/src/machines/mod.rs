@@ -157,7 +157,16 @@ impl Cluster {
         }
         match node {
             CLIENT => poll!(self.client, client,
-                Step::Note(client::Event::Sent { id, .. }) => assert!(self.sends.remove(&id), "a send ends twice"),
+                Step::Note(client::Event::Sent { id, .. } | client::Event::Replied { id, .. }) => {
+                    assert!(self.sends.remove(&id), "a send ends twice")
+                },
+                Step::Note(client::Event::Prepared { id, outcome, .. }) => {
+                    assert!(self.sends.remove(&id), "a half message ends twice");
+                    if let Ok(prepared) = outcome {
+                        _ = self.client.commit(now, prepared.token);
+                    }
+                },
+                Step::Note(client::Event::TransactionCheck { token, .. }) => _ = self.client.roll_back(now, token),
                 Step::Note(client::Event::Ended { id, .. }) => assert!(self.requests.remove(&id), "it ends twice"),
             ),
             NAME_SERVER => poll!(self.name_server, namesrv,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rocketmq_wire::client::Target;
-use rocketmq_wire::client::send::Outgoing;
+use rocketmq_wire::client::send::{Delay, Outgoing};
 use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::machine::{ConnId, Machine, Networked, Time};
 use rocketmq_wire::message::{Message, StoredMessage, SysFlags};
@@ -44,7 +44,13 @@ impl Cluster {
             12 => {
                 let message = Message::new(b"body");
                 let plain = Outgoing::message(topic, &message);
-                let id = self.client.send(now, WALL, [plain, plain.by_key(7), plain.oneway()][first % 3]);
+                let delayed = plain.delay(Delay::For(Duration::from_secs(second as u64)));
+                let outgoing = [plain, plain.by_key(7), plain.oneway(), delayed][first % 4];
+                let id = match first / 64 {
+                    0 | 1 => self.client.send(now, WALL, outgoing),
+                    2 => self.client.begin_transaction(now, WALL, outgoing.group("sellers")),
+                    _ => self.client.ask(now, WALL, outgoing),
+                };
                 assert!(
                     id.into_iter().all(|id| self.sends.insert(id)),
                     "the id of an open send is used again"
@@ -74,6 +80,7 @@ impl Cluster {
             22 if first < 128 => self.brokers[broker].halt_copying(),
             22 => self.brokers[broker].resume_copying(now, 0..self.log_ends[broker]),
             23 if second == 0 => on!(self, first % HOSTS.len(), |it| it.shutdown(now)),
+            23 if second == 1 => self.client.finish(now, Duration::from_secs(1)),
             23 => self.exchange(),
             call @ 24..28 => self.call_memory_broker(call - 24, first, second, script),
             call => self.applications[first % 2].call(now, call - 28, first / 2, second),

@@ -1,4 +1,4 @@
-//! Writing trace records, and deciding when they go. `spec/messages.md` has their fields.
+//! Writing trace records, and deciding when they go. `spec/producing.md` has their fields.
 
 use alloc::collections::BTreeMap;
 use alloc::format;

@@ -15,3 +15,4 @@ mod sending;
 mod sharing;
 mod shutdown;
 mod slow;
+mod transactions;
