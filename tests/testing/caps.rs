@@ -27,8 +27,8 @@ fn a_full_log_takes_messages_again_once_it_is_trimmed() {
 
 #[test]
 fn topics_queues_groups_and_entries_are_capped() {
-    // Two of the topics are the broker's own.
-    let mut rig = Rig::with(BrokerConfig::default().max_topics(4).max_queues(2).max_groups(1).max_entries(1));
+    // Three of the topics are the broker's own.
+    let mut rig = Rig::with(BrokerConfig::default().max_topics(5).max_queues(2).max_groups(1).max_entries(1));
     assert!(rig.cluster.create_topic("T", 3).unwrap_err().remark.contains("max_queues"));
     assert_eq!(rig.ask(&heartbeat("one")).code(), 0);
     assert_eq!(rig.ask(&heartbeat("one")).code(), 0);
