@@ -21,7 +21,7 @@ impl Client {
         self.finish_by = Some(self.finish_by.map_or(deadline, |earlier| earlier.min(deadline)));
         self.sender.flush(now);
         if let Some(tracer) = &mut self.tracer {
-            tracer.stop_lingering();
+            tracer.finish();
         }
     }
 
@@ -41,6 +41,9 @@ impl Client {
         self.cancel_held(None);
         self.resume_recalls(None, None);
         self.heartbeats.shutdown();
+        if let Some(tracer) = &mut self.tracer {
+            tracer.drop_backlog();
+        }
     }
 
     /// The start of a command that [`finish`](Self::finish) rules out.

@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 
 use super::{AskError, Prepared, RecallId, TransactionToken, routes, send};
 use crate::address::{Address, ListChange};
+use crate::basics::Text;
 use crate::discovery::{Fetch, FetchError};
 use crate::frame::Frame;
 use crate::lookup::NoAnswer;
@@ -93,6 +94,8 @@ pub enum Event {
     TransactionCheck {
         /// The same as before, if the transaction has a token that still counts.
         token: TransactionToken,
+        /// The producer group that it was begun in, out of the client's namespace.
+        group: Text,
         /// The half message, with its topic out of the client's namespace, and its body inflated.
         message: Box<StoredMessage<'static>>,
     },

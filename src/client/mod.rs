@@ -175,7 +175,7 @@ impl Client {
             sender: Sender::new(config.send, now, random.u64(..))?,
             salt,
             finish_by: None,
-            transactions: Transactions::new(config.max_transactions),
+            transactions: Transactions::new(config.max_transactions, salt),
             asks: Asks::new(salt),
             introductions: Introductions::default(),
             recalls: Vec::new(),
@@ -254,8 +254,10 @@ impl Client {
         self.sender.flush(now);
     }
 
-    /// Ends a send, a half message's send or an ask as [cancelled](send::Cause::Cancelled), unless it has ended. If it has not left this host it never
-    /// will; if it has, its error says that it [may be stored](send::SendError::may_be_stored).
+    /// Ends a send, a half message's send or an ask as [cancelled](send::Cause::Cancelled), unless it has ended.
+    ///
+    /// If it has left this host, or its automatic batch has stopped gathering, its error says that it
+    /// [may be stored](send::SendError::may_be_stored). Otherwise it never leaves.
     pub fn cancel_send(&mut self, now: Time, id: SendId) {
         self.hub.advance(now);
         self.cancel_ask(id);

@@ -131,6 +131,15 @@ impl Sender {
         let send = send?;
         self.bytes -= send.content.size();
         let Placement::Queue(queue) = &send.placement else { return Some(send) };
+        if let Some(lines) = self.dropped_lines.get_mut(&send.content.topic) {
+            lines.retain(|_, line| {
+                line.remove(id, false);
+                !line.is_empty()
+            });
+            if lines.is_empty() {
+                self.dropped_lines.remove(&send.content.topic);
+            }
+        }
         if let Some(topic) = self.topics.get_mut(&send.content.topic)
             && let Some(line) = topic.lines.get_mut(queue)
         {

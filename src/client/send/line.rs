@@ -70,6 +70,12 @@ impl Line {
         }
     }
 
+    /// Keeps only the sends whose try is open, and says whether there are any.
+    pub fn keep_trying(&mut self) -> bool {
+        self.waiting.clear();
+        !self.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty() && self.trying.is_empty()
     }

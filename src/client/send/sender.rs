@@ -12,7 +12,7 @@ use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::line::Turn;
+use super::line::{Line, Turn};
 use super::moves::{Move, Occasion, next_move};
 use super::outcome::read_reply;
 use super::packer::Packer;
@@ -25,6 +25,7 @@ use crate::client::routes::{NoRoute, Route};
 use crate::frame::Frame;
 use crate::machine::{Clock, Machine, Outbox, Refused, Step, Time, Timers, earliest};
 use crate::message::UniqueIds;
+use crate::protocol::MessageQueue;
 use crate::settings::ConfigError;
 use crate::transport::RequestId;
 
@@ -44,6 +45,8 @@ pub struct Sender {
     pub(super) rests: Timers<TopicName>,
     pub(super) sends: ById<SendId, Box<Sending>>,
     pub(super) spares: Spares,
+    /// The lines of dropped topics, while they have open tries. Later sends must still queue up behind those.
+    pub(super) dropped_lines: BTreeMap<TopicName, BTreeMap<MessageQueue, Line>>,
     /// The deadlines of the sends that are waiting.
     pub(super) deadlines: Timers<SendId>,
     /// When each batch has lingered enough, or a send's turn has come. Only `poll` acts on them, so the sends that
@@ -99,6 +102,7 @@ impl Sender {
             rests: Timers::default(),
             sends: ById::default(),
             spares: Spares::default(),
+            dropped_lines: BTreeMap::new(),
             deadlines: Timers::default(),
             releases: Timers::default(),
             slow: pick::Slow::default(),

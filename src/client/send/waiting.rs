@@ -39,6 +39,7 @@ impl Sender {
         debug_assert!(send.tries.is_empty() || self.topics.contains_key(&name), "its topic has been dropped");
         // A topic is entered by its first send, which waits for the route.
         let topic = self.topics.entry(name.clone()).or_default();
+        topic.lines.extend(self.dropped_lines.remove(&name).unwrap_or_default());
         if let Placement::Queue(queue) = &send.placement {
             topic.lines.entry(queue.clone()).or_default().set_waiting(id);
         }
@@ -93,12 +94,17 @@ impl Sender {
     pub(super) fn drop_topic(&mut self, name: &TopicName, cause: &Cause) {
         let Some((name, topic)) = self.topics.remove_entry(name) else { return };
         if let Pacing::Resting { until, .. } = topic.lookups {
-            self.rests.remove(until, name);
+            self.rests.remove(until, name.clone());
         }
         let mut waiting = topic.waiting;
         waiting.extend(topic.latest_batch);
         for line in topic.lines.values() {
             waiting.extend(line.waiting());
+        }
+        let mut lines = topic.lines;
+        lines.retain(|_, line| line.keep_trying());
+        if !lines.is_empty() {
+            self.dropped_lines.insert(name, lines);
         }
         for id in waiting {
             self.set_wait(id, Wait::Nothing);

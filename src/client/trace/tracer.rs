@@ -5,7 +5,6 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::{Display, Write};
-use core::time::Duration;
 
 use super::backlog::Backlog;
 use super::{Config, Consumed, Consuming};
@@ -73,6 +72,7 @@ pub(in crate::client) struct Tracer {
     /// One request at a time keeps traces from crowding out real work.
     pub(super) is_sending: bool,
     is_awaiting_route: bool,
+    is_finishing: bool,
     turn: usize,
 }
 
@@ -88,6 +88,7 @@ impl Tracer {
             backlog: Backlog::default(),
             is_sending: false,
             is_awaiting_route: false,
+            is_finishing: false,
             turn: salt as u16 as usize,
         }
     }
@@ -104,23 +105,30 @@ impl Tracer {
         self.is_sending || self.backlog.oldest().is_some()
     }
 
-    pub fn stop_lingering(&mut self) {
-        self.config.linger = Duration::ZERO;
+    /// From now on nothing lingers, and the first failure ends the trying, so a dead broker costs one timeout.
+    pub fn finish(&mut self) {
+        self.is_finishing = true;
+    }
+
+    pub fn drop_backlog(&mut self) {
+        while let Some(message) = self.backlog.pop() {
+            self.backlog.dropped += u64::from(message.records);
+        }
     }
 
     /// When the next message of records is to go.
     pub fn wake(&self) -> Option<Time> {
         let (since, is_full) =
             self.backlog.oldest().filter(|_| !self.is_sending && !self.is_awaiting_route)?;
-        Some(if is_full { since } else { since + self.config.linger })
+        Some(if is_full || self.is_finishing { since } else { since + self.config.linger })
     }
 
     /// A topic's lookup has ended, or will never end. Records that find no route are not kept for the next.
     pub fn handle_lookup(&mut self, topic: &str, has_route: bool) {
         if self.is_awaiting_route && self.config.topic == topic {
             self.is_awaiting_route = false;
-            while !has_route && let Some(message) = self.backlog.pop() {
-                self.backlog.dropped += u64::from(message.records);
+            if !has_route {
+                self.drop_backlog();
             }
         }
     }
@@ -129,6 +137,9 @@ impl Tracer {
         self.is_sending = false;
         if !is_stored {
             self.backlog.dropped += u64::from(records);
+            if self.is_finishing {
+                self.drop_backlog();
+            }
         }
     }
 

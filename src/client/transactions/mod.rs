@@ -8,6 +8,7 @@ mod table;
 
 use alloc::borrow::Cow;
 use alloc::boxed::Box;
+use alloc::format;
 use alloc::string::ToString;
 use core::time::Duration;
 
@@ -28,9 +29,16 @@ use crate::protocol::transaction::{CheckTransactionHeader, EndTransaction, EndTr
 use crate::protocol::{Call, ReadError, Reply};
 use crate::transport::{Failure, RequestId};
 
-/// The right to end one transaction, once. It can be sent to another thread, but means nothing to another client.
+/// The right to end one transaction, once. It can be sent to another thread, but means nothing to a client with
+/// another seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TransactionToken(u64);
+pub struct TransactionToken {
+    client: u64,
+    number: u64,
+}
+
+/// The property that makes each half message differ from all others.
+const MARK: &str = "TRAN_MARK";
 
 /// A half message that is safely stored. Do the local work now, and then end the transaction.
 #[derive(Clone, Debug)]
@@ -80,12 +88,15 @@ impl Client {
         message.properties.set_prepared(true);
         // One that a forwarded message has kept would send the checks elsewhere.
         message.properties.remove("PGROUP");
+        let mark = self.transactions.next_mark();
+        message.properties.set_plain(MARK, &mark);
         let messages = [message];
         let id = self.send(now, wall, Outgoing { messages: &messages, kind: Kind::Half, ..outgoing })?;
 
         let unique_id = self.sender.unique_id(id).cloned().unwrap_or_default();
         let topic = self.wire_name(outgoing.topic).into();
-        let half = Half::new(Identity { unique_id, born_at: wall }, group, topic, &messages[0].properties);
+        let half =
+            Half::new(Identity { unique_id, born_at: wall, mark }, group, topic, &messages[0].properties);
         self.transactions.begin(id, half);
         Ok(id)
     }
@@ -205,7 +216,8 @@ impl Client {
         match self.transactions.check(half.clone(), &place, is_direct.then_some(inbound.conn)) {
             Check::Ask(token) => {
                 self.hub.outbox.note(Event::Request(inbound));
-                self.hub.outbox.note(Event::TransactionCheck { token, message });
+                let group = without_namespace(&self.namespace, &half.group).into();
+                self.hub.outbox.note(Event::TransactionCheck { token, group, message });
             }
             Check::Wait => {}
             Check::RollBack => self.roll_back_copy(&half, &place),
@@ -218,7 +230,10 @@ impl Client {
         let properties = &message.properties;
         let unique_id =
             properties.unique_id().map_or_else(|| message.offset_id().to_string().into(), Text::from);
-        let identity = Identity { unique_id, born_at: message.born_at };
+        // Other clients set no mark.
+        let content = || format!("{} {}", message.topic, crc32fast::hash(&message.body)).into();
+        let mark = properties.get(MARK).map_or_else(content, Text::from);
+        let identity = Identity { unique_id, born_at: message.born_at, mark };
         let half =
             Half::new(identity, properties.producer_group()?.into(), Text::from(&*message.topic), properties);
         let place = Place {

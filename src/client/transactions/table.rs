@@ -1,9 +1,10 @@
 //! What a client remembers of transactions.
 //!
 //! `tokens` finds those that are `open` by their messages. Forgetting one is safe, since the broker then asks
-//! about it as about any other. So at a cap the oldest goes, unless a request for it is under way.
+//! about it as about any other. So at the cap the oldest token goes. Those with a request under way have other caps.
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::format;
 
 use super::TransactionToken;
 use crate::address::Address;
@@ -13,11 +14,13 @@ use crate::client::trace::Subject;
 use crate::machine::ConnId;
 use crate::message::Properties;
 
-/// What all copies of a half message have in common. An application may give two transactions one unique id.
+/// What all copies of a half message have in common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Identity {
     pub unique_id: Text,
     pub born_at: UnixMillis,
+    /// An application may give two transactions one unique id, in one millisecond. This tells them apart.
+    pub mark: Text,
 }
 
 /// A half message, by the names that brokers know.
@@ -120,9 +123,11 @@ pub(super) enum Check {
 #[derive(Debug)]
 pub(in crate::client) struct Transactions {
     cap: usize,
-    last_token: u64,
+    last_token: TransactionToken,
     sends: BTreeMap<SendId, Sent>,
     open: BTreeMap<TransactionToken, Open>,
+    /// Those of them whose tokens count.
+    decidable: BTreeSet<TransactionToken>,
     /// How many of them are `Stage::Prepared`.
     prepared: usize,
     tokens: BTreeMap<Identity, TransactionToken>,
@@ -132,12 +137,13 @@ pub(in crate::client) struct Transactions {
 }
 
 impl Transactions {
-    pub fn new(cap: usize) -> Self {
+    pub fn new(cap: usize, salt: u64) -> Self {
         Self {
             cap,
-            last_token: 0,
+            last_token: TransactionToken { client: salt, number: 0 },
             sends: BTreeMap::new(),
             open: BTreeMap::new(),
+            decidable: BTreeSet::new(),
             prepared: 0,
             tokens: BTreeMap::new(),
             ended: BTreeMap::new(),
@@ -160,6 +166,11 @@ impl Transactions {
         }
     }
 
+    /// The mark of the next transaction to begin.
+    pub(super) fn next_mark(&self) -> Text {
+        format!("{:x}-{}", self.last_token.client, self.last_token.number + 1).into()
+    }
+
     pub(super) fn begin(&mut self, id: SendId, half: Half) {
         let token = self.insert(Open { half, place: None, stage: Stage::Sending });
         self.sends.insert(id, Sent { token, master: None });
@@ -174,7 +185,9 @@ impl Transactions {
         let open = self.open.get_mut(&token)?;
         open.stage = Stage::Prepared;
         self.prepared += 1;
-        Some((open.half.clone(), open.place.get_or_insert(place).clone()))
+        let stored = (open.half.clone(), open.place.get_or_insert(place).clone());
+        self.make_decidable(token);
+        Some(stored)
     }
 
     pub(super) fn decidable(&self, token: TransactionToken) -> Option<(&Half, &Place)> {
@@ -185,6 +198,7 @@ impl Transactions {
     pub(super) fn set_ending(&mut self, token: TransactionToken, conn: Option<ConnId>) {
         let Some(open) = self.open.get_mut(&token) else { return };
         self.prepared -= usize::from(open.stage == Stage::Prepared);
+        self.decidable.remove(&token);
         open.stage = Stage::Ending(conn);
         open.place = None;
     }
@@ -212,7 +226,9 @@ impl Transactions {
             if conn.is_some() && self.ended.get(&half.identity).copied() == conn {
                 return Check::RollBack;
             }
-            return Check::Ask(self.insert(Open { half, place: Some(place.clone()), stage: Stage::Checked }));
+            let token = self.insert(Open { half, place: Some(place.clone()), stage: Stage::Checked });
+            self.make_decidable(token);
+            return Check::Ask(token);
         };
         // The answer to the decision will say nothing about a copy that another connection tells of.
         if !matches!(open.stage, Stage::Ending(on) if on != conn) {
@@ -232,14 +248,18 @@ impl Transactions {
         self.take(token);
     }
 
-    fn insert(&mut self, open: Open) -> TransactionToken {
-        if self.open.len() >= self.cap
-            && let Some((&oldest, _)) = self.open.iter().find(|(_, open)| open.stage.is_decidable())
+    fn make_decidable(&mut self, token: TransactionToken) {
+        if self.decidable.len() >= self.cap
+            && let Some(&oldest) = self.decidable.first()
         {
             self.remove(oldest);
         }
-        self.last_token += 1;
-        let token = TransactionToken(self.last_token);
+        self.decidable.insert(token);
+    }
+
+    fn insert(&mut self, open: Open) -> TransactionToken {
+        self.last_token.number += 1;
+        let token = self.last_token;
         self.tokens.insert(open.half.identity.clone(), token);
         self.open.insert(token, open);
         token
@@ -247,6 +267,7 @@ impl Transactions {
 
     fn take(&mut self, token: TransactionToken) -> Option<Open> {
         let open = self.open.remove(&token)?;
+        self.decidable.remove(&token);
         self.prepared -= usize::from(open.stage == Stage::Prepared);
         if self.tokens.get(&open.half.identity) == Some(&token) {
             self.tokens.remove(&open.half.identity);

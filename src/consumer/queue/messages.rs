@@ -190,11 +190,11 @@ impl Messages {
         self.last_serial
     }
 
-    /// Hands out a message that is `Ready`.
     pub fn take_trace(&mut self, serial: Serial) -> Option<Consuming> {
         Some(*self.held.get_mut(&serial)?.trace.take()?)
     }
 
+    /// Hands out a message that is `Ready`.
     pub fn start_round(&mut self, serial: Serial, deadline: Time) -> Option<&mut Held> {
         let held = self.set_state(serial, State::InHand { deadline })?;
         held.round = held.round.saturating_add(1);

@@ -93,6 +93,8 @@ public class Peer {
             Message reply = producer.request(new Message(topic + "Back", ("why " + n).getBytes(UTF_8)), PATIENCE_MILLIS);
             System.out.println("replied " + new String(reply.getBody(), UTF_8));
         }
+        // The last reply is confirmed to the broker only after it has been handed over here.
+        Thread.sleep(1000);
     }
 
     /** A new topic takes a moment to reach the name servers. */

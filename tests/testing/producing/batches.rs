@@ -205,3 +205,17 @@ fn forgetting_a_topic_ends_the_sends_that_linger() {
     let causes = Vec::from_iter(scene.outcomes(MILLI).into_iter().map(|(_, it)| it.unwrap_err().cause));
     assert_eq!(causes, [Cause::Cancelled, Cause::Cancelled]);
 }
+
+#[test]
+fn a_send_after_forgetting_the_topic_waits_for_the_try_that_is_still_open() {
+    let mut scene = warm(send::Config::default().strict_order(true));
+    scene.inject(Fault::delay(100 * MILLI).on(SEND).times(1));
+    scene.send_with("a", |it| it.by_key("k"));
+    scene.run(10 * MILLI);
+    scene.client.forget(scene.cluster.now(), "orders");
+    scene.send_with("b", |it| it.by_key("k"));
+    scene.run(50 * MILLI);
+    assert_eq!(scene.requests(SEND), 2);
+    scene.run(SECOND);
+    assert_eq!(scene.stored(), ["a", "b"]);
+}

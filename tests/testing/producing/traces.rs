@@ -109,3 +109,24 @@ fn a_consumer_records_each_delivery_and_its_end() {
         assert_eq!(after[8], "billing");
     }
 }
+
+#[test]
+fn traces_for_a_frozen_broker_cost_a_finish_one_timeout_and_are_all_counted() {
+    for is_patient in [true, false] {
+        let mut scene = tracing(Config::default(), trace::Config::default().linger(60 * SECOND));
+        scene.warm_up();
+        scene.run(SECOND);
+        // A message of records holds under 500 ids.
+        for _ in 0..3000 {
+            scene.send("traced");
+        }
+        scene.run(2 * MILLI);
+        scene.cluster.freeze_broker("broker-a").unwrap();
+        scene.run(10 * MILLI);
+        let within = if is_patient { 60 * SECOND } else { Duration::ZERO };
+        scene.client.finish(scene.cluster.now(), within);
+        // One timeout for the traces, and one for leaving the group.
+        assert!(scene.run(6 * SECOND).iter().any(|event| matches!(event, Event::Stopped)));
+        assert_eq!(scene.client.stats().traces_dropped, 3001);
+    }
+}

@@ -204,3 +204,43 @@ fn what_would_lose_a_message_is_refused() {
     scene.begin_with("x", |it| it.timeout(Duration::ZERO)).unwrap();
     assert_eq!(picked!(scene.run(MILLI), Prepared { outcome }).remove(0).0.unwrap_err().cause, Cause::NoTime);
 }
+
+#[test]
+fn two_transactions_with_one_id_and_time_are_decided_apart_by_a_successor() {
+    let mut scene = Scene::new(1, config());
+    for body in ["keep", "drop"] {
+        let mut message = Message::from_text(body);
+        message.properties.set("UNIQ_KEY", "order-17").unwrap();
+        let outgoing = Outgoing::message("orders", &message);
+        scene.client.begin_transaction(scene.cluster.now(), scene.cluster.wall(), outgoing).unwrap();
+    }
+    scene.run(100 * MILLI);
+    scene.restart_client();
+    let checks = picked!(scene.run(7 * SECOND), TransactionCheck { token, group, message });
+    assert_eq!(checks.len(), 2);
+    for (token, group, message) in checks {
+        assert_eq!(group, "sellers");
+        let end = if *message.body == *b"keep" { Client::commit } else { Client::roll_back };
+        end(&mut scene.client, scene.cluster.now(), token).unwrap();
+    }
+    scene.run(SECOND);
+    assert_eq!(scene.stored(), ["keep"]);
+    assert_eq!(scene.open_transactions(), 0);
+}
+
+#[test]
+fn the_token_of_another_client_ends_nothing() {
+    let mut scene = Scene::new(1, config());
+    let old = scene.prepare("old");
+    scene.restart_client();
+    scene.prepare("new");
+    assert_eq!(scene.client.commit(scene.cluster.now(), old), Err(NotEnded::Stale));
+}
+
+#[test]
+fn half_messages_on_their_way_push_out_no_token() {
+    let mut scene = Scene::new(1, config().max_transactions(1));
+    let token = scene.prepare("first");
+    scene.begin_with("second", |it| it).unwrap();
+    assert_eq!(scene.client.commit(scene.cluster.now(), token), Ok(()));
+}
