@@ -9,7 +9,7 @@
 //! | a consumer | `consumer::Consumer` |
 //! | a proxy | [`transport::Pool`], or just [`frame::Decoder`] |
 //! | a test double or a traffic tool | [`frame::Decoder`], [`protocol::AnyRequest`] and [`protocol::AnyReply`] |
-//! | a broker or a name server | [`broker::Broker`], [`namesrv::NameServer`] |
+//! | a broker or a name server | [`broker::Broker`], `controlled::ControlledBroker`, [`namesrv::NameServer`] |
 //!
 //! Searching these pages for a Java name, such as `SendMessageRequestHeaderV2`, finds its counterpart.
 //!
@@ -66,6 +66,7 @@
 //! | `zlib` (default), `lz4`, `zstd` | the codecs of [`compress`] |
 //! | `libzstd` | `zstd` by its C library, which is quicker and has levels; it needs a C compiler, and changes nothing on WebAssembly |
 //! | `consumer` (default) | the module `consumer` |
+//! | `controlled` (default) | the module `controlled` |
 //! | `acl` | signing and verifying requests |
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |
 //! | `tokio-codec` | the module `tokio_codec`, for `Framed` |
@@ -119,6 +120,7 @@
 //! | | `consumer` | groups, offsets, retries, locks and POP, around a client (feature `consumer`) |
 //! | | [`ha`] | copying a commit log, at both ends |
 //! | | [`broker`] | registering with every name server; following a master; one machine for both |
+//! | | `controlled` | a broker whose group's master is elected by a controller (feature `controlled`) |
 //! | | [`namesrv`] | the registry that brokers write and clients read |
 //! | | `testing` | a broker in memory, and a cluster on a virtual clock (feature `testing`) |
 
@@ -142,6 +144,8 @@ pub mod code;
 pub mod compress;
 #[cfg(feature = "consumer")]
 pub mod consumer;
+#[cfg(feature = "controlled")]
+pub mod controlled;
 pub mod discovery;
 pub mod frame;
 pub mod ha;

@@ -4,6 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use core::ops::Range;
 
+use super::sync::Table;
 use super::topics::Topics;
 use crate::basics::Text;
 use crate::code::ResponseCode;
@@ -39,6 +40,22 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Takes over a master's table. The topics are the registrar's, and are given back.
+    pub(crate) fn take(&mut self, table: Table) -> Option<Topics> {
+        match table {
+            Table::Topics(topics) => return Some(topics.into()),
+            // As in Java, offsets are never deleted: a master that has lost them must not take the slave's too.
+            Table::ConsumerOffsets(new) => {
+                self.consumer_offsets.data_version = new.data_version;
+                self.consumer_offsets.offsets.extend(new.offsets);
+            }
+            Table::DelayOffsets(offsets) => self.delay_offsets = offsets,
+            Table::Groups(groups) => self.groups = groups,
+            Table::RequestModes(modes) => self.request_modes = modes,
+        }
+        None
+    }
+
     /// The reply to a request for one of these tables or for the topics, or `None` for any other frame.
     ///
     /// Topics and groups come in pages if the request asks for that. What cannot be answered, such as a table that

@@ -89,19 +89,14 @@ impl Broker {
     ///
     /// If a setting cannot work.
     pub fn new(
-        mut config: Config,
+        config: Config,
         identity: Identity,
         topics: Topics,
         log: Range<u64>,
         now: Time,
     ) -> Result<Self, ConfigError> {
-        let format = &config.transport.format;
-        // A body must leave room in its frame for the header, which gets at most half.
-        let room = format.max_frame_len.saturating_sub(registrar::HEADER_ROOM).max(format.max_frame_len / 2);
-        config.registrar.max_body_len = config.registrar.max_body_len.min(room);
-        let is_same_version = config.registrar.compressed.is_none_or(|version| version == format.version);
-        ConfigError::unless(is_same_version, "compressed", "must name the version that frames carry")?;
-        let registrar = Registrar::new(config.registrar, identity, topics, &config.name_servers, now)?;
+        let registering = config.registrar.fitted_to(&config.transport.format)?;
+        let registrar = Registrar::new(registering, identity, topics, &config.name_servers, now)?;
         // Every name server is asked, so their order does not matter.
         let mut lookup = Lookup::new(config.lookup, config.transport, config.name_servers, now, 0)?;
         let mut slave = Slave::new(config.follower, config.sync, log.end, now)?;

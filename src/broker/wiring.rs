@@ -6,7 +6,7 @@
 use super::purpose::Purpose;
 use super::registrar;
 use super::slave;
-use super::sync::{self, Table};
+use super::sync;
 use super::{Action, Broker, Event, RequestError, bounds};
 use crate::address::Address;
 use crate::frame::Frame;
@@ -92,8 +92,10 @@ impl Broker {
             }
             Step::Note(slave::Event::Follower(event)) => self.hub.outbox.note(Event::Follower(event)),
             Step::Note(slave::Event::Sync(event)) => {
-                if let sync::Event::Changed { table, .. } = &event {
-                    self.take_table(table.clone());
+                if let sync::Event::Changed { table, .. } = &event
+                    && let Some(topics) = self.metadata.take(table.clone())
+                {
+                    self.registrar.set_topics(now, topics);
                 }
                 self.hub.outbox.note(Event::Sync(event));
             }
@@ -170,20 +172,6 @@ impl Broker {
             return;
         }
         self.slave.follow(self.now(), master, master_ha);
-    }
-
-    fn take_table(&mut self, table: Table) {
-        match table {
-            Table::Topics(topics) => self.registrar.set_topics(self.now(), topics.into()),
-            // As in Java, offsets are never deleted: a master that has lost them must not take the slave's too.
-            Table::ConsumerOffsets(new) => {
-                self.metadata.consumer_offsets.data_version = new.data_version;
-                self.metadata.consumer_offsets.offsets.extend(new.offsets);
-            }
-            Table::DelayOffsets(offsets) => self.metadata.delay_offsets = offsets,
-            Table::Groups(groups) => self.metadata.groups = groups,
-            Table::RequestModes(modes) => self.metadata.request_modes = modes,
-        }
     }
 
     fn on_request(&mut self, conn: ConnId, frame: Frame) {

@@ -19,4 +19,5 @@ mod version;
 pub use language::Language;
 pub use request::RequestCode;
 pub use response::ResponseCode;
+pub(crate) use table::codes;
 pub use version::Version;

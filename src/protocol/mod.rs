@@ -55,6 +55,7 @@ pub mod assignment;
 pub mod auth;
 pub mod clients;
 pub mod controller;
+pub mod dledger;
 pub mod groups;
 pub mod kv;
 pub mod lite;

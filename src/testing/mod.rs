@@ -20,14 +20,17 @@
 //! ```
 //!
 //! A [`Cluster`] runs this crate's name server, some [`MemoryBroker`]s and your own machines, each in a [`Node`].
-//! A [`Fault`] makes a broker slow or wrong, and its [`Storage`] shows what it holds.
+//! A [`Fault`] makes a broker slow or wrong, and its [`Storage`] shows what it holds. A [`MemoryController`] elects
+//! masters among brokers of your own.
 
 mod broker;
 mod cluster;
+mod controller;
 mod rejection;
 mod storage;
 
 pub use broker::{BrokerConfig, Fault, MemoryBroker};
 pub use cluster::{Cluster, ClusterConfig, Node, Nodes};
+pub use controller::{ControllerConfig, MemoryController};
 pub use rejection::Rejection;
 pub use storage::Storage;

@@ -4,7 +4,7 @@ use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::{Envelope, Format, Frame, Header};
 use rocketmq_wire::json::{from_slice, to_vec};
 use rocketmq_wire::protocol::registration::RegisterBrokerBody;
-use rocketmq_wire::protocol::{self, Body, ReadError, Received, Reply, Request, Visitor};
+use rocketmq_wire::protocol::{self, Body, ReadError, Received, Reply, Request, Visitor, dledger};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -32,8 +32,10 @@ pub fn exchange(input: &Value) -> Result {
     let frame = |member| -> Result<Frame> { Ok(Frame::parse(bytes(input, member)?)?) };
     let request = frame("request")?;
     let reply = (!input["response"].is_null()).then(|| frame("response")).transpose()?;
-    let exchange = Rewrite((&request, reply.as_ref()));
-    let (request, reply) = protocol::visit(RequestCode(request.code()), exchange).ok_or("unknown code")??;
+    let code = RequestCode(request.code());
+    let exchange = || Rewrite((&request, reply.as_ref()));
+    let rewritten = protocol::visit(code, exchange()).or_else(|| dledger::visit(code, exchange()));
+    let (request, reply) = rewritten.ok_or("unknown code")??;
     let hex = |frame: Frame| hex::encode(frame.as_bytes());
     Ok(json!({ "request": hex(request), "response": reply.map(hex) }))
 }

@@ -2,11 +2,11 @@ use core::time::Duration;
 
 use crate::code::Version;
 use crate::compress::Compression;
-use crate::frame::MAX_FRAME_LEN;
+use crate::frame::{Format, MAX_FRAME_LEN};
 use crate::settings::{ConfigError, refuse_zero, settings};
 
 /// What a frame keeps for a registration's header.
-pub(crate) const HEADER_ROOM: usize = 4 << 10;
+const HEADER_ROOM: usize = 4 << 10;
 
 settings! {
     /// The settings of a [`Registrar`](super::Registrar).
@@ -42,6 +42,16 @@ settings! {
 }
 
 impl Config {
+    /// For a broker whose frames have this format.
+    pub(crate) fn fitted_to(mut self, format: &Format) -> Result<Self, ConfigError> {
+        // A body must leave room in its frame for the header, which gets at most half.
+        let room = format.max_frame_len.saturating_sub(HEADER_ROOM).max(format.max_frame_len / 2);
+        self.max_body_len = self.max_body_len.min(room);
+        let is_same_version = self.compressed.is_none_or(|version| version == format.version);
+        ConfigError::unless(is_same_version, "compressed", "must name the version that frames carry")?;
+        Ok(self)
+    }
+
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         refuse_zero!(self => first_interval, max_body_len, timeout, unregister_timeout);
         let has_period = self.heartbeat_interval != Some(Duration::ZERO);

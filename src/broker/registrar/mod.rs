@@ -28,6 +28,5 @@ mod server;
 mod task;
 
 pub use config::Config;
-pub(super) use config::HEADER_ROOM;
 pub use machine::Registrar;
 pub use task::{Event, Registered, Task, TaskId, TaskRequest};

@@ -34,6 +34,7 @@ pub struct SlaveSync {
     /// The release that the master's replies have named.
     master_version: Option<Version>,
     schedule: Schedule,
+    is_hurried: bool,
     /// How many fetches there have been, which is also the number of the latest.
     fetch_count: u64,
     /// The tables that are on their way, by [`Item`].
@@ -83,6 +84,7 @@ impl SlaveSync {
             master: None,
             master_version: None,
             schedule: Schedule::NextRound(now),
+            is_hurried: false,
             fetch_count: 0,
             open: Default::default(),
             known: Default::default(),
@@ -123,6 +125,13 @@ impl SlaveSync {
             self.schedule = Schedule::NextRound(now);
             self.handle_timeout(now);
         }
+    }
+
+    /// Brings the next round forward, as when a table is known to have changed. It starts once no fetch is open, since
+    /// one may have read its table before the change.
+    pub fn hurry(&mut self, now: Time) {
+        self.is_hurried = true;
+        self.handle_timeout(now);
     }
 
     /// Whose tables it copies.
@@ -227,7 +236,9 @@ impl Machine for SlaveSync {
 
     fn handle_timeout(&mut self, now: Time) {
         let now = self.clock.advance(now);
-        if self.next_round().is_some_and(|at| at <= now) {
+        let is_early = self.is_hurried && self.open.iter().all(Option::is_none);
+        if self.next_round().is_some_and(|at| at <= now || is_early) {
+            self.is_hurried &= !is_early;
             self.schedule = Schedule::NextRound(now + self.config.interval);
             for item in ITEMS {
                 if self.open[item as usize].is_none() {

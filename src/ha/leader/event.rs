@@ -16,7 +16,7 @@ pub struct Read {
     /// How many are wanted. They lie in one file.
     pub len: usize,
     /// The slave that they are for.
-    pub(super) conn: ConnId,
+    pub(crate) conn: ConnId,
 }
 
 /// What a [`Leader`](super::Leader) reports.
@@ -69,4 +69,7 @@ pub enum NotReplicated {
     /// They did not acknowledge in time. A broker answers `FLUSH_SLAVE_TIMEOUT`.
     #[error("the slaves did not acknowledge in time")]
     TimedOut,
+    /// Under a controller: the broker has stopped being the master. It answers `SERVICE_NOT_AVAILABLE`.
+    #[error("this broker is no longer the master")]
+    Deposed,
 }

@@ -32,3 +32,5 @@ pub use config::Config;
 pub use event::{Event, NotReplicated, Read};
 pub use machine::Leader;
 pub use waits::WaitId;
+#[cfg(feature = "controlled")]
+pub(crate) use waits::Waits;

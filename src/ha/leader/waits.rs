@@ -21,7 +21,7 @@ impl fmt::Display for WaitId {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Waits {
+pub(crate) struct Waits {
     last_id: u64,
     open: ById<WaitId, Wait>,
     /// So that a report looks only at the waits that it may end.
@@ -30,7 +30,7 @@ pub(super) struct Waits {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Wait {
+pub(crate) struct Wait {
     pub id: WaitId,
     /// The offset after the write.
     pub end: u64,

@@ -10,7 +10,7 @@ use core::mem;
 
 use bytes::Buf;
 
-use super::network::{Content, HostId, LinkId, Network, Packet, REFUSED};
+use super::network::{Content, HostId, LinkId, Network, Packet, Port, REFUSED};
 use crate::address::Address;
 use crate::machine::{ConnId, Io, Machine, Networked, Step, Time};
 
@@ -22,7 +22,7 @@ pub(super) trait Process {
 
     fn machine(&mut self) -> &mut Self::Machine;
 
-    fn accept(&mut self, now: Time, peer: Address) -> Option<ConnId>;
+    fn accept(&mut self, now: Time, port: Port, peer: Address) -> Option<ConnId>;
 
     fn on_action(&mut self, action: <Self::Machine as Machine>::Action);
 
@@ -87,8 +87,8 @@ impl Driver {
 
     fn receive(&mut self, network: &mut Network, process: &mut impl Process) {
         while let Some(Packet { from, link, content, .. }) = network.receive(self.host) {
-            if matches!(content, Content::Connect) {
-                match process.accept(network.now(), network.address(from).clone()) {
+            if let Content::Connect(port) = content {
+                match process.accept(network.now(), port, network.address(from).clone()) {
                     Some(conn) => self.open(link, conn, from),
                     None => network.send(Packet {
                         from: self.host,
@@ -127,7 +127,7 @@ impl Driver {
         let Some(content) = socket.unread.pop_front() else { return false };
         let conn = socket.conn;
         match content {
-            Content::Connect => debug_assert!(false, "a connect is accepted on arrival"),
+            Content::Connect(_) => debug_assert!(false, "a connect is accepted on arrival"),
             Content::Connected => machine.handle_connected(now, conn),
             Content::Bytes(mut bytes) => {
                 let taken =
@@ -153,7 +153,7 @@ impl Driver {
             Io::Connect { conn, to } => {
                 let link = network.new_link();
                 let (to, content) = match network.server_at(&to) {
-                    Some(server) if server != from => (server, Content::Connect),
+                    Some((server, port)) if server != from => (server, Content::Connect(port)),
                     _ => (from, REFUSED),
                 };
                 self.open(link, conn, to);

@@ -13,17 +13,17 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use driver::Driver;
-use network::{Kind, Network};
+use network::{Kind, Network, Port};
 use node::Round;
 pub use node::{Node, Nodes};
 use servers::{BrokerHost, State};
 
 use super::broker::topic_with_queues;
 use super::{BrokerConfig, MemoryBroker, Rejection, Storage};
-use crate::address::AddressList;
+use crate::address::{Address, AddressList};
 use crate::basics::UnixMillis;
-use crate::broker::Identity;
-use crate::machine::{Machine, Networked, Refused, Time, earliest};
+use crate::broker::{HaListener, Identity};
+use crate::machine::{Accepting, Machine, Networked, Refused, Time, earliest};
 use crate::namesrv::{self, NameServer};
 use crate::protocol::BrokerId;
 use crate::settings::{ConfigError, settings};
@@ -124,7 +124,29 @@ impl Cluster {
 
     /// Gives a machine a host of its own. It must count time as [`now`](Self::now) does.
     pub fn attach<M: Networked>(&mut self, machine: M) -> Node<M> {
-        Node::new(self.network.add_host(Kind::Client, 50_000), machine)
+        Node::new(self.network.add_host(Kind::Client, 50_000), machine, |_, _, _, _| None)
+    }
+
+    /// Like [`attach`](Self::attach), for a server. It takes over the address, which can be any.
+    pub fn attach_server<M: Accepting>(&mut self, address: &Address, machine: M) -> Node<M> {
+        let host = self.network.add_host(Kind::Client, 50_000);
+        self.network.listen(host, address.clone(), Port::Main);
+        Node::new(host, machine, |machine, now, _, peer| machine.handle_accepted(now, (), peer).ok())
+    }
+
+    /// Like [`attach_server`](Self::attach_server), for a broker, which listens at its HA address too.
+    pub fn attach_broker<M: Accepting + Accepting<HaListener>>(
+        &mut self,
+        identity: &Identity,
+        machine: M,
+    ) -> Node<M> {
+        let host = self.network.add_host(Kind::Client, 50_000);
+        self.network.listen(host, identity.address.clone(), Port::Main);
+        self.network.listen(host, identity.ha_address.clone(), Port::Ha);
+        Node::new(host, machine, |machine, now, port, peer| match port {
+            Port::Main => machine.handle_accepted(now, (), peer).ok(),
+            Port::Ha => machine.handle_accepted(now, HaListener, peer).ok(),
+        })
     }
 
     /// Ends a node as a crash would: its connections close, unless it is cut off. Gives the machine back.

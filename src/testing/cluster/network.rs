@@ -4,7 +4,7 @@
 //! on the way, and those between two hosts keep their order. As a kernel does, the network itself accepts or refuses
 //! a connection, so that a frozen server still seems to be there.
 
-use alloc::collections::VecDeque;
+use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
 use core::net::{Ipv4Addr, SocketAddr};
@@ -31,10 +31,17 @@ pub(super) struct Packet {
 
 #[derive(Debug)]
 pub(super) enum Content {
-    Connect,
+    Connect(Port),
     Connected,
     Bytes(Bytes),
     Closed(&'static str),
+}
+
+/// Which of a host's listeners is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Port {
+    Main,
+    Ha,
 }
 
 pub(super) const REFUSED: Content = Content::Closed("connection refused");
@@ -59,6 +66,7 @@ pub(super) struct Network {
     now: Time,
     latency: Duration,
     hosts: Vec<Host>,
+    listeners: BTreeMap<Address, (HostId, Port)>,
     /// In the order of arrival, since all take as long.
     in_flight: VecDeque<(Time, Packet)>,
     parked: Vec<Packet>,
@@ -73,6 +81,7 @@ impl Network {
             now: Time::ZERO,
             latency,
             hosts: Vec::new(),
+            listeners: BTreeMap::new(),
             in_flight: VecDeque::new(),
             parked: Vec::new(),
             last_link: 0,
@@ -88,7 +97,10 @@ impl Network {
     pub(super) fn add_host(&mut self, kind: Kind, port: u16) -> HostId {
         let id = self.hosts.len();
         let ip = Ipv4Addr::from(Ipv4Addr::LOCALHOST.to_bits() + id as u32 % 0xFF_0000);
-        let address = SocketAddr::from((ip, port)).into();
+        let address = Address::from(SocketAddr::from((ip, port)));
+        if kind == Kind::Server {
+            self.listen(id, address.clone(), Port::Main);
+        }
         self.hosts.push(Host { kind, address, is_up: true, is_cut_off: false, inbox: VecDeque::new() });
         id
     }
@@ -97,12 +109,13 @@ impl Network {
         &self.hosts[host].address
     }
 
-    pub(super) fn server_at(&self, address: &Address) -> Option<HostId> {
-        // The servers are added first.
-        self.hosts
-            .iter()
-            .take_while(|host| host.kind == Kind::Server)
-            .position(|host| host.address == *address)
+    /// Takes the address over from any host that has had it.
+    pub(super) fn listen(&mut self, host: HostId, address: Address, port: Port) {
+        self.listeners.insert(address, (host, port));
+    }
+
+    pub(super) fn server_at(&self, address: &Address) -> Option<(HostId, Port)> {
+        self.listeners.get(address).copied()
     }
 
     pub(super) fn new_link(&mut self) -> LinkId {
@@ -153,7 +166,7 @@ impl Network {
         }
         for Packet { from, to, link, content } in mem::take(&mut self.hosts[host].inbox) {
             // The machine has not heard of this connection, and so will not close it.
-            if matches!(content, Content::Connect) {
+            if matches!(content, Content::Connect(_)) {
                 self.send(Packet { from: to, to: from, link, content: Content::Closed("connection reset") });
             }
         }
@@ -172,7 +185,7 @@ impl Network {
             return self.parked.push(packet);
         }
         let is_up = self.hosts[to].is_up;
-        if matches!(packet.content, Content::Connect) {
+        if matches!(packet.content, Content::Connect(_)) {
             let content = if is_up { Content::Connected } else { REFUSED };
             self.send(Packet { from: to, to: from, link, content });
         }

@@ -8,7 +8,7 @@ use core::ops::{Deref, DerefMut};
 use core::{fmt, iter};
 
 use super::driver::{Driver, Process};
-use super::network::{HostId, Network};
+use super::network::{HostId, Network, Port};
 use crate::address::Address;
 use crate::machine::{ConnId, Machine, Networked, Time, earliest};
 
@@ -19,15 +19,19 @@ pub struct Node<M: Machine> {
     process: Attached<M>,
 }
 
+/// Offers a machine a connection.
+pub(super) type Accept<M> = fn(&mut M, Time, Port, Address) -> Option<ConnId>;
+
 struct Attached<M: Machine> {
     machine: M,
+    accept: Accept<M>,
     actions: VecDeque<M::Action>,
     events: VecDeque<M::Event>,
 }
 
 impl<M: Machine> Node<M> {
-    pub(super) fn new(host: HostId, machine: M) -> Self {
-        let process = Attached { machine, actions: VecDeque::new(), events: VecDeque::new() };
+    pub(super) fn new(host: HostId, machine: M, accept: Accept<M>) -> Self {
+        let process = Attached { machine, accept, actions: VecDeque::new(), events: VecDeque::new() };
         Self { driver: Driver::new(host), process }
     }
 
@@ -90,8 +94,8 @@ impl<M: Networked> Process for Attached<M> {
         &mut self.machine
     }
 
-    fn accept(&mut self, _: Time, _: Address) -> Option<ConnId> {
-        None
+    fn accept(&mut self, now: Time, port: Port, peer: Address) -> Option<ConnId> {
+        (self.accept)(&mut self.machine, now, port, peer)
     }
 
     fn on_action(&mut self, action: M::Action) {

@@ -9,7 +9,7 @@
 use core::convert::Infallible;
 
 use super::driver::{Driver, Process};
-use super::network::Network;
+use super::network::{Network, Port};
 use crate::address::Address;
 use crate::broker;
 use crate::machine::{Accepting, ConnId, Time};
@@ -54,7 +54,7 @@ impl Process for MemoryBroker {
         self
     }
 
-    fn accept(&mut self, now: Time, peer: Address) -> Option<ConnId> {
+    fn accept(&mut self, now: Time, _: Port, peer: Address) -> Option<ConnId> {
         self.handle_accepted(now, (), peer).ok()
     }
 
@@ -72,7 +72,7 @@ impl Process for NameServer {
         self
     }
 
-    fn accept(&mut self, now: Time, peer: Address) -> Option<ConnId> {
+    fn accept(&mut self, now: Time, _: Port, peer: Address) -> Option<ConnId> {
         self.handle_accepted(now, (), peer).ok()
     }
 
