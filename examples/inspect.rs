@@ -2,16 +2,19 @@
 //!
 //! A capture goes through `capture` (packets), `packet` (TCP segments), `tcp` (ordered bytes), `framer` (frames),
 //! `conversation` (requests and their replies), `describe` (typed content) and `report`. Other input starts at `framer`.
+//! A connection without frames may be one of `replication`.
 
 mod drivers;
 mod inspect {
     pub mod capture;
     pub mod conversation;
     pub mod describe;
+    pub mod dledger;
     pub mod framer;
     pub mod hex;
     pub mod input;
     pub mod packet;
+    pub mod replication;
     pub mod report;
     pub mod safe;
     pub mod tcp;

@@ -9,6 +9,7 @@ use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::Frame;
 
 use super::framer::{Found, Framer};
+use super::replication::Replication;
 use super::report::{Report, counted, heading, warn};
 use crate::drivers::Result;
 
@@ -29,11 +30,13 @@ pub struct Seen {
 pub struct Conversation {
     ends: Option<[SocketAddr; 2]>,
     sides: [Side; 2],
+    is_replication: bool,
 }
 
 #[derive(Default)]
 struct Side {
     framer: Framer,
+    replication: Replication,
     /// When its bytes so far were all there.
     time: Option<Duration>,
     /// How many bytes the capture has lost since the last frame.
@@ -45,12 +48,15 @@ struct Side {
 impl Conversation {
     /// Without ends, all comes as side 0: requests, replies, or both.
     pub fn new(ends: Option<[SocketAddr; 2]>) -> Self {
-        Self { ends, sides: Default::default() }
+        Self { ends, sides: Default::default(), is_replication: false }
     }
 
     pub fn add(&mut self, side: usize, time: Option<Duration>, bytes: &[u8], report: &mut Report) -> Result {
-        self.sides[side].framer.add(bytes);
         self.sides[side].time = self.sides[side].time.max(time);
+        if !self.sides[side].framer.has_seen_header && self.read_replication(side, bytes, report)? {
+            return Ok(());
+        }
+        self.sides[side].framer.add(bytes);
         self.read(side, false, report)
     }
 
@@ -58,14 +64,19 @@ impl Conversation {
     pub fn skip(&mut self, side: usize, len: u64, report: &mut Report) -> Result {
         self.read(side, true, report)?;
         self.sides[side].missing += len;
+        self.end_replication(side);
         Ok(())
     }
 
     pub fn finish(mut self, report: &mut Report) -> Result {
         for side in 0..2 {
             self.read(side, true, report)?;
+            self.end_replication(side);
         }
-        if self.ends.is_none() || self.sides.iter().any(|side| side.framer.has_seen_header) {
+        if self.ends.is_none()
+            || self.is_replication
+            || self.sides.iter().any(|side| side.framer.has_seen_header)
+        {
             for side in 0..2 {
                 self.tell_of_losses(side, "at the end");
             }
@@ -73,6 +84,34 @@ impl Conversation {
             report.other_connections += 1;
         }
         Ok(())
+    }
+
+    /// Says whether the bytes were those of a replication stream.
+    fn read_replication(&mut self, side: usize, bytes: &[u8], report: &mut Report) -> Result<bool> {
+        let ends = self.ends_from(side);
+        let Side { framer, replication, time, .. } = &mut self.sides[side];
+        let held = replication.unread() as u64;
+        let was_recognised = replication.is_recognised();
+        let messages = replication.add(*time, bytes);
+        let is_recognised = replication.is_recognised();
+        if is_recognised && !was_recognised {
+            // The framer has had the stream's first bytes too.
+            let skipped = (framer.skipped + framer.unread() as u64).saturating_sub(held);
+            *framer = Framer::default();
+            framer.skipped = skipped;
+            self.is_replication = true;
+        }
+        for (time, message) in messages {
+            report.show_replication(time, ends, message)?;
+        }
+        Ok(is_recognised)
+    }
+
+    fn end_replication(&mut self, side: usize) {
+        let replication = take(&mut self.sides[side].replication);
+        if replication.is_recognised() {
+            self.sides[side].framer.skipped += replication.unread() as u64;
+        }
     }
 
     fn read(&mut self, side: usize, is_end: bool, report: &mut Report) -> Result {

@@ -3,7 +3,6 @@
 use std::any::TypeId;
 
 use rocketmq_wire::bytes::Bytes;
-use rocketmq_wire::code::ResponseCode;
 use rocketmq_wire::compress::{CompressError, Compression};
 use rocketmq_wire::frame::{FieldWriter, Frame, Header, HeaderError};
 use rocketmq_wire::json as dialect;
@@ -15,6 +14,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::conversation::Seen;
+use super::dledger;
 use super::safe::MASK;
 use super::weight::{self, MAX_WEIGHT, Weight};
 use crate::drivers::Result;
@@ -37,8 +37,17 @@ pub type Object = Map<String, Value>;
 /// Members that do not apply are left out.
 pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Object {
     let untyped = || Typed { fields: Ok(Fields::of(frame)), body: None, is_failure: frame.code() != 0 };
-    let Typed { fields, body, is_failure } =
-        request.and_then(|code| protocol::visit(code, Typing(frame))).unwrap_or_else(untyped);
+    let typed =
+        |code| protocol::visit(code, Typing(frame)).or_else(|| protocol::dledger::visit(code, Typing(frame)));
+    let Typed { fields, body, is_failure } = request.and_then(typed).unwrap_or_else(untyped);
+    let dledger_name = request.and_then(dledger::name);
+    let request_name = dledger_name.as_deref().or_else(|| request?.name());
+    let result = dledger::result(frame, request);
+    let is_failure = result.map_or(is_failure, |result| result != protocol::dledger::Code::SUCCESS);
+    let name = match frame.response_code() {
+        Some(code) => result.map_or(code.name(), |result| result.name()),
+        None => request_name,
+    };
     let mut errors = Vec::new();
     if !is_header_shown(frame) {
         errors.push("the header is too large to show".to_owned());
@@ -49,19 +58,24 @@ pub fn describe(&Seen { ref frame, ends, time, request, latency }: &Seen) -> Obj
     });
     let content =
         if frame.body().is_empty() { Ok(("body", Value::Null)) } else { content(frame, body, &typed) };
-    let (kind, content) = content.unwrap_or_else(|error| {
+    let (kind, mut content) = content.unwrap_or_else(|error| {
         errors.push(error.to_string());
         ("body", Value::Null)
     });
+    if dledger_name.is_some() {
+        // Each may inflate to far more than it has.
+        let shown_len = MAX_BODY_LEN.min(MAX_BODIES_LEN / (1 + frame.body().len() / 128));
+        dledger::open_entries(&mut content, |message| stored(message, shown_len));
+    }
     let mut description = object(json!({
         "code": frame.code(),
-        "name": frame.response_code().map_or_else(|| request?.name(), ResponseCode::name),
+        "name": name,
         "response": frame.flags().is_response(),
         "oneway": frame.flags().is_oneway(),
         "failed": frame.flags().is_response().then_some(is_failure),
         "opaque": frame.opaque(),
         "request_code": request.map(|code| code.0),
-        "request": request.and_then(|code| code.name()),
+        "request": request_name,
         "time": time.map(|time| time.as_micros() as f64 / 1e6),
         "latency_ms": latency.map(|latency| latency.as_micros() as f64 / 1e3),
         "from": ends.map(|[from, _]| from),

@@ -52,6 +52,10 @@ impl Framer {
         self.buffer.extend_from_slice(bytes);
     }
 
+    pub fn unread(&self) -> usize {
+        self.buffer.len()
+    }
+
     /// With `is_end`, no more bytes are awaited.
     pub fn next(&mut self, is_end: bool) -> Option<Found> {
         if self.place == Place::Beginning && !self.buffer.is_empty() {

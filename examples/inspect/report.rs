@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, BufWriter, Write};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use rocketmq_wire::code::RequestCode;
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 use super::conversation::Seen;
 use super::describe::{Object, describe};
+use super::dledger;
 use super::safe::mask;
 use crate::drivers::{Result, escape, log};
 
@@ -31,6 +33,7 @@ pub struct Report {
     as_json: bool,
     /// Replies whose request has not been seen are under `None`.
     totals: BTreeMap<Option<RequestCode>, Totals>,
+    replication_messages: u64,
     pub other_connections: u64,
 }
 
@@ -46,7 +49,7 @@ struct Totals {
 
 impl Report {
     pub fn new(as_json: bool) -> Self {
-        Self { as_json, totals: BTreeMap::new(), other_connections: 0 }
+        Self { as_json, totals: BTreeMap::new(), replication_messages: 0, other_connections: 0 }
     }
 
     pub fn show(&mut self, seen: &Seen) -> Result {
@@ -76,6 +79,31 @@ impl Report {
         Ok(out.flush()?)
     }
 
+    pub fn show_replication(
+        &mut self,
+        time: Option<Duration>,
+        ends: Option<[SocketAddr; 2]>,
+        mut message: Value,
+    ) -> Result {
+        self.replication_messages += 1;
+        let mut out = io::stdout().lock();
+        if self.as_json {
+            if let Some(([from, to], time)) = ends.zip(time) {
+                message["time"] = (time.as_micros() as f64 / 1e6).into();
+                message["from"] = from.to_string().into();
+                message["to"] = to.to_string().into();
+            }
+            writeln!(out, "{message}")?;
+        } else {
+            let [stream, kind] =
+                ["stream", "kind"].map(|key| message.as_object_mut().and_then(|it| it.remove(key)));
+            let [stream, kind] =
+                [&stream, &kind].map(|it| it.as_ref().and_then(Value::as_str).unwrap_or_default());
+            writeln!(out, "{}{stream} stream: {kind} {}", place(time, ends), pairs(&message))?;
+        }
+        Ok(())
+    }
+
     pub fn finish(self) -> Result {
         if self.other_connections > 0 {
             warn(format_args!(
@@ -83,17 +111,20 @@ impl Report {
                 counted(self.other_connections, "connection")
             ));
         }
-        if self.totals.is_empty() {
+        if self.totals.is_empty() && self.replication_messages == 0 {
             return Err("no RocketMQ frame was found".into());
         }
-        if !self.as_json {
+        if !self.as_json && !self.totals.is_empty() {
             self.sum_up(&mut io::stdout().lock())?;
+        }
+        if !self.as_json && self.replication_messages > 0 {
+            writeln!(io::stdout(), "{} of replication", counted(self.replication_messages, "message"))?;
         }
         Ok(())
     }
 
     fn sum_up(&self, out: &mut impl Write) -> io::Result<()> {
-        let name = |code: &Option<RequestCode>| code.map_or("(not seen)".into(), |code| code.to_string());
+        let name = |code: &Option<RequestCode>| code.map_or("(not seen)".into(), title);
         let width = self.totals.keys().map(|code| name(code).len()).max().unwrap_or(0);
         writeln!(out, "\n{:width$}  REQUESTS  REPLIES  FAILED    MEAN MS     MAX MS", "REQUEST")?;
         for (code, Totals { requests, replies, failed, timed, latency, longest }) in &self.totals {
@@ -115,25 +146,34 @@ fn millis(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1e3
 }
 
-pub fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
+/// The time and the addresses, as far as they are known, each with a space after it.
+fn place(time: Option<Duration>, ends: Option<[SocketAddr; 2]>) -> String {
     let time = time.map(|time| {
         let seconds = time.as_secs();
         format!(
-            "{:02}:{:02}:{:02}.{:06}",
+            "{:02}:{:02}:{:02}.{:06} ",
             seconds / 3600 % 24,
             seconds / 60 % 60,
             seconds % 60,
             time.subsec_micros()
         )
     });
+    time.into_iter().chain(ends.map(|[from, to]| format!("{from} > {to} "))).collect()
+}
+
+fn title(code: RequestCode) -> String {
+    dledger::name(code).map_or_else(|| code.to_string(), |name| format!("{name} ({})", code.0))
+}
+
+pub fn heading(Seen { frame, ends, time, request, latency }: &Seen) -> String {
+    let result = frame.response_code().map(|code| match dledger::result(frame, *request) {
+        Some(result) => result.to_string(),
+        None => code.to_string(),
+    });
     let parts = [
-        time,
-        ends.map(|[from, to]| format!("{from} > {to}")),
-        Some(format!("#{}", frame.opaque())),
-        frame
-            .response_code()
-            .map(|code| format!("reply {code}{}", if request.is_some() { " to" } else { "" })),
-        request.map(|code| code.to_string()),
+        Some(format!("{}#{}", place(*time, *ends), frame.opaque())),
+        result.map(|result| format!("reply {result}{}", if request.is_some() { " to" } else { "" })),
+        request.map(title),
         frame.flags().is_oneway().then(|| "oneway".into()),
         latency.map(|latency| format!("after {:.3} ms", millis(latency))),
     ];

@@ -125,6 +125,34 @@ impl Log {
         Ok(had_survivors)
     }
 
+    /// Moves the bytes from `offset` on into a new folder, and gives that. The newest go first, so a crash leaves a log.
+    pub fn cut_back(&mut self, offset: u64) -> io::Result<PathBuf> {
+        let aside = self.folder.with_file_name("dropped").join(wall_clock().0.to_string());
+        self.newest = None;
+        let move_aside = || {
+            fs::create_dir_all(&aside)?;
+            for start in self.starts()?.into_iter().rev() {
+                let path = self.path(start);
+                let copy = aside.join(format!("{:020}", start.max(offset)));
+                if start >= offset {
+                    fs::rename(&path, &copy)?;
+                    sync_folder_of(&path)?;
+                    continue;
+                }
+                let mut file = File::options().read(true).write(true).open(&path)?;
+                if file.seek(SeekFrom::Start(offset - start))? < file.metadata()?.len() {
+                    io::copy(&mut file, &mut File::create(&copy)?)?;
+                    file.set_len(offset - start)?;
+                }
+                return file.sync_data();
+            }
+            Ok(())
+        };
+        move_aside().map_err(|error| about(&self.folder, error))?;
+        *self = Self::open(&self.folder)?;
+        Ok(aside)
+    }
+
     /// Adds bytes that lie within one of the master's files. They last through a crash after [`sync`](Self::sync).
     pub fn append(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         debug_assert!(self.survivors.is_none());

@@ -25,7 +25,7 @@ pub(crate) enum Purpose {
     Membership,
     Proposal,
     FindStream,
-    /// A heartbeat or a notice, which is repeated anyway.
+    /// A heartbeat or a notice, whose loss a later round makes up for.
     Ignored,
 }
 

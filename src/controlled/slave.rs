@@ -130,6 +130,13 @@ impl Slave {
         }
     }
 
+    /// This crate's master tells of changed tables on the connections where it has been asked for its stream.
+    pub fn on_pool_connected(&self, cx: &mut Context, peer: &Address) {
+        if *peer == self.master && !matches!(self.link, Link::Asking(_)) {
+            _ = cx.request(peer, Call::<ExchangeHaInfo>::new(&Default::default()), Purpose::Ignored);
+        }
+    }
+
     pub fn handle_connected(&mut self, cx: &mut Context, conn: ConnId) {
         let id = self.id;
         if let Some(open) = self.connection(conn)

@@ -155,7 +155,12 @@ impl ControlledBroker {
     fn on_transport(&mut self, event: transport::Event) {
         let now = self.now();
         match &event {
-            transport::Event::Connected { peer, .. } => self.registrar.handle_connected(now, peer),
+            transport::Event::Connected { peer, .. } => {
+                self.registrar.handle_connected(now, peer);
+                if let Duty::Slave(slave) = &self.duty {
+                    slave.on_pool_connected(&mut self.cx, peer);
+                }
+            }
             // The end of a connection that has been replaced changes nothing.
             transport::Event::Closed { peer, .. } if self.pool().connection_to(peer).is_none() => {
                 self.registrar.handle_disconnected(now, peer);

@@ -2,6 +2,7 @@
 
 pub mod apache;
 pub mod bench;
+pub mod disk;
 // The examples own this code, since the published package must build them without this crate.
 #[path = "../../examples/drivers/mod.rs"]
 #[allow(clippy::should_implement_trait, reason = "a driver never ends, and its `next` can fail")]

@@ -1,10 +1,13 @@
 //! Whole clusters in one thread, on a virtual clock, under faults drawn from a seed.
 //!
 //! In the world of this file, our real clients, masters, slaves and name servers talk through real bytes. `groups` and
-//! `producers` are worlds of their own, on brokers in memory. `docs/testing.md` lists the faults and the invariants. `SEED=7` replays one seed with
+//! `producers` are worlds of their own, on brokers in memory, and `elections` has a controller.
+//! `docs/testing.md` lists the faults and the invariants. `SEED=7` replays one seed with
 //! its whole trace, and `SEEDS=20000` makes the run longer.
 
 mod apps;
+#[cfg(feature = "testing")]
+mod elections;
 mod faults;
 #[cfg(all(feature = "consumer", feature = "testing"))]
 mod groups;

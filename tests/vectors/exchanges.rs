@@ -32,6 +32,9 @@ const LOOSE_FIELDS: [&str; 10] = [
     "READ_AHEAD_MODE",
 ];
 
+/// The script that made some requests to a controller gave them this, whether or not their class has it.
+const SCRIPTED_FIELDS: [&str; 1] = ["clusterName"];
+
 /// A recorded frame, and what is left of it after reading it as its types.
 struct Typed {
     /// The name of its vector.
@@ -106,7 +109,10 @@ fn typed_headers_hold_every_field_but_the_known_loose_ones() {
         for (key, value) in recorded.fields() {
             if let Some(loose) = LOOSE_FIELDS.into_iter().find(|loose| *loose == key) {
                 seen_loose.insert(loose);
-            } else {
+            } else if !(name.contains("/controller/")
+                && SCRIPTED_FIELDS.contains(&&*key)
+                && header.field(&key).is_none())
+            {
                 assert_eq!(header.field(&key), Some(value), "the field {key} of {name}");
             }
         }

@@ -46,8 +46,8 @@ fn frame(encoding: u8, header: impl AsRef<[u8]>, body: &[u8]) -> String {
 
 #[test]
 fn every_vector_is_loaded() {
-    assert_eq!(vectors("").len(), 3540);
-    assert_eq!(vectors("exchange.").len(), 2225);
+    assert_eq!(vectors("").len(), 3587);
+    assert_eq!(vectors("exchange.").len(), 2272);
     assert_eq!(schema()["requestCodes"]["GET_ROUTEINFO_BY_TOPIC"], 105);
 }
 

@@ -1,6 +1,9 @@
 //! The conformance vectors of `spec/vectors`. `spec/conformance.md` has the ops and the rules.
 
 mod differential;
+mod dledger;
+#[cfg(feature = "controlled")]
+mod epoch_stream;
 mod exchanges;
 mod forms;
 mod generate;
@@ -32,7 +35,7 @@ fn bodies() {
 #[test]
 #[cfg_attr(not(feature = "zlib"), ignore = "needs --all-features")]
 fn exchanges() {
-    assert_eq!(judge::run("exchange.", testee::answer), 2225);
+    assert_eq!(judge::run("exchange.", testee::answer), 2272);
 }
 
 #[test]

@@ -26,14 +26,17 @@ pub fn table(name: &str) -> &'static Map<String, Value> {
 
 /// The vectors whose op starts with `op_prefix`, in the order of their files.
 pub fn vectors(op_prefix: &str) -> Vec<&'static Value> {
-    static ALL: LazyLock<Vec<Value>> = LazyLock::new(|| {
-        let entries = fs::read_dir(in_repository("spec/vectors")).expect("spec/vectors");
-        let mut files: Vec<PathBuf> = entries.map(|entry| entry.expect("spec/vectors").path()).collect();
-        files.sort();
-        let read = |file: &PathBuf| read(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
-        files.iter().flat_map(read).collect()
-    });
+    static ALL: LazyLock<Vec<Value>> = LazyLock::new(|| vectors_in("spec/vectors"));
     ALL.iter().filter(|vector| super::op(vector).starts_with(op_prefix)).collect()
+}
+
+/// The vectors of one folder of the repository, without those of its own folders.
+pub fn vectors_in(folder: &str) -> Vec<Value> {
+    let entries = fs::read_dir(in_repository(folder)).expect(folder);
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.expect(folder).path()).collect();
+    files.sort();
+    let read = |file: &PathBuf| read(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    files.iter().flat_map(read).collect()
 }
 
 fn read(file: &Path) -> io::Result<Vec<Value>> {

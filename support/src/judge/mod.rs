@@ -15,7 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
 
-pub use load::{schema, vectors};
+pub use load::{schema, vectors, vectors_in};
 pub use reader::inflate;
 pub use record::{describe_batch, describe_records};
 use verdict::{Verdict, bytes, mismatch, same, text};
@@ -62,7 +62,8 @@ pub fn must_fail(vector: &Value) -> Verdict<bool> {
         return Ok(vector["error"] == true);
     }
     let code = frame::code(&bytes(&vector["in"], "request")?)?;
-    Ok(!load::table("requestCodes").values().any(|defined| *defined == code))
+    let is_dledger = code.as_i64().is_some_and(|code| (50_000..52_000).contains(&code));
+    Ok(!is_dledger && !load::table("requestCodes").values().any(|defined| *defined == code))
 }
 
 fn compare(op: &str, given: &Value, want: &Value, got: &Value) -> Verdict {
