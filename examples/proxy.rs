@@ -6,6 +6,7 @@
 mod drivers;
 mod proxy {
     pub mod budget;
+    pub mod connect;
     pub mod fronts;
     pub mod relay;
     pub mod rewrite;

@@ -55,7 +55,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `Sockets` is in the package's `docs/code`, and `docs/machines.md` explains drivers and machines of your own. For real
+//! `Sockets` is in the repository's `docs/code`, and `docs/machines.md` explains drivers and machines of your own. For real
 //! loads, copy a driver from `examples/drivers`.
 //!
 //! # Features

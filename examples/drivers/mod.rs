@@ -1,4 +1,4 @@
-//! What the examples share: drivers that give a machine real sockets and a real clock.
+//! What the examples share: a driver that gives a machine real sockets and a real clock.
 
 #![allow(dead_code, reason = "each example uses a part")]
 
@@ -7,9 +7,8 @@ pub mod escape;
 pub mod files;
 pub mod http;
 pub mod log;
-pub mod on_tokio;
 pub mod proxy_header;
-mod resolve;
+pub mod resolve;
 
 use std::error::Error;
 use std::fmt::Display;

@@ -16,8 +16,9 @@ use tokio::task;
 use tokio::time::timeout;
 
 use super::budget::{Account, Charge};
+use super::connect::connect;
 use super::rewrite;
-use crate::drivers::{Result, on_tokio, proxy_header};
+use crate::drivers::{Result, proxy_header};
 use crate::{Proxy, Server};
 
 /// Clients have given up long before.
@@ -30,7 +31,7 @@ const REQUEST_OVERHEAD: usize = 512;
 
 /// Runs until both directions have ended, or either fails.
 pub async fn run(proxy: &Rc<Proxy>, mut client: TcpStream, server: &Server, account: &Account) -> Result {
-    let connected = timeout(CONNECT_TIMEOUT, on_tokio::connect(server.address.clone())).await;
+    let connected = timeout(CONNECT_TIMEOUT, connect(server.address.clone())).await;
     let mut upstream = match connected.unwrap_or_else(|_| Err(ErrorKind::TimedOut.into())) {
         Ok(upstream) => upstream,
         // Every client would say the same.

@@ -2,7 +2,7 @@
 //!
 //! [`Client`] wires [`Lookup`], [`AddressServer`] and the three parts here, each of which also works alone.
 //! Several users can share one: each [holds](Client::hold) its topics, [adds](Client::add_consumer) its groups, and knows
-//! its own requests and sends by their ids. The package's `docs/sending.md` shows each way to send.
+//! its own requests and sends by their ids. The repository's `docs/sending.md` shows each way to send.
 //!
 //! ```
 //! use rocketmq_wire::client::send::Outgoing;

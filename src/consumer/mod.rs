@@ -1,7 +1,7 @@
 //! Consuming in groups: rebalancing, fetching, offsets, retries, locks and POP, as one machine.
 //!
 //! A [`Consumer`] wraps a [`Client`]. The application [takes](Consumer::take) deliveries at its own pace, and settles each
-//! by its [`Token`]. Every message comes at least once. The package's `docs/consuming.md` has the guarantees.
+//! by its [`Token`]. Every message comes at least once. The repository's `docs/consuming.md` has the guarantees.
 //!
 //! ```
 //! use rocketmq_wire::client::Client;

@@ -11,7 +11,7 @@
 //! Events may grow, and a new one is safe to ignore.
 //!
 //! [`Clock`], [`Timers`], [`earliest`] and [`forward_networked!`] are a kit for machines of your own, and [`Pair`] runs
-//! two on one driver. The package's `docs/machines.md` shows how.
+//! two on one driver. The repository's `docs/machines.md` shows how.
 //!
 //! ```
 //! use rocketmq_wire::lookup::Lookup;

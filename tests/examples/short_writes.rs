@@ -10,7 +10,7 @@ use rocketmq_wire::client::{Client, Config, Event};
 use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::message::Message;
-use support::drivers::{Output, blocking, on_tokio, wall_clock};
+use support::drivers::{Output, blocking, wall_clock};
 
 use crate::mocks::{accept, converse, listen, name_server};
 
@@ -55,17 +55,6 @@ fn the_blocking_driver_writes_every_byte_in_order() {
     let mut driver = blocking::Driver::new(client).unwrap();
     for body in bodies {
         while !is_sent(driver.next().unwrap()) {}
-        assert!(arrived.try_recv().unwrap() == body);
-    }
-}
-
-#[tokio::test]
-async fn the_tokio_driver_writes_every_byte_in_order() {
-    let bodies = bodies();
-    let (client, arrived) = client(&bodies);
-    let mut driver = on_tokio::Driver::new(client);
-    for body in bodies {
-        while !is_sent(driver.next().await) {}
         assert!(arrived.try_recv().unwrap() == body);
     }
 }

@@ -150,9 +150,7 @@ fn requests_and_replies(user: &mut User, list: &str) {
             assert_eq!(str::from_utf8(&reply.unwrap().body).unwrap(), format!("re: {body}"));
         }
         for _ in 0..COUNT {
-            let since = user.driver.now();
             let request = user.take();
-            println!("a request after {:?}", user.driver.now() - since);
             let body = format!("because {}", str::from_utf8(request.body()).unwrap());
             let now = user.driver.now();
             let id = user.driver.machine.reply(now, &request, &Message::from_text(body)).unwrap();

@@ -3,9 +3,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.Collection;
 import java.util.HexFormat;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import org.apache.rocketmq.client.consumer.DefaultLitePullConsumer;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.RequestCallback;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.client.utils.MessageUtil;
@@ -90,7 +92,14 @@ public class Peer {
             }
         }
         for (int n = 0; n < count; n++) {
-            Message reply = producer.request(new Message(topic + "Back", ("why " + n).getBytes(UTF_8)), PATIENCE_MILLIS);
+            // In 5.3.3 the other forms of this call give up as soon as the request is stored.
+            CompletableFuture<Message> outcome = new CompletableFuture<>();
+            Message request = new Message(topic + "Back", ("why " + n).getBytes(UTF_8));
+            producer.request(request, (queues, message, key) -> queues.get(0), null, new RequestCallback() {
+                public void onSuccess(Message reply) { outcome.complete(reply); }
+                public void onException(Throwable error) { outcome.completeExceptionally(error); }
+            }, PATIENCE_MILLIS);
+            Message reply = outcome.get();
             System.out.println("replied " + new String(reply.getBody(), UTF_8));
         }
         // The last reply is confirmed to the broker only after it has been handed over here.

@@ -10,7 +10,7 @@ use std::{fs, thread};
 use rocketmq_wire::frame::Frame;
 use rocketmq_wire::machine::Time;
 use rocketmq_wire::transport::{Config, Event, Pool};
-use support::drivers::{Output, blocking, on_tokio};
+use support::drivers::{Output, blocking};
 use support::ports::free_port;
 use support::programs::example;
 
@@ -134,13 +134,6 @@ fn dialling_a_slow_host() -> Pool {
 fn the_blocking_driver_waits_as_long_as_the_machine_does() {
     let mut driver = blocking::Driver::new(dialling_a_slow_host()).unwrap();
     assert!(matches!(driver.next().unwrap(), Output::Event(Event::Connected { .. })));
-    assert!(driver.now() > Time::from_millis(2000));
-}
-
-#[tokio::test]
-async fn the_tokio_driver_waits_as_long_as_the_machine_does() {
-    let mut driver = on_tokio::Driver::new(thread::spawn(dialling_a_slow_host).join().unwrap());
-    assert!(matches!(driver.next().await, Output::Event(Event::Connected { .. })));
     assert!(driver.now() > Time::from_millis(2000));
 }
 
