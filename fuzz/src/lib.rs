@@ -4,6 +4,7 @@
 
 pub mod dialect;
 pub mod dispatch;
+pub mod failover;
 pub mod frames;
 pub mod machines;
 pub mod messages;
@@ -15,9 +16,10 @@ pub mod texts;
 pub type Check = fn(&[u8]);
 
 /// Every target, by the name of its folder in `corpus`.
-pub const TARGETS: [(&str, Check); 8] = [
+pub const TARGETS: [(&str, Check); 9] = [
     ("dialect", dialect::check),
     ("dispatch", dispatch::check),
+    ("failover", failover::check),
     ("frames", frames::check),
     ("machines", machines::check),
     ("messages", messages::check),

@@ -6,6 +6,7 @@ mod connecting;
 mod consume;
 mod escapes;
 mod inspect;
+mod learner;
 mod mocks;
 mod namesrv;
 mod pair;

@@ -8,10 +8,10 @@ use rocketmq_wire::protocol::Received;
 use rocketmq_wire::protocol::pull::{Pull, PullFlags, PullReplyHeader};
 use support::programs::example;
 
-use crate::mocks::{bare, dead, name_server, run, server};
+use crate::mocks::{bare, dead, name_server, route, run, server};
 
 fn pull(list: &str, topic: &str) -> (i32, String, String) {
-    run(example("pull").args(["--namesrv", list, "--topic", topic]))
+    run(example("pull").args(["--namesrv", list, "--topic", topic, "--retry", "1"]))
 }
 
 /// A name server with a broker behind it, which answers each pull by its queue and offset.
@@ -127,4 +127,16 @@ fn fails_without_a_name_server_a_topic_or_a_broker() {
         let (status, printed, errors) = pull(list, topic);
         assert!(status == 1 && printed == last && errors.contains(complaint), "{status}: {printed}{errors}");
     }
+}
+
+#[test]
+fn tries_again_where_the_route_has_moved_to() {
+    let new = server(|request| found(&Received::read(request).unwrap(), 1, &[message(0, b"there")]));
+    let deposed = server(|request| bare(request, ResponseCode::SERVICE_NOT_AVAILABLE));
+    let masters = std::sync::Mutex::new(vec![new.clone(), deposed, dead()]);
+    let list =
+        server(move |request| route(request, &masters.lock().unwrap().pop().unwrap_or(new.clone()), 1));
+    let (status, printed, errors) = run(example("pull").args(["--namesrv", &list, "--topic", "orders"]));
+    assert_eq!((status, &*printed), (0, "broker-a\t0\t0\t-\tthere\nreceived 1\n"));
+    assert!(errors.lines().count() == 1 && errors.ends_with("trying again\n"), "{errors}");
 }

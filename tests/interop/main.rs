@@ -17,6 +17,8 @@ mod client;
 mod consuming;
 #[cfg(feature = "zlib")]
 mod differential;
+#[cfg(feature = "consumer")]
+mod failover;
 mod java;
 #[cfg(feature = "testing")]
 mod memory_broker;

@@ -7,6 +7,7 @@ mod composition;
 mod connections;
 #[cfg(all(feature = "consumer", feature = "testing"))]
 mod consumer;
+mod controlled;
 mod convention;
 mod discovery;
 mod failover;

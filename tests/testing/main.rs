@@ -2,6 +2,7 @@
 
 mod caps;
 mod cluster;
+mod controller;
 mod faults;
 mod groups;
 mod offsets;

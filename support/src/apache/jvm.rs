@@ -115,6 +115,8 @@ fn java_with(jars: &[&'static str], home: &Path) -> Command {
         "-Drocketmq.namesrv.domain=127.0.0.1:1",
         // By default a broker refuses messages once the disk is 90% full.
         "-Drocketmq.broker.diskSpaceWarningLevelRatio=0.99",
+        "-Ddledger.disk.ratio.check=0.95",
+        "-Ddledger.disk.ratio.clean=0.95",
     ]);
     java
 }

@@ -12,4 +12,4 @@ pub use connection::Connection;
 pub use jvm::{release, tune_for_throughput};
 pub use member::{Handled, JavaMember, Subscription};
 pub use peer::{Consumed, java_body, java_consume, java_converse, java_produce};
-pub use server::{ACCESS_KEY, Broker, NameServer, Proxy, SECRET_KEY, Server, has_users};
+pub use server::{ACCESS_KEY, Broker, Controller, NameServer, Proxy, SECRET_KEY, Server, has_users};

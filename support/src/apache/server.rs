@@ -1,9 +1,10 @@
-//! Name servers, brokers and the proxy.
+//! Name servers, controllers, brokers and the proxy.
 
 use std::fs::{self, File};
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::process::{Child, Command};
+use std::thread;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -19,6 +20,10 @@ const CONSOLE: &str = "console.log";
 const SETTINGS: &str = "server.conf";
 const USER_STORE: &str =
     "org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider";
+
+/// A busy machine is no reason to turn a message away.
+const PATIENT: [(&str, &str); 2] =
+    [("brokerFastFailureEnable", "false"), ("osPageCacheBusyTimeOutMills", "30000")];
 
 /// The one account of [`Broker::start_with_acl`]. Up to 5.0, both keys must have more than six characters.
 pub const ACCESS_KEY: &str = "interop-user";
@@ -48,6 +53,30 @@ impl NameServer {
     }
 }
 
+/// A running controller that has no peers. Its methods are those of [`Server`].
+pub struct Controller(Server);
+
+impl Controller {
+    /// The release under test, or 5.5.0 in the place of one whose controller is missing or of another kind.
+    pub fn release() -> &'static str {
+        if has_users() { release() } else { "5.5.0" }
+    }
+
+    pub fn start() -> Self {
+        let home = jvm::new_home();
+        let port = free_port();
+        let store = home.path().join("store").display().to_string();
+        let settings = [
+            ("controllerDLegerGroup", "controllers"),
+            ("controllerDLegerPeers", &format!("n0-127.0.0.1:{port}")),
+            ("controllerDLegerSelfId", "n0"),
+            ("controllerStorePath", &store),
+            ("mappedFileSize", "16777216"),
+        ];
+        Self(Server::start(Program::Controller, Self::release(), home, port, &settings))
+    }
+}
+
 /// A running broker. Its methods are those of [`Server`].
 pub struct Broker(Server);
 
@@ -63,6 +92,34 @@ impl Broker {
     /// Starts this release, whichever is under test.
     pub fn start_release(release: &'static str, namesrv_list: &str, settings: &[(&str, &str)]) -> Self {
         Self::start_in(release, jvm::new_home(), namesrv_list, settings)
+    }
+
+    /// Starts a member of `broker-a` under a controller. As a master it waits for the whole sync-state set.
+    pub fn start_controlled(namesrv_list: &str, controller: &Controller, settings: &[(&str, &str)]) -> Self {
+        let mode = [
+            ("enableControllerMode", "true"),
+            ("controllerAddr", &controller.address()),
+            ("brokerId", "-1"),
+            ("brokerRole", "SLAVE"),
+            ("allAckInSyncStateSet", "true"),
+        ];
+        Self::start_release(Controller::release(), namesrv_list, &[&mode, &PATIENT[..], settings].concat())
+    }
+
+    /// Starts `n0`, `n1` and `n2` of `broker-a`.
+    pub fn start_dledger_group(namesrv_list: &str) -> [Self; 3] {
+        let members = ["n0", "n1", "n2"];
+        let peers = &members.map(|id| format!("{id}-127.0.0.1:{}", free_port())).join(";");
+        let start = |id| {
+            let mode = [
+                ("enableDLegerCommitLog", "true"),
+                ("dLegerGroup", "broker-a"),
+                ("dLegerPeers", peers),
+                ("dLegerSelfId", id),
+            ];
+            Self::start(namesrv_list, &[&mode[..], &PATIENT].concat())
+        };
+        thread::scope(|scope| members.map(|id| scope.spawn(move || start(id))).map(|it| it.join().unwrap()))
     }
 
     /// Like [`start`](Self::start), but it serves only requests signed with [`ACCESS_KEY`] and [`SECRET_KEY`].
@@ -151,11 +208,12 @@ macro_rules! deref_to_server {
         }
     )*};
 }
-deref_to_server!(NameServer, Broker, Proxy);
+deref_to_server!(NameServer, Controller, Broker, Proxy);
 
 #[derive(Clone, Copy)]
 enum Program {
     NameServer,
+    Controller,
     Broker,
     Proxy,
 }
@@ -164,6 +222,7 @@ impl Program {
     fn name(self) -> &'static str {
         match self {
             Self::NameServer => "namesrv",
+            Self::Controller => "controller",
             Self::Broker => "broker",
             Self::Proxy => "proxy",
         }
@@ -172,7 +231,7 @@ impl Program {
     /// What it prints once it listens.
     fn ready_line(self) -> &'static str {
         match self {
-            Self::NameServer | Self::Broker => "boot success",
+            Self::NameServer | Self::Controller | Self::Broker => "boot success",
             Self::Proxy => "startup successfully",
         }
     }
@@ -193,6 +252,9 @@ impl Program {
         let (mut java, main, option) = match self {
             Self::NameServer => {
                 (jvm::java(release, home), "org.apache.rocketmq.namesrv.NamesrvStartup", "-c")
+            }
+            Self::Controller => {
+                (jvm::java(release, home), "org.apache.rocketmq.controller.ControllerStartup", "-c")
             }
             Self::Broker => (jvm::java(release, home), "org.apache.rocketmq.broker.BrokerStartup", "-c"),
             Self::Proxy => {

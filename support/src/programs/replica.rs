@@ -12,7 +12,7 @@ use rocketmq_wire::code::RequestCode;
 use rocketmq_wire::frame::{Envelope, Format, Frame};
 use tempfile::TempDir;
 
-/// Slave 1 of `broker-a`. Dropping it ends the process and removes the copy.
+/// Slave 1 or a learner of `broker-a`. Dropping it ends the process and removes the copy.
 pub struct Replica {
     pub address: String,
     pub child: Child,
@@ -21,10 +21,18 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn start(mut command: Command, namesrv_list: &str, port: u16) -> Self {
+    pub fn start(command: Command, namesrv_list: &str, port: u16) -> Self {
+        Self::start_as(command, ["--id", "1"], namesrv_list, port)
+    }
+
+    pub fn start_learner(command: Command, namesrv_list: &str, controllers: &str, port: u16) -> Self {
+        Self::start_as(command, ["--controller", controllers], namesrv_list, port)
+    }
+
+    fn start_as(mut command: Command, mode: [&str; 2], namesrv_list: &str, port: u16) -> Self {
         let address = format!("127.0.0.1:{port}");
         let dir = TempDir::with_prefix("replica-").unwrap();
-        command.args(["--cluster", "DefaultCluster", "--broker-name", "broker-a", "--id", "1"]);
+        command.args(["--cluster", "DefaultCluster", "--broker-name", "broker-a"]).args(mode);
         command.args(["--namesrv", namesrv_list, "--listen", &address, "--dir"]).arg(dir.path());
         command.stdout(Stdio::null()).stderr(File::create(dir.path().join("stderr")).unwrap());
         Self { address, child: command.spawn().unwrap(), command, dir }

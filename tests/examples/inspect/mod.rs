@@ -2,6 +2,7 @@
 
 mod captures;
 mod content;
+mod failover;
 #[cfg(all(target_os = "linux", feature = "zlib"))]
 mod memory;
 mod reading;
