@@ -90,6 +90,13 @@ impl Client {
         }
     }
 
+    /// Has a route that names these brokers looked up soon, as when their master may have been replaced. Calls within the
+    /// routes' `outage_interval` share a lookup, and only a change is reported.
+    pub fn doubt_broker(&mut self, now: Time, broker_name: &str) {
+        self.hub.advance(now);
+        self.doubt(broker_name);
+    }
+
     fn timeout_for(&self, to: Target<'_>) -> Duration {
         if to == Target::NameServer { self.hub.lookup.timeout() } else { self.timeout }
     }

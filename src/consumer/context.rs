@@ -18,6 +18,7 @@ use super::event::{Action, Event, Task};
 use super::group::Group;
 use super::saved_offsets::SavedOffsets;
 use super::status::Stats;
+use super::watchdog::Watchdog;
 use crate::basics::{ById, Text, UnixMillis};
 use crate::client::send::{Outgoing, SendId};
 use crate::client::{Client, RequestError, Target};
@@ -39,6 +40,7 @@ pub(super) struct Context {
     /// The parts to drive. A queue is here at most once.
     pub due: VecDeque<Part>,
     pub timers: Timers<Part>,
+    pub watchdog: Watchdog,
     /// The queues that only the caps on the `load` keep from fetching.
     pub held_back: BTreeSet<Part>,
 
@@ -72,6 +74,8 @@ pub(super) enum Purpose {
     Queue(MemberId, QueueId, Job),
     /// A pop whose queue has been given up.
     StrayPop(Box<StrayPop>),
+    /// Of the master of this name.
+    Probe(Text),
 }
 
 /// What it takes to give the messages of a pop back, by the names on the wire.
@@ -121,6 +125,7 @@ impl Context {
             outbox: Outbox::default(),
             due: VecDeque::new(),
             timers: Timers::default(),
+            watchdog: Watchdog::default(),
             held_back: BTreeSet::new(),
             purposes: ById::default(),
             refused: VecDeque::new(),

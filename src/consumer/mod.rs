@@ -37,6 +37,7 @@ mod member;
 mod queue;
 mod saved_offsets;
 mod status;
+mod watchdog;
 mod wiring;
 
 #[cfg(doc)]

@@ -63,9 +63,16 @@ impl Machine for Consumer {
                 self.drive(part);
             } else if self.direct.next_deadline().is_some_and(|at| at <= now) {
                 self.direct.expire(&mut self.cx);
+            } else if self.cx.watchdog.wake().is_some_and(|at| at <= now) {
+                self.run_watchdog();
             } else {
                 return Step::Idle {
-                    wake: earliest([wake, self.cx.timers.next(), self.direct.next_deadline()]),
+                    wake: earliest([
+                        wake,
+                        self.cx.timers.next(),
+                        self.direct.next_deadline(),
+                        self.cx.watchdog.wake(),
+                    ]),
                 };
             }
         }
@@ -129,6 +136,7 @@ impl Consumer {
                 for member in self.members.values_mut() {
                     member.on_disconnected(&mut self.cx, peer);
                 }
+                self.suspect_master(peer);
                 self.pass_on(event);
             }
             client::Event::Stopped => self.cx.outbox.note(Event::Stopped),
@@ -155,6 +163,9 @@ impl Consumer {
                     queue.handle_outcome(&mut self.cx, membership, job, outcome);
                 }
             }
+            Purpose::Probe(broker) => {
+                self.cx.watchdog.on_probed(self.cx.client.now(), &broker, outcome.is_ok())
+            }
             Purpose::StrayPop(pop) => {
                 // Its group may have been left, so nobody is there to hear of a failure.
                 if let Ok(reply) = outcome {
@@ -170,6 +181,9 @@ impl Consumer {
             for member in self.members.values_mut() {
                 member.on_route(&mut self.cx, topic);
             }
+        }
+        if let routes::Event::BrokerKnown { address, is_master: true } = &event {
+            self.on_new_master(address);
         }
         // It is usual for a retry topic not to exist yet, and nothing that the application has asked about.
         if let routes::Event::Confirmed { topic, .. } | routes::Event::Failed { topic, .. } = &event

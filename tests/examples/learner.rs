@@ -168,7 +168,7 @@ fn the_two_modes_exclude_each_other_on_the_command_line_and_in_a_folder() {
             "--namesrv",
             &dead(),
             "--listen",
-            &dead(),
+            &replica.address,
         ]);
         run(command.args(mode).arg("--dir").arg(replica.dir()))
     };

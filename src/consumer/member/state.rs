@@ -243,6 +243,12 @@ impl Member {
         }
     }
 
+    pub fn on_new_master(&mut self, cx: &mut Context, address: &Address) {
+        for queue in self.queues.values_mut() {
+            queue.on_new_master(cx, &mut self.membership, address);
+        }
+    }
+
     /// A topic's route has changed, or is gone.
     pub fn on_route(&mut self, cx: &mut Context, topic: &str) {
         for queue in self.queues.values_mut().filter(|queue| queue.name().topic == topic) {

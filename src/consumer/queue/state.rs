@@ -151,6 +151,10 @@ impl Queue {
         &self.source.queue
     }
 
+    pub fn broker(&self) -> &Text {
+        &self.broker
+    }
+
     pub fn mode(&self) -> Mode {
         if self.cursor == Cursor::Popping { Mode::Pop } else { Mode::Pull }
     }

@@ -7,6 +7,7 @@ use alloc::sync::Arc;
 
 use super::messages::Messages;
 use super::state::{Commit, Cursor, Lock, LockState, Mode, Queue, Tenure, Terms};
+use crate::address::Address;
 use crate::client::send::{Receipt, SendError};
 use crate::consumer::context::{Context, Job, Membership, Outcome, Slot};
 use crate::consumer::delivery::{QueueId, Source};
@@ -73,10 +74,33 @@ impl Queue {
     }
 
     /// The queue of a static topic may have moved to another broker.
-    pub fn follow_route(&mut self, cx: &Context) {
-        if let Some(route) = cx.client.route(&self.name().topic) {
-            self.broker = route.broker_of(self.name()).clone();
+    pub fn follow_route(&mut self, cx: &mut Context) {
+        let Some(route) = cx.client.route(&self.name().topic) else { return };
+        self.broker = route.broker_of(self.name()).clone();
+        let group = route.data().brokers.iter().find(|group| group.broker_name == self.broker);
+        if group.is_some_and(|group| group.addresses.keys().any(|id| *id != BrokerId::MASTER)) {
+            cx.watchdog.watch(cx.client.now(), &self.broker);
         }
+    }
+
+    /// A successor has neither the latest commits nor any lock, and its predecessor may hold a fetch for ever.
+    pub fn on_new_master(&mut self, cx: &mut Context, membership: &mut Membership, address: &Address) {
+        if !self.is_active() || cx.client.brokers().master(&self.broker) != Some(address) {
+            return;
+        }
+        self.on_disconnected(cx, membership, address);
+        self.commit.offered = None;
+        self.commit.is_confirmed = false;
+        self.pull_from = BrokerId::MASTER;
+        if self.mode() == Mode::Pop {
+            self.leave_pop(cx, membership);
+        }
+        self.fetch.abandon(cx);
+        // One that has not started may be waiting for its last owner's commit.
+        if matches!(self.cursor, Cursor::At(_) | Cursor::Popping) {
+            self.fetch = Slot::FREE;
+        }
+        self.mark_due(cx);
     }
 
     pub fn set_filter(&mut self, cx: &mut Context, filter: &Arc<SubscriptionData>) {

@@ -7,7 +7,7 @@ use super::group::{Group, Life, Member};
 use super::{GRACE, MAX_MEMBERS, MemoryController};
 use crate::code::ResponseCode;
 use crate::frame::Frame;
-use crate::machine::{ConnId, Refused};
+use crate::machine::{ConnId, Refused, Time};
 use crate::protocol::controller::*;
 use crate::protocol::registration::BrokerHeartbeat;
 use crate::protocol::{BrokerId, Received, Request};
@@ -114,8 +114,12 @@ impl MemoryController {
         let header = &request.header;
         let timeout = Duration::from_millis(header.timeout_millis.unwrap_or(10_000).max(1) as u64);
         let expires_at = self.now() + timeout;
-        let group = self.groups.get_mut(&*header.broker_name);
-        if let Some(member) = group.zip(header.broker_id).and_then(|(group, id)| group.members.get_mut(&id)) {
+        if let Some(group) = self.groups.get_mut(&*header.broker_name)
+            && let Some(member) = header.broker_id.and_then(|id| group.members.get_mut(&id))
+        {
+            if group.master == header.broker_id {
+                group.grace_until = Time::ZERO;
+            }
             member.life = Some(Life {
                 conn: member.life.map_or(conn, |life| life.conn.max(conn)),
                 expires_at,

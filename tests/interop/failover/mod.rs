@@ -164,11 +164,11 @@ fn log_of(store: &Path) -> Vec<u8> {
     log_files(store).into_values().flatten().collect()
 }
 
+/// It is 0 in a broker's first second, when it has no figures yet.
 fn log_end(broker: &Broker) -> usize {
     let reply = ask(&broker.address(), 28, &[], b"").unwrap();
-    Reply::<GetRuntimeInfo>::read(&reply).unwrap().body().unwrap().table["commitLogMaxOffset"]
-        .parse()
-        .unwrap()
+    let Ok(reply) = Reply::<GetRuntimeInfo>::read(&reply) else { return 0 };
+    reply.body().unwrap().table["commitLogMaxOffset"].parse().unwrap()
 }
 
 /// Java's files are padded, and keep the bytes that it has cut off.

@@ -183,3 +183,51 @@ fn a_namespace_of_version_2_is_in_every_request() {
         assert_eq!((&*sent.frame.field("ns").unwrap(), &*sent.frame.field("nsd").unwrap()), ("blue", "true"));
     }
 }
+
+/// Has nothing new, and holds each pull for 15 s.
+fn idle() -> Host {
+    let Host::Varies(respond) =
+        broker(|offset| (ResponseCode::PULL_NOT_FOUND, PullReplyHeader::new(offset), vec![]))
+    else {
+        unreachable!()
+    };
+    Host::Varies(Rc::new(move |request| {
+        let (after, reply) = respond(request);
+        (if request.request_code() == Some(PULL) { 15_000 } else { after }, reply)
+    }))
+}
+
+#[test]
+fn a_successor_is_pulled_within_a_second_of_its_route_whether_the_master_froze_or_died() {
+    for (is_frozen, elected_at) in [(true, 7000), (true, 12_345), (false, 1200), (false, 8765)] {
+        let mut rig = rig(Default::default(), WITH_SLAVE, idle());
+        rig.run_to(1000);
+        rig.script("master", if is_frozen { Host::Silent } else { Host::Dead });
+        if !is_frozen {
+            rig.reset(rig.conn("master"));
+        }
+        rig.run_to(elected_at);
+        rig.script("ns", name_server(&WITH_SLAVE.replace(r#"0: "master:9876", 1:"#, "0:")));
+        rig.run_to(elected_at + 1000);
+        assert!(pulls(&rig).contains(&"slave+".into()), "{is_frozen} {elected_at}");
+        assert!(!take(&mut rig).is_empty());
+    }
+}
+
+#[test]
+fn only_a_master_with_a_slave_is_probed_and_one_that_stays_away_is_soon_left_to_the_timer() {
+    let lookups = |rig: &Rig<Consumer>| rig.asked(RequestCode::GET_ROUTEINFO_BY_TOPIC).len();
+    let mut alone = rig(Default::default(), &WITH_SLAVE.replace(r#", 1: "slave:9876""#, ""), idle());
+    let mut paired = rig(Default::default(), WITH_SLAVE, idle());
+    alone.run_to(21_000);
+    paired.run_to(21_000);
+    assert_eq!([&alone, &paired].map(|rig| rig.asked(RequestCode::GET_MAX_OFFSET).len()), [0, 5]);
+    assert_eq!(lookups(&alone), lookups(&paired));
+
+    paired.script("slave", idle());
+    paired.script("ns", name_server(&WITH_SLAVE.replace(r#"0: "master:9876", "#, "")));
+    paired.run_to(120_000);
+    let before = lookups(&paired);
+    paired.run_to(180_000);
+    assert!(lookups(&paired) - before <= 5);
+}
