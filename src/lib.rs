@@ -186,3 +186,7 @@ struct Sending;
 #[cfg(all(doctest, feature = "consumer", feature = "testing"))]
 #[doc = include_str!("../docs/consuming.md")]
 struct Consuming;
+
+#[cfg(all(doctest, feature = "controlled", feature = "testing"))]
+#[doc = include_str!("../docs/failover.md")]
+struct Failover;

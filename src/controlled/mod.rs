@@ -1,7 +1,7 @@
 //! A broker under Apache's controllers (5.1.1 and later), which elect its group's master.
 //!
 //! [`ControlledBroker`] claims an id, takes the roles that it is given, copies or feeds the log, and says when a write is
-//! safe. The disk is the caller's: see [`Action`]. The package's `docs/failover.md` has a whole group, and the guarantees.
+//! safe. The disk is the caller's: see [`Action`]. The repository's `docs/failover.md` has a whole group, and the guarantees.
 //!
 //! ```
 //! use rocketmq_wire::broker::{Identity, Topics};
