@@ -5,7 +5,8 @@
 //!
 //! | To write | Start from |
 //! |---|---|
-//! | a producer or an admin tool | [`client::Client`] |
+//! | an application | the crate `rocketmq-wire-tokio` |
+//! | a producer or an admin tool | [`client::Client`], `admin::Admin` |
 //! | a consumer | `consumer::Consumer` |
 //! | a proxy | [`transport::Pool`], or just [`frame::Decoder`] |
 //! | a test double or a traffic tool | [`frame::Decoder`], [`protocol::AnyRequest`] and [`protocol::AnyReply`] |
@@ -56,7 +57,7 @@
 //! ```
 //!
 //! `Sockets` is in the repository's `docs/code`, and `docs/machines.md` explains drivers and machines of your own. For real
-//! loads, copy a driver from `examples/drivers`.
+//! loads, take the driver of `rocketmq-wire-tokio`, or copy the blocking one from `examples/drivers`.
 //!
 //! # Features
 //!
@@ -67,6 +68,7 @@
 //! | `libzstd` | `zstd` by its C library, which is quicker and has levels; it needs a C compiler, and changes nothing on WebAssembly |
 //! | `consumer` (default) | the module `consumer` |
 //! | `controlled` (default) | the module `controlled` |
+//! | `admin` (default) | the module `admin` |
 //! | `acl` | signing and verifying requests |
 //! | `consistent-hash` | the one [`Strategy`](route::Strategy) that needs MD5 |
 //! | `tokio-codec` | the module `tokio_codec`, for `Framed` |
@@ -118,6 +120,7 @@
 //! | | [`lookup`] | asking any name server, with failover |
 //! | roles | [`client`] | routes, heartbeats and sending, wired into one machine |
 //! | | `consumer` | groups, offsets, retries, locks and POP, around a client (feature `consumer`) |
+//! | | `admin` | topics, groups, lag, resets and finding messages, over any client (feature `admin`) |
 //! | | [`ha`] | copying a commit log, at both ends |
 //! | | [`broker`] | registering with every name server; following a master; one machine for both |
 //! | | `controlled` | a broker whose group's master is elected by a controller (feature `controlled`) |
@@ -137,6 +140,8 @@ extern crate std;
 #[cfg(feature = "acl")]
 pub mod acl;
 pub mod address;
+#[cfg(feature = "admin")]
+pub mod admin;
 mod basics;
 pub mod broker;
 pub mod client;

@@ -64,6 +64,11 @@ impl Group {
         }
     }
 
+    /// The name that it is joined under.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// How queues are shared. Default: [`Strategy::Average`].
     pub fn strategy(self, strategy: Strategy) -> Self {
         Self { strategy, ..self }

@@ -7,6 +7,7 @@
 //! `storage`.
 
 mod acks;
+mod admin;
 mod assignment;
 mod backlogs;
 mod config;

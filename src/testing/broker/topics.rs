@@ -63,6 +63,17 @@ pub(super) fn check_topic_name(name: &str) -> Result<(), Rejection> {
     Ok(())
 }
 
+pub(super) fn check_changeable(topic: &str) -> Result<(), Rejection> {
+    check_topic_name(topic)?;
+    if [SCHEDULE_TOPIC, DEFAULT_TOPIC].contains(&topic) {
+        return Err(Rejection::new(
+            ResponseCode::INVALID_PARAMETER,
+            format!("the topic {topic:?} is the broker's own"),
+        ));
+    }
+    Ok(())
+}
+
 pub(super) fn no_such_topic(name: &str) -> Rejection {
     Rejection::new(ResponseCode::TOPIC_NOT_EXIST, format!("the topic {:?} does not exist", excerpt(name)))
 }
@@ -83,11 +94,7 @@ impl MemoryBroker {
     ///
     /// If its name is not allowed, or it is over a cap.
     pub fn put_topic(&mut self, topic: TopicConfig) -> Result<(), Rejection> {
-        check_topic_name(&topic.name)?;
-        if [SCHEDULE_TOPIC, DEFAULT_TOPIC].contains(&topic.name.as_str()) {
-            let remark = format!("the topic {:?} is the broker's own", topic.name);
-            return Err(Rejection::new(ResponseCode::INVALID_PARAMETER, remark));
-        }
+        check_changeable(&topic.name)?;
         let last_queue = topic.read_queues.max(topic.write_queues).max(1) - 1;
         Refused::at_cap(last_queue as usize, self.config.max_queues, "max_queues")?;
         if !self.storage.topics.contains_key(&topic.name) {

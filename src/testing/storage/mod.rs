@@ -103,6 +103,21 @@ impl Storage {
         self.queues.get(topic).and_then(|queues| queues.get(&queue_id)).unwrap_or(&EMPTY)
     }
 
+    pub(super) fn records_of(&self, topic: &str) -> impl Iterator<Item = &Entry> {
+        self.queues.get(topic).into_iter().flat_map(BTreeMap::values).flat_map(Queue::records)
+    }
+
+    /// With its messages, and the offsets of every group.
+    pub(super) fn remove_topic(&mut self, topic: &str) {
+        self.topics.remove(topic);
+        self.offsets.retain(|queue, _| queue.topic != topic);
+        let queues = self.queues.remove(topic).unwrap_or_default();
+        for entry in queues.values().flat_map(Queue::records) {
+            self.log.remove(&entry.log_offset);
+            self.stored_len -= entry.bytes.len();
+        }
+    }
+
     pub(super) fn record_at(&self, log_offset: i64) -> Option<&Bytes> {
         self.log.get(&u64::try_from(log_offset).ok()?)
     }

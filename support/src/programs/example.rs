@@ -21,7 +21,14 @@ pub fn example(name: &str) -> Command {
 
 fn build(name: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--all-features", "--example", name, "--message-format=json-render-diagnostics"])
+        .args([
+            "build",
+            "--workspace",
+            "--all-features",
+            "--example",
+            name,
+            "--message-format=json-render-diagnostics",
+        ])
         .current_dir(crate::in_repository(""))
         .output()
         .expect("cannot run cargo");
