@@ -103,7 +103,7 @@ impl Log {
     }
 
     /// Removes the first damage and all that follows, and says whether that has moved the end of the log. Do so only
-    /// when the master has proved to continue it.
+    /// when a master has offered to send it again.
     pub fn cut(&mut self) -> io::Result<bool> {
         let had_survivors = self.survivors.take().is_some();
         for (path, len) in self.to_cut.drain(..) {

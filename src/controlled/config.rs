@@ -16,7 +16,8 @@ settings! {
         /// Whether it only copies. It then sends no heartbeats, so not even an unclean election picks it. Default: no.
         #[doc(alias = "asyncLearner")]
         learner: bool = false,
-        /// Whether an empty log starts at the master's newest file, and not at its oldest. Default: no.
+        /// Whether an empty log starts at the master's newest file, and not at its oldest. Once elected, it serves
+        /// nothing older. Default: no.
         #[doc(alias = "syncFromLastFile")]
         from_last_file: bool = false,
         /// Whether a slave takes a log without epochs, as from the classic mode, for the start of its master's. Nothing

@@ -49,7 +49,9 @@ impl EpochList {
     /// Up to where a log with these epochs is the same as another, or nothing if they share no epoch.
     #[doc(alias = "findConsistentPoint")]
     pub fn common_end(&self, log_end: u64, other: &Self, other_end: u64) -> Option<u64> {
-        for (index, entry) in self.begun_by(log_end).iter().enumerate().rev() {
+        // Bytes from before the first epoch are those of the classic mode, and came from that epoch's master.
+        let with_bytes = self.begun_by(log_end).len().max(1);
+        for (index, entry) in self.0.iter().enumerate().take(with_bytes).rev() {
             if let Ok(other_index) = other.0.binary_search_by_key(&entry.epoch, |it| it.epoch)
                 && other.0[other_index] == *entry
             {

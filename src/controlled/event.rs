@@ -30,6 +30,7 @@ pub enum Action {
     #[doc(alias = "truncateInvalidMsg")]
     Settle,
     /// Drop the log's bytes from this offset on, and all that points into them: queues, indexes and consumers' offsets.
+    /// It may lie before the log's start. An empty log is reported as any empty range, and starts anew at its next `Append`.
     #[doc(alias = "truncateFiles")]
     Cut(u64),
     /// As a slave: add these bytes, and call [`set_log`](ControlledBroker::set_log) when they are stored.
@@ -64,8 +65,8 @@ pub enum Event {
         /// As it came: neither its header nor its signature has been checked.
         frame: Frame,
     },
-    /// The role or the master epoch has changed. Before a write, ask [`role`](ControlledBroker::role): it may have
-    /// changed again.
+    /// The role or the master epoch has changed. Before a write, ask
+    /// [`takes_writes`](ControlledBroker::takes_writes): it may have changed again.
     #[non_exhaustive]
     RoleChanged {
         /// What the broker now is.

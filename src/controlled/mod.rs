@@ -154,7 +154,8 @@ impl ControlledBroker {
         self.set_log(now, log);
     }
 
-    /// The log now holds these offsets, and would after a power cut. A master's must end with a whole record.
+    /// The log now holds these offsets, and would after a power cut. A master's must end with a whole record. Call it also
+    /// after deleting old files, and never delete the newest.
     pub fn set_log(&mut self, now: Time, log: Range<u64>) {
         self.cx.hub.advance(now);
         if self.cx.disk.open == Some(Task::ChangeLog) {
@@ -259,6 +260,12 @@ impl ControlledBroker {
             Duty::Slave(_) if self.cx.config.learner => Role::Learner,
             Duty::Slave(_) => Role::Slave,
         }
+    }
+
+    /// Whether a write could be acknowledged: it is the master, and the set has `min_in_sync` members. Ask before storing
+    /// one, since consumers will see what is stored even if its wait fails.
+    pub fn takes_writes(&self) -> bool {
+        self.sync_state_set().is_some_and(|set| set.len() >= self.cx.config.min_in_sync)
     }
 
     /// Its id in the group, once the controller has granted one.

@@ -30,6 +30,8 @@ use crate::transport::RequestId;
 
 /// By then a master of Java's has heard of its epoch, since it polls every 5 s.
 const TIME_TO_TAKE_OFFICE: Duration = Duration::from_secs(6);
+/// The stream has no word for bytes that are deleted. So many connections in a row that bring none are taken for that.
+const MAX_FRUITLESS: u32 = 3;
 
 #[derive(Debug)]
 pub(super) struct Slave {
@@ -39,6 +41,8 @@ pub(super) struct Slave {
     link: Link,
     /// When the master first greeted without the present epoch.
     unrecorded_since: Option<Time>,
+    /// How many connections in a row have ended without any of the bytes that they owed.
+    fruitless: u32,
 }
 
 #[derive(Debug)]
@@ -81,7 +85,7 @@ struct Progress {
 
 impl Slave {
     pub fn new(id: BrokerId, master: Address, epoch: i32, now: Time) -> Self {
-        Self { id, master, epoch, link: Link::Resting { until: now }, unrecorded_since: None }
+        Self { id, master, epoch, link: Link::Resting { until: now }, unrecorded_since: None, fruitless: 0 }
     }
 
     pub fn is_copying(&self) -> bool {
@@ -179,8 +183,7 @@ impl Slave {
     pub fn handle_closed(&mut self, cx: &mut Context, conn: ConnId, cause: &str) {
         if self.connection(conn).is_some() {
             cx.hub.outbox.forget_sends(conn);
-            self.link = Link::Resting { until: cx.now() };
-            self.interrupt(cx, lost(cause));
+            self.rest(cx, lost(cause));
         }
     }
 
@@ -196,14 +199,35 @@ impl Slave {
     }
 
     pub fn close(&mut self, cx: &mut Context, rest: Duration) {
-        if let Link::Open(open) = &self.link {
-            cx.hub.outbox.io(Io::Close { conn: open.conn });
-        }
+        self.hang_up(cx);
         self.link = Link::Resting { until: cx.now() + rest };
     }
 
     fn interrupt(&mut self, cx: &mut Context, why: Interruption) {
-        self.close(cx, cx.config.retry_wait);
+        self.hang_up(cx);
+        self.rest(cx, why);
+    }
+
+    fn hang_up(&self, cx: &mut Context) {
+        if let Link::Open(open) = &self.link {
+            cx.hub.outbox.io(Io::Close { conn: open.conn });
+        }
+    }
+
+    /// The connection, if there was one, is closed.
+    fn rest(&mut self, cx: &mut Context, mut why: Interruption) {
+        if let Link::Open(Connection { stage: Stage::Copying(progress), .. }) = &self.link {
+            let offset = cx.disk.log.end;
+            let is_fruitless =
+                offset < progress.master_end && progress.received.as_ref().is_none_or(Range::is_empty);
+            self.fruitless = if is_fruitless { self.fruitless.saturating_add(1) } else { 0 };
+            if self.fruitless >= MAX_FRUITLESS {
+                why = Interruption::Unsent { offset };
+            }
+        }
+        let is_hopeless = matches!(why, Interruption::Unsent { .. });
+        let rest = if is_hopeless { cx.config.silence_limit } else { cx.config.retry_wait };
+        self.link = Link::Resting { until: cx.now() + rest };
         cx.note(Event::Interrupted(why));
     }
 
@@ -232,7 +256,10 @@ impl Slave {
         if last.epoch < self.epoch {
             let present = EpochStart { epoch: self.epoch, offset: last.offset };
             let is_known = master_end == last.offset || cx.disk.epochs.last() == Some(present);
-            if !is_known && cx.now() < *self.unrecorded_since.get_or_insert(cx.now()) + TIME_TO_TAKE_OFFICE {
+            // The whole set has what is confirmed, so then that epoch was not empty.
+            let may_be_slow = cx.disk.confirm_offset > last.offset
+                || cx.now() < *self.unrecorded_since.get_or_insert(cx.now()) + TIME_TO_TAKE_OFFICE;
+            if !is_known && may_be_slow {
                 return Err(lost("the master has not recorded its epoch yet"));
             }
             epochs.begin(present);

@@ -44,6 +44,13 @@ pub enum Interruption {
     /// The caller could not read its log.
     #[error("the log could not be read")]
     Unreadable,
+    /// Under a controller: the master does not send what the slave needs next. If that lasts, the slave must start afresh.
+    #[error("the master does not send its log from {offset}; it may have deleted that part")]
+    #[non_exhaustive]
+    Unsent {
+        /// Where the slave's log ends.
+        offset: u64,
+    },
     /// This side asked for it.
     #[error("closed from this side")]
     Requested,

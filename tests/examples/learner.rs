@@ -56,6 +56,10 @@ fn controller(history: &Arc<Mutex<History>>) -> String {
             )?;
             socket.read_exact(&mut ack)?;
             let offset = i64::from_be_bytes(ack[4..].try_into().unwrap());
+            // As Java does.
+            if (1..label.offset as i64).contains(&offset) {
+                return Ok(0);
+            }
             let bytes = log[offset as usize..].to_vec().into();
             socket.write_all(
                 &MasterMessage::Chunk(Chunk { offset, label, confirm_offset: 0, bytes }).encode(),
@@ -149,6 +153,19 @@ fn a_classic_folder_is_taken_over_only_if_it_is_the_start_of_the_masters_log() {
                 && !replica.dir().join("brokerIdentity").exists()
         );
     }
+    make_classic(&mut replica, "ab");
+    replica.restart();
+    await_log(&replica, "abcd");
+}
+
+#[test]
+fn a_classic_folder_is_compared_from_the_start_with_a_master_that_was_upgraded_after_it() {
+    let (mut replica, history) = start("ab");
+    make_classic(&mut replica, "aX");
+    *history.lock().unwrap() = History { letters: "abcd", epochs: vec![(1, 200)] };
+    replica.restart();
+    assert_eq!(replica.child.wait().unwrap().code(), Some(1));
+    assert!(replica.said().contains("has other bytes at 1"));
     make_classic(&mut replica, "ab");
     replica.restart();
     await_log(&replica, "abcd");

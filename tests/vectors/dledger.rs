@@ -82,3 +82,15 @@ fn a_file_ends_at_its_mark_or_its_zeros_and_damage_is_named() {
         "the entry at byte 0 has a size that does not fit its body"
     );
 }
+
+#[test]
+fn what_a_cut_has_left_in_a_file_is_not_read_as_part_of_the_log() {
+    let mut rewritten = entries(DATA).remove(1).unwrap();
+    rewritten.term = 9;
+    let mut file = DATA[..278].to_vec();
+    rewritten.encode(&mut file);
+    file.extend(&DATA[556..]);
+    let read =
+        Vec::from_iter(entries(&file).into_iter().map(|it| it.map(|it| it.index).map_err(|bad| bad.offset)));
+    assert_eq!(read, [Ok(0), Ok(1), Err(556)]);
+}

@@ -107,10 +107,13 @@ impl Feed {
                 self.from_last_file = from_last_file;
                 self.send(cx, &MasterMessage::Handshake { log_end: log.end, epochs: cx.disk.epochs.clone() });
             }
-            (Stage::Aligning, SlaveMessage::Ack { log_end })
-                if log_end == 0 || (log.start..=log.end).contains(&log_end) =>
-            {
-                let newest_file = log.end - log.end % cx.config.file_len;
+            (Stage::Aligning, SlaveMessage::Ack { log_end }) if (1..log.start).contains(&log_end) => {
+                return Err(Interruption::Unsent { offset: log_end });
+            }
+            (Stage::Aligning, SlaveMessage::Ack { log_end }) if log_end <= log.end => {
+                // It has a byte, since a slave with none cannot draw level.
+                let last_byte = log.end.saturating_sub(1);
+                let newest_file = last_byte - last_byte % cx.config.file_len;
                 self.stage = Stage::Ready;
                 self.acked = log_end;
                 self.next =

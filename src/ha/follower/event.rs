@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use crate::ha::Interruption;
 
-/// Bytes to add to the log. Report them with [`handle_stored`](super::Follower::handle_stored). No piece spans two of
-/// the master's files.
+/// Bytes to add to the log. Report them with [`handle_stored`](super::Follower::handle_stored), or a broker's `set_log`.
+/// No piece spans two of the master's files.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Append {

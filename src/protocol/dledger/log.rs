@@ -70,8 +70,11 @@ impl Entry {
     }
 
     /// The entries of a data file, which share its memory. An error is the last item.
+    ///
+    /// Java cuts a log without erasing it. What is left past the end gives an error if it does not follow on; if it does,
+    /// only `endIndex` in the file `checkpoint` tells it from the log.
     pub fn read_all(file: Bytes) -> impl Iterator<Item = Result<Self, BadEntry>> {
-        read_all(file, |input| {
+        read_all(file, Self::index_entry, |input| {
             let mut head = input.get(..HEAD_LEN).ok_or("is cut short")?;
             let magic = head.get_i32();
             let size = head.get_i32();
@@ -141,18 +144,26 @@ pub struct IndexEntry {
 impl IndexEntry {
     /// The entries of an index file. An error is the last item.
     pub fn read_all(file: Bytes) -> impl Iterator<Item = Result<Self, BadEntry>> {
-        read_all(file, |input| {
-            if input.len() < INDEX_LEN {
-                return Err("is cut short");
-            }
-            input.advance(4);
-            Ok(Self {
-                position: input.get_i64(),
-                size: input.get_i32(),
-                index: input.get_i64(),
-                term: input.get_i64(),
-            })
-        })
+        read_all(
+            file,
+            |entry| *entry,
+            |input| {
+                if input.len() < INDEX_LEN {
+                    return Err("is cut short");
+                }
+                input.advance(4);
+                Ok(Self {
+                    position: input.get_i64(),
+                    size: input.get_i32(),
+                    index: input.get_i64(),
+                    term: input.get_i64(),
+                })
+            },
+        )
+    }
+
+    fn follows(&self, previous: &Self) -> bool {
+        previous.index.checked_add(1) == Some(self.index) && previous.term <= self.term
     }
 
     /// Adds it as an index file has it.
@@ -167,9 +178,11 @@ impl IndexEntry {
 
 fn read_all<T>(
     mut input: Bytes,
+    place_of: fn(&T) -> IndexEntry,
     read: impl Fn(&mut Bytes) -> Result<T, &'static str>,
 ) -> impl Iterator<Item = Result<T, BadEntry>> {
     let len = input.len();
+    let mut previous = None;
     iter::from_fn(move || {
         let offset = len - input.len();
         let result = match (&input[..]).try_get_i32() {
@@ -178,6 +191,15 @@ fn read_all<T>(
             Ok(MAGIC) | Err(_) => read(&mut input),
             Ok(_) => Err("has an unknown magic"),
         };
+        let result = result.and_then(|entry| {
+            let place = place_of(&entry);
+            match previous.replace(place) {
+                Some(previous) if !place.follows(&previous) => {
+                    Err("does not follow on, and is left from before a cut")
+                }
+                _ => Ok(entry),
+            }
+        });
         if result.is_err() {
             input.clear();
         }

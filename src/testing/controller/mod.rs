@@ -57,7 +57,8 @@ impl MemoryController {
         Ok(Self { pool: Pool::new(config.transport.clone(), now)?, config, address, groups: BTreeMap::new() })
     }
 
-    /// As after a crash: it keeps ids, epochs and sets, and forgets its connections and who is alive.
+    /// As after a crash: it keeps ids, epochs and sets, and forgets its connections and who is alive. In a
+    /// [`Cluster`](super::Cluster), kill its node first and attach it again afterwards, so that the peers learn of it.
     pub fn restart(&mut self, now: Time) {
         if let Ok(pool) = Pool::new(self.config.transport.clone(), now) {
             self.pool = pool;

@@ -171,3 +171,49 @@ fn a_chunk_out_of_place_and_a_length_that_cannot_be_end_the_stream() {
         assert!(matches!(why, Interruption::Impossible { .. }) && scene.rig.actions.is_empty());
     }
 }
+
+#[test]
+fn a_copy_that_ends_before_the_first_epoch_of_an_upgraded_master_goes_on() {
+    let mut scene = Scene::following(config(), disk(&[(1, 1500)], 6), 1);
+    scene.greet(&[(1, 1500)], 2000);
+    scene.run(10);
+    assert_eq!(scene.acks(), [ack(600)]);
+}
+
+#[test]
+fn what_is_confirmed_is_not_cut_however_long_a_master_takes_to_hear_of_its_new_epoch() {
+    let mut scene = Scene::following(config(), disk(&[(1, 0)], 3), 1);
+    scene.greet(&[(1, 0)], 300);
+    scene.run(10);
+    scene.push(300, 0, (1, 0));
+    scene.script.borrow_mut().epoch = 3;
+    scene.run(5100);
+    for _ in 0..15 {
+        scene.greet(&[(1, 0)], 300);
+        scene.run(1050);
+    }
+    assert_eq!((scene.disk.log.len(), scene.rig.machine.is_copying()), (300, false));
+    scene.greet(&[(1, 0), (3, 300)], 300);
+    scene.run(10);
+    assert_eq!(scene.acks().last(), Some(&ack(300)));
+}
+
+#[test]
+fn a_master_that_keeps_sending_none_of_what_it_owes_is_reported_and_asked_less_often() {
+    let mut scene = Scene::following(config(), disk(&[(1, 0)], 1), 1);
+    let mut conn = scene.rig.conn("ha");
+    for _ in 0..3 {
+        conn = scene.rig.conn("ha");
+        scene.greet(&[(1, 0)], 6000);
+        scene.run(10);
+        scene.push(-1, 1, (1, 0));
+        scene.run(1100);
+    }
+    let is_unsent =
+        |event: &Event| matches!(event, Event::Interrupted(Interruption::Unsent { offset: 100, .. }));
+    assert_eq!(scene.rig.events.iter().filter(|(_, event)| is_unsent(event)).count(), 1);
+    scene.run(18_000);
+    assert_eq!(scene.rig.conn("ha"), conn);
+    scene.run(1100);
+    assert_ne!(scene.rig.conn("ha"), conn);
+}

@@ -215,3 +215,30 @@ fn a_restarted_master_reads_the_set_only_after_its_earlier_proposals_have_had_th
     scene.run(1000);
     assert_eq!((scene.set(), scene.rig.machine.confirm_offset()), (vec![2, 3], 0));
 }
+
+#[test]
+fn it_takes_no_writes_while_the_set_is_too_small() {
+    let mut scene = Scene::leading(config().min_in_sync(2), disk(&[], 0), 1);
+    assert!(!scene.rig.machine.takes_writes());
+    scene.connect(3, false, 0);
+    scene.run(10);
+    assert!(scene.rig.machine.takes_writes());
+}
+
+#[test]
+fn a_slave_that_wants_the_last_file_gets_one_with_bytes_and_one_behind_the_oldest_is_named() {
+    let mut scene = Scene::leading(config().file_len(200), disk(&[(1, 0)], 4), 2);
+    let conn = scene.rig.input(|it, now| it.handle_accepted(now, HaListener, address("ha-slave"))).unwrap();
+    scene.rig.adopt(conn, "ha-slave");
+    let handshake = SlaveMessage::Handshake { id: BrokerId(3), is_learner: false, from_last_file: true };
+    scene.rig.receive(conn, &handshake.encode());
+    scene.acknowledge(conn, 0);
+    assert!(scene.rig.events.iter().any(|(_, it)| matches!(it, Event::SlaveJoined { offset: 200, .. })));
+
+    scene.rig.input(|broker, now| broker.set_log(now, 200..400));
+    scene.connect(4, false, 100);
+    let reasons = scene
+        .rig
+        .noted(|it| if let Event::SlaveLeft { why, .. } = it { Some(why.to_string()) } else { None });
+    assert!(only(reasons).1.contains("does not send its log from 100"));
+}

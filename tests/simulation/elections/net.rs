@@ -83,7 +83,9 @@ impl World {
         let conn = self.links[link].ends[side].conn;
         let is_full = conn.is_some_and(|conn| !self.hosts[host].process().would_read(conn));
         if self.is_parted(host, other) || self.hosts[host].frozen_until > self.now || is_full {
-            let pause = self.random.u64(50..400);
+            // A driver reads on as soon as there is room, unless it is in trouble.
+            let is_prompt = is_full && !self.is_stormy();
+            let pause = self.random.u64(if is_prompt { 1..5 } else { 50..400 });
             return self.schedule(pause, Due::Flow { link, side });
         }
 
