@@ -177,10 +177,6 @@ pub use basics::Text;
 pub use bytes;
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
 #[doc = include_str!("../docs/machines.md")]
 struct Machines;
 

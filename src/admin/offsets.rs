@@ -79,7 +79,8 @@ impl<C: Caller> Admin<C> {
     ///
     /// # Errors
     ///
-    /// If the topic does not exist, or a master is missing or refuses.
+    /// If the topic does not exist, or a master is missing or refuses. Newer ones refuse a group that has neither been
+    /// [created](Self::create_group) nor had a member.
     #[doc(alias = "resetOffsetByTime")]
     pub async fn reset_offsets(
         &self,
@@ -103,7 +104,7 @@ impl<C: Caller> Admin<C> {
         for (name, master) in masters(&route.brokers)? {
             match self.ask::<ResetOffsets>(Some(&master), request.clone()).await {
                 Ok(moved) => offsets.extend(moved.offsets),
-                // Before 5.2 a broker only tells the members, and a later one refuses a group that it has never seen.
+                // Before 5.2 a broker only tells the members.
                 Err(error) if error.code().is_some() && self.is_offline(&master, &group).await => {
                     let count =
                         route.queues.iter().find(|it| it.broker_name == name).map_or(0, |it| it.read_queues);

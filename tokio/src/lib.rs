@@ -37,3 +37,7 @@ struct Running;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/applications.md")]
 struct Applications;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -200,6 +200,10 @@ impl fmt::Debug for ServerTls {
 }
 
 /// It is named, since rustls picks none by itself if another crate has turned a second one on.
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but so does Java 17, and it is far quicker to build"
+)]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(crypto::ring::default_provider())
 }
