@@ -261,6 +261,9 @@ impl Program {
                 (jvm::java_for_proxy(release, home), "org.apache.rocketmq.proxy.ProxyStartup", "-pc")
             }
         };
+        // Servers take these only as properties of the JVM.
+        let settings = read(&home.join(SETTINGS));
+        java.args(settings.lines().filter(|line| line.starts_with("tls.")).map(|line| format!("-D{line}")));
         let console = File::create(home.join(CONSOLE)).unwrap();
         java.args([main, option, SETTINGS]).stderr(console.try_clone().unwrap()).stdout(console);
         java.spawn().expect(jvm::NO_JAVA)

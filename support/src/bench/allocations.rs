@@ -36,3 +36,25 @@ unsafe impl GlobalAlloc for Counting {
         unsafe { System.dealloc(ptr, layout) }
     }
 }
+
+thread_local!(static HELD: Cell<isize> = const { Cell::new(0) });
+
+/// Under [`Holding`]: how many more bytes this thread has allocated than freed.
+pub fn held_bytes() -> isize {
+    HELD.get()
+}
+
+/// For finding leaks. [`Counting`] does not do this, since it would slow the benchmarks' peers.
+pub struct Holding;
+
+// SAFETY: as above.
+unsafe impl GlobalAlloc for Holding {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HELD.set(HELD.get().wrapping_add_unsigned(layout.size()));
+        unsafe { System.alloc(layout) }
+    }
+    unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
+        HELD.set(HELD.get().wrapping_sub_unsigned(layout.size()));
+        unsafe { System.dealloc(ptr, layout) }
+    }
+}
