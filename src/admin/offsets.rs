@@ -20,7 +20,8 @@ pub struct Lag {
 }
 
 impl Lag {
-    /// How many messages lie past the group's offsets, those that its filters will pass over too.
+    /// How many messages lie past the group's offsets, as `mqadmin` counts: also those that its filters will pass over, and
+    /// those that have expired.
     pub fn total(&self) -> u64 {
         let behind =
             self.queues.values().map(|it| it.max_offset.saturating_sub(it.committed_offset).max(0) as u64);
@@ -51,7 +52,7 @@ impl<C: Caller> Admin<C> {
         self.lag_at(&self.cluster().await?.1, group, None).await
     }
 
-    /// A group's lag in one topic, also if it has never read that.
+    /// A group's lag in one topic, also if it has never read that, or does not exist.
     ///
     /// # Errors
     ///

@@ -13,7 +13,8 @@ const ROUTE_PAUSE: Duration = Duration::from_millis(100);
 const ROUTE_LOOKUPS: u32 = 100;
 
 impl<C: Caller> Admin<C> {
-    /// Makes a topic with so many queues on each master of the cluster, or changes it to that. It has its route on return.
+    /// Makes a topic with so many queues on each master of the cluster, or changes it to that. A name server has its route on
+    /// return; clients that use the topic already, this one too, learn of a change at their next refresh.
     ///
     /// # Errors
     ///

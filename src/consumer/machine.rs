@@ -103,6 +103,16 @@ impl Consumer {
         self.add_topic(now, group, topic, &filter, None)
     }
 
+    /// Says whether [`subscribe`](Self::subscribe) would take this name and this filter.
+    ///
+    /// # Errors
+    ///
+    /// If either cannot work.
+    pub fn check_subscription(&self, topic: &str, filter: &Filter) -> Result<(), CommandError> {
+        filter.subscription(&self.wire_topic(topic)?, self.cx.wall())?;
+        Ok(())
+    }
+
     /// Like [`subscribe`](Self::subscribe), but reads just these queues of the topic, whatever other members do. Calling
     /// it again replaces them. [`Client::route`] lists a topic's queues.
     ///
@@ -311,6 +321,12 @@ impl Consumer {
         }
     }
 
+    /// Whether this member has its share of each of a group's topics, and knows where it starts in each pulled queue of that.
+    pub fn is_reading(&self, group: &str) -> bool {
+        let id = self.member_id(&self.cx.client.wire_name(group));
+        id.and_then(|id| self.members.get(&id)).is_some_and(Member::is_reading)
+    }
+
     /// Each queue that is read, with its position and its lag.
     pub fn queues(&self) -> impl Iterator<Item = QueueStatus> {
         self.members.values().flat_map(Member::queues).map(|queue| queue.status())
@@ -381,9 +397,13 @@ impl Consumer {
         filter: &Filter,
         by_hand: Option<Vec<MessageQueue>>,
     ) -> Result<(), CommandError> {
-        let topic = self.wire_name(topic, 255, "must have 1 to 255 characters")?;
+        let topic = self.wire_topic(topic)?;
         let (member, cx) = self.member(now, group)?;
         member.subscribe(cx, &topic, filter, by_hand)
+    }
+
+    fn wire_topic(&self, topic: &str) -> Result<Text, CommandError> {
+        self.wire_name(topic, 255, "must have 1 to 255 characters")
     }
 
     fn set_paused(

@@ -1,8 +1,10 @@
+use rocketmq_wire::Text;
 use rocketmq_wire::address::AddressError;
 use rocketmq_wire::admin::AdminError;
+use rocketmq_wire::client::routes::NoRoute;
 use rocketmq_wire::client::send::{NotSent, SendError};
 use rocketmq_wire::client::{AskError, NotEnded, RequestError};
-use rocketmq_wire::consumer::CommandError;
+use rocketmq_wire::consumer::{CommandError, TaskError};
 use rocketmq_wire::machine::{ConfigError, Refused};
 use rocketmq_wire::message::PropertyError;
 use rocketmq_wire::protocol::ReadError;
@@ -41,6 +43,18 @@ pub enum Error {
     /// A group cannot be joined, or a topic subscribed to.
     #[error(transparent)]
     Command(#[from] CommandError),
+    /// A consumer's topic has no route.
+    #[error("the topic {topic:?} has no route: {cause}")]
+    #[non_exhaustive]
+    NoRoute {
+        /// As brokers know it.
+        topic: Text,
+        /// What the name servers have said, or why they have not.
+        cause: NoRoute,
+    },
+    /// A consumer cannot get its share, a lock or an offset.
+    #[error(transparent)]
+    Task(#[from] TaskError),
     /// Admin work has failed.
     #[error(transparent)]
     Admin(Box<AdminError>),

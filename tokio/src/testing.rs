@@ -34,7 +34,7 @@ impl TestCluster {
     ///
     /// If there is no free port, or a name is not allowed.
     pub async fn start(topics: &[&str]) -> io::Result<Self> {
-        Self::start_with(BrokerConfig::default().recall(true), topics).await
+        Self::start_with(BrokerConfig::default(), topics).await
     }
 
     /// Like [`start`](Self::start), with other settings for the broker, such as a shorter wait before it checks a transaction.
@@ -98,7 +98,12 @@ impl TestCluster {
         self.await_name_server(is_routed).await
     }
 
-    /// The broker, to see what it has stored, to inject a [`Fault`](rocketmq_wire::testing::Fault), or to restart it.
+    /// As after a crash: the broker keeps what it has stored, and loses its connections, members and locks.
+    pub fn restart_broker(&self) {
+        self.with_broker(|broker| broker.restart(broker.now()));
+    }
+
+    /// The broker, to see what it has stored, or to inject a [`Fault`](rocketmq_wire::testing::Fault).
     pub fn with_broker<T>(&self, work: impl FnOnce(&mut MemoryBroker) -> T) -> T {
         self.broker.command(|driver| {
             let now = driver.now();

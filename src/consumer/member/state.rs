@@ -100,6 +100,18 @@ impl Member {
         self.is_leaving() && self.queues.is_empty() && !has_unsaved
     }
 
+    /// The retry topic does not count, since it may not exist yet.
+    pub fn is_reading(&self) -> bool {
+        let has_started = |name| {
+            let status = self.by_name.get(name).and_then(|id| self.queues.get(id)).map(Queue::status);
+            status.is_some_and(|status| status.is_popped || status.position.is_some())
+        };
+        let mut topics =
+            self.subscriptions.iter().filter(|(topic, _)| **topic != self.membership.retry_topic);
+        self.phase == Phase::Joined
+            && topics.all(|(_, it)| (it.has_share || it.is_by_hand) && it.share.keys().all(has_started))
+    }
+
     pub fn queues(&self) -> impl Iterator<Item = &Queue> {
         self.queues.values()
     }

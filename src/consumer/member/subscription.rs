@@ -33,6 +33,8 @@ pub(super) struct Subscription {
     pub filter: Arc<SubscriptionData>,
     /// The queues that this member is to read.
     pub share: Share,
+    /// Whether those have been worked out from a route.
+    pub has_share: bool,
     /// Whether the application has chosen those.
     pub is_by_hand: bool,
     /// Free from the next rebalance on.
@@ -50,6 +52,7 @@ impl Subscription {
         Self {
             filter: Arc::new(filter),
             share: Share::new(),
+            has_share: false,
             is_by_hand: false,
             ask: Slot::FREE,
             is_outdated: false,
@@ -97,6 +100,7 @@ impl Subscription {
             }
             _ => pulled(queues.iter().cloned()),
         };
+        self.has_share = route.is_some_and(|route| !route.is_fallback());
         self.set_share(share, changes);
         Some(next)
     }
@@ -150,6 +154,7 @@ impl Subscription {
         let wait = match result {
             Ok(share) => {
                 self.failures = 0;
+                self.has_share = true;
                 self.set_share(share, changes);
                 cx.config.rebalance_interval
             }

@@ -176,6 +176,11 @@ impl<M: Networked> Driver<M> {
         }
     }
 
+    /// For when it will not be polled again.
+    pub(crate) fn close_all(&mut self) {
+        self.sockets.clear();
+    }
+
     /// Gives an idle machine one kind of input. Bytes come before the timer, so a reply that is there beats its deadline.
     fn poll_input(&mut self, cx: &mut Context<'_>, wake: Option<Time>) -> Poll<()> {
         let budget = ready!(coop::poll_proceed(cx));

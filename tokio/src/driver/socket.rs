@@ -30,6 +30,8 @@ pub(super) struct Socket {
     waker: Waker,
     /// The machine caps what it hands out unwritten.
     unwritten: VecDeque<Bytes>,
+    /// What TLS has taken and still holds. The machine hears of it only when it has left, since it may then close.
+    unflushed: usize,
     /// What the machine has not taken of the last read. Until it has, nothing more is read.
     untaken: Bytes,
 }
@@ -52,7 +54,7 @@ pub(super) enum Reading {
 impl Socket {
     pub fn new(conn: ConnId, opening: Opening, is_dialled: bool, waker: Waker) -> Self {
         let state = State::Opening { opening, is_dialled };
-        Self { conn, state, waker, unwritten: VecDeque::new(), untaken: Bytes::new() }
+        Self { conn, state, waker, unwritten: VecDeque::new(), unflushed: 0, untaken: Bytes::new() }
     }
 
     pub fn enqueue(&mut self, bytes: Bytes) {
@@ -66,7 +68,15 @@ impl Socket {
         let State::Open(stream) = &mut self.state else { return (0, Ok(())) };
         let cx = &mut Context::from_waker(&self.waker);
         let mut total = 0;
-        while !self.unwritten.is_empty() {
+        loop {
+            match Pin::new(&mut *stream).poll_flush(cx) {
+                Poll::Pending => return (total, Ok(())),
+                Poll::Ready(Ok(())) => total += std::mem::take(&mut self.unflushed),
+                Poll::Ready(Err(error)) => return (total, Err(error)),
+            }
+            if self.unwritten.is_empty() {
+                return (total, Ok(()));
+            }
             let mut slices = [IoSlice::new(&[]); MAX_SLICES];
             for (slice, bytes) in slices.iter_mut().zip(&self.unwritten) {
                 *slice = IoSlice::new(bytes);
@@ -78,7 +88,7 @@ impl Socket {
                 Poll::Ready(Ok(count)) => count,
                 Poll::Ready(Err(error)) => return (total, Err(error)),
             };
-            total += count;
+            self.unflushed += count;
             while let Some(first) = self.unwritten.front_mut() {
                 if count < first.len() {
                     first.advance(count);
@@ -87,11 +97,6 @@ impl Socket {
                 count -= first.len();
                 self.unwritten.pop_front();
             }
-        }
-        // TLS has a buffer of its own.
-        match Pin::new(stream).poll_flush(cx) {
-            Poll::Ready(result) => (total, result),
-            Poll::Pending => (total, Ok(())),
         }
     }
 

@@ -14,6 +14,7 @@ use rocketmq_wire::machine::{ConfigError, Refused, Time};
 use rocketmq_wire::protocol::{Reply, Request};
 
 use super::core::{Core, enter, outcome};
+use super::lines::Line;
 use super::{Consumer, Producer};
 use crate::driver::Driver;
 use crate::{Error, Options, Result};
@@ -148,7 +149,7 @@ impl Client {
         timeout: Option<Duration>,
     ) -> Result<Frame> {
         ConfigError::unless(!request.flags().is_oneway(), "the request", "must not be oneway")?;
-        let entered = self.core().submit(|state| {
+        let entered = self.core().submit(Line::Requests, |state| {
             let (client, now) = state.client();
             let id = client.request_frame(now, to, request, timeout)?;
             Ok::<_, Refused>(enter(&mut state.waiters.requests, id))

@@ -5,16 +5,21 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use futures_core::Stream;
 use rocketmq_wire::Text;
 use rocketmq_wire::consumer::{CommandError, Filter, Group};
+use rocketmq_wire::machine::Refused;
 use tokio::sync::watch;
 use tokio::task::coop;
 
 use super::core::{self, State};
 use super::{Client, Delivery};
-use crate::Result;
+use crate::{Error, Result};
+
+/// No event tells that a queue has found its start, so `joined` looks this often.
+const JOIN_INTERVAL: Duration = Duration::from_millis(10);
 
 /// A member of a group, and a [`Stream`] of its deliveries. Each delivery goes to one of its clones.
 ///
@@ -30,7 +35,7 @@ struct Member {
     client: Client,
     group: Text,
     serial: u64,
-    health: watch::Receiver<Option<Result>>,
+    presence: watch::Receiver<()>,
 }
 
 fn new_id() -> u64 {
@@ -42,18 +47,29 @@ impl Consumer {
     pub(super) fn join(client: Client, group: Group, topic: &str, filter: Filter) -> Result<Self> {
         let name = Text::from(group.name());
         let serial = new_id();
-        let (health, news) = watch::channel(None);
+        let (_presence, presence) = watch::channel(());
         client.core().state.command(|state| {
+            if state.is_over {
+                return Err(Refused::ShutDown.into());
+            }
             let (machine, now) = state.machine();
+            // Leaving takes a moment, and until then a corrected call would be refused.
+            machine.check_subscription(topic, &filter)?;
             machine.join(now, group)?;
             state.waiters.groups.insert(
                 name.clone(),
-                core::Group { serial, topics: Vec::new(), wakers: BTreeMap::new(), health },
+                core::Group {
+                    serial,
+                    topics: BTreeMap::new(),
+                    wakers: BTreeMap::new(),
+                    failure: None,
+                    _presence,
+                },
             );
             Ok::<_, CommandError>(())
         })?;
         let consumer =
-            Self { member: Arc::new(Member { client, group: name, serial, health: news }), id: new_id() };
+            Self { member: Arc::new(Member { client, group: name, serial, presence }), id: new_id() };
         consumer.subscribe(topic, filter)?;
         Ok(consumer)
     }
@@ -70,8 +86,8 @@ impl Consumer {
             let (machine, now) = state.machine();
             machine.subscribe(now, name, topic, filter)?;
             let topic = machine.client().wire_name(topic).into();
-            if let Some(entry) = self.member.entry(state).filter(|entry| !entry.topics.contains(&topic)) {
-                entry.topics.push(topic);
+            if let Some(entry) = self.member.entry(state) {
+                entry.topics.entry(topic).or_default();
             }
             Ok(())
         })
@@ -82,26 +98,23 @@ impl Consumer {
         poll_fn(|cx| Pin::new(&mut *self).poll_next(cx)).await
     }
 
-    /// Waits for the first word on whether a broker has taken this member, and later gives the latest. Await it at the
-    /// start, to fail on a wrong address, topic, certificate or secret, where the stream would only stay empty.
+    /// Waits until this member has its share of each topic, and knows where it starts there: from then on a new group misses
+    /// no message. Await it also to fail on a wrong address, topic, certificate or secret, where the stream would only stay empty.
     ///
     /// # Errors
     ///
-    /// If a topic has no route, a broker has not accepted the member, or the group has been left. Until then it tries on.
+    /// If a topic has no route, a broker has failed or refused, or the group has been left. Until then it tries on.
     pub async fn joined(&self) -> Result {
-        let mut health = self.member.health.clone();
-        let is_open = health.has_changed().is_ok();
-        match health.wait_for(Option::is_some).await.as_deref() {
-            Ok(Some(news)) if is_open => news.clone(),
-            _ => Err(CommandError::NotJoined(self.member.group.clone()).into()),
+        while !self.client().core().state.look(|state| self.member.is_reading(state))? {
+            tokio::time::sleep(JOIN_INTERVAL).await;
         }
+        Ok(())
     }
 
-    /// Leaves the group for all clones: waits for the deliveries in hand, commits, and gives the queues to the other members.
+    /// Leaves the group for all clones: gives the deliveries in hand the `drain_timeout`, commits, and hands the queues over.
     pub async fn leave(&self) {
         self.member.leave();
-        let mut health = self.member.health.clone();
-        while health.changed().await.is_ok() {}
+        _ = self.member.presence.clone().changed().await;
     }
 
     /// The client that it reads through.
@@ -113,6 +126,20 @@ impl Consumer {
 impl Member {
     fn entry<'a>(&self, state: &'a mut State) -> Option<&'a mut core::Group> {
         state.waiters.groups.get_mut(&self.group).filter(|entry| entry.serial == self.serial)
+    }
+
+    fn is_reading(&self, state: &mut State) -> Result<bool> {
+        let is_reading = state.driver.machine().is_reading(&self.group);
+        let entry = self.entry(state).ok_or_else(|| CommandError::NotJoined(self.group.clone()))?;
+        for (topic, trouble) in &entry.topics {
+            if let Some(cause) = trouble {
+                return Err(Error::NoRoute { topic: topic.clone(), cause: cause.clone() });
+            }
+        }
+        match &entry.failure {
+            Some(failure) if !is_reading => Err(failure.clone()),
+            _ => Ok(is_reading),
+        }
     }
 
     fn leave(&self) {

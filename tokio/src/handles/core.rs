@@ -1,15 +1,16 @@
-//! What the handles share: the machine, those who wait for its events, and the line of those who wait for room in it.
+//! What the handles share: the machine, those who wait for its events, and those who wait for room in it.
 //!
 //! Every entry of a waiter is made under the same lock as its command, and goes with the one event that ends that. So a
 //! future that is dropped leaks nothing. Nothing that is dropped under the lock may take it: channels carry no handles.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::pin::pin;
+use std::collections::{BTreeMap, VecDeque};
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, SystemTime};
 
 use rocketmq_wire::Text;
+use rocketmq_wire::client::routes::NoRoute;
 use rocketmq_wire::client::send::{NotSent, Receipt, SendError, SendId};
 use rocketmq_wire::client::{self, AskError, NotEnded, Prepared, RecallId, RequestError, TransactionToken};
 use rocketmq_wire::consumer::{Action, Consumer};
@@ -17,8 +18,9 @@ use rocketmq_wire::frame::Frame;
 use rocketmq_wire::machine::{Refused, Time};
 use rocketmq_wire::message::{Message, StoredMessage};
 use rocketmq_wire::transport::RequestId;
-use tokio::sync::{Mutex, Notify, oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
+use super::lines::{Line, Lines};
 use crate::driver::{self, Driver, Output};
 use crate::options::SaveOffsets;
 use crate::shared::Shared;
@@ -31,10 +33,6 @@ const WALL_CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct Core {
     pub state: Shared<State>,
-    /// Those who have found the machine full take turns here, and newcomers queue up behind them.
-    line: Mutex<()>,
-    /// The machine has worked, and so may have room.
-    progress: Notify,
     /// Told of each new check, and of the end.
     pub checks: Notify,
     pub has_stopped: watch::Sender<bool>,
@@ -47,6 +45,7 @@ pub(super) struct State {
     pub is_over: bool,
     next_wall_clock: Time,
     pub waiters: Waiters,
+    lines: Lines,
 }
 
 type Waiting<K, T, E> = BTreeMap<K, oneshot::Sender<Result<T, E>>>;
@@ -59,8 +58,9 @@ pub(super) struct Waiters {
     pub ends: Waiting<TransactionToken, (), RequestError>,
     pub recalls: Waiting<RecallId, (), RequestError>,
     pub requests: Waiting<RequestId, Frame, RequestError>,
-    /// The transactions that this process has begun and not decided. Only their owners can know, so checks of them are dropped.
-    pub in_progress: BTreeSet<TransactionToken>,
+    /// How many transactions with each unique id this process has begun and not decided. Only their owners can know, so
+    /// checks of them are dropped. Tokens would not do, since the machine forgets the oldest at its cap.
+    pub in_progress: BTreeMap<Text, usize>,
     pub checks: VecDeque<(TransactionToken, Text, Box<StoredMessage<'static>>)>,
     /// By the names that they were joined under.
     pub groups: BTreeMap<Text, Group>,
@@ -70,12 +70,14 @@ pub(super) struct Waiters {
 pub(super) struct Group {
     /// Tells it from a later one of the same name.
     pub serial: u64,
-    /// As brokers know them.
-    pub topics: Vec<Text>,
+    /// As brokers know them, each with the reason why it has no route, if that is known.
+    pub topics: BTreeMap<Text, Option<NoRoute>>,
     /// Of each clone of its handle that has found nothing to take.
     pub wakers: BTreeMap<u64, Waker>,
-    /// The latest news of whether it works. Dropping it tells that the group has been left.
-    pub health: watch::Sender<Option<Result>>,
+    /// Its latest failure since a broker last accepted it.
+    pub failure: Option<Error>,
+    /// Dropping it tells that the group has been left.
+    pub _presence: watch::Sender<()>,
 }
 
 impl Drop for Group {
@@ -104,9 +106,8 @@ impl Core {
                 is_over: false,
                 next_wall_clock: Time::ZERO,
                 waiters: Waiters::default(),
+                lines: Lines::new(),
             }),
-            line: Mutex::new(()),
-            progress: Notify::new(),
             checks: Notify::new(),
             has_stopped: watch::Sender::new(false),
             save_offsets,
@@ -120,29 +121,31 @@ impl Core {
     }
 
     /// Gives a command as soon as the machine has room for it. Until this returns, nothing has been done.
-    pub async fn submit<T, E>(&self, mut command: impl FnMut(&mut State) -> Result<T, E>) -> Result<T>
+    pub async fn submit<T, E>(
+        &self,
+        line: Line,
+        mut command: impl FnMut(&mut State) -> Result<T, E>,
+    ) -> Result<T>
     where
         Error: From<E>,
     {
-        let mut attempt = || {
-            let result = self.state.command(|state| {
-                if state.is_over { Err(Refused::ShutDown.into()) } else { Ok(command(state)?) }
-            });
-            (!result.as_ref().is_err_and(is_full)).then_some(result)
-        };
-        let is_line_empty = self.line.try_lock().is_ok();
-        if is_line_empty && let Some(result) = attempt() {
-            return result;
-        }
-        let _turn = self.line.lock().await;
-        loop {
-            let mut progress = pin!(self.progress.notified());
-            progress.as_mut().enable();
-            if let Some(result) = attempt() {
-                return result;
-            }
-            progress.await;
-        }
+        let mut waiter = InLine { core: self, line, place: None };
+        poll_fn(|cx| {
+            self.state.command(|state| {
+                if state.is_over {
+                    return Poll::Ready(Err(Refused::ShutDown.into()));
+                }
+                if state.lines.is_turn_of(line, waiter.place) {
+                    let result = command(state).map_err(Error::from);
+                    if !result.as_ref().is_err_and(is_full) {
+                        return Poll::Ready(result);
+                    }
+                }
+                waiter.place = Some(state.lines.enter(line, waiter.place, cx.waker()));
+                Poll::Pending
+            })
+        })
+        .await
     }
 
     fn poll(self: &Arc<Self>, state: &mut State, cx: &mut Context<'_>) -> Poll<()> {
@@ -164,9 +167,8 @@ impl Core {
             Poll::Ready(())
         };
         let result = poll();
-        if has_worked || state.driver.machine().client().stats().transport.bytes_written > written {
-            self.progress.notify_waiters();
-        }
+        has_worked |= state.driver.machine().client().stats().transport.bytes_written > written;
+        state.lines.advance(cx, has_worked);
         result
     }
 
@@ -204,6 +206,21 @@ impl Core {
     }
 }
 
+/// A command's place in its line, once it has had to wait.
+struct InLine<'a> {
+    core: &'a Core,
+    line: Line,
+    place: Option<u64>,
+}
+
+impl Drop for InLine<'_> {
+    fn drop(&mut self) {
+        if let Some(place) = self.place {
+            self.core.state.look(|state| state.lines.leave(self.line, place));
+        }
+    }
+}
+
 /// Ends every wait when the task ends, also if its runtime drops it.
 struct Task(Arc<Core>);
 
@@ -212,9 +229,10 @@ impl Drop for Task {
         self.0.state.look(|state| {
             state.is_over = true;
             state.waiters = Waiters::default();
+            state.lines.wake_all();
+            state.driver.close_all();
         });
         self.0.has_stopped.send_replace(true);
-        self.0.progress.notify_waiters();
         self.0.checks.notify_waiters();
     }
 }

@@ -10,6 +10,7 @@ use rocketmq_wire::message::Message;
 
 use super::Sending;
 use super::core::{Core, enter};
+use super::lines::Line;
 use crate::Result;
 
 /// A message to consume. It derefs to the [library's](consumer::Delivery), which has its body, topic, properties and attempt.
@@ -67,7 +68,7 @@ impl Delivery {
     ///
     /// If the message wants no reply, or its sender has gone.
     pub async fn reply(&self, reply: &Message<'_>) -> Result<Receipt> {
-        let entered = self.core.submit(|state| {
+        let entered = self.core.submit(Line::Replies, |state| {
             let (machine, now) = state.machine();
             let id = machine.reply(now, &self.inner, reply)?;
             Ok::<_, NotSent>(enter(&mut state.waiters.sends, id))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use rocketmq_wire::client::{self, RequestError, routes};
+use rocketmq_wire::client::{self, routes};
 use rocketmq_wire::consumer::Event;
 use rocketmq_wire::transport;
 use tokio::sync::oneshot;
@@ -47,6 +47,9 @@ impl Core {
             }
             Event::Failed { group, queue, task, error, .. } => {
                 warn!(%group, queue = queue.map(tracing::field::display), ?task, %error, "work has failed, and is tried again");
+                if let Some(group) = state.waiters.groups.get_mut(&group) {
+                    group.failure = Some(error.into());
+                }
             }
             event => debug!(?event),
         }
@@ -62,9 +65,11 @@ impl Core {
                 }
             }
             Prepared { id, outcome, .. } => {
-                waiters.in_progress.extend(outcome.as_ref().map(|prepared| prepared.token));
-                if let Some(Ok(prepared)) = tell(&mut waiters.halves, id, outcome) {
-                    state.abandon(prepared.token);
+                if let Ok(prepared) = &outcome {
+                    state.hold(prepared);
+                }
+                if let Some(Ok(prepared)) = tell(&mut state.waiters.halves, id, outcome) {
+                    state.abandon(&prepared);
                 }
             }
             Replied { id, outcome, .. } => _ = tell(&mut waiters.asks, id, outcome),
@@ -72,8 +77,9 @@ impl Core {
             Recalled { id, outcome, .. } => _ = tell(&mut waiters.recalls, id, outcome),
             Ended { id, outcome, .. } => _ = tell(&mut waiters.requests, id, outcome),
             TransactionCheck { token, group, message, .. } => {
-                let is_new = !waiters.in_progress.contains(&token)
-                    && waiters.checks.iter().all(|(queued, ..)| *queued != token);
+                let is_held =
+                    message.properties.unique_id().is_some_and(|id| waiters.in_progress.contains_key(id));
+                let is_new = !is_held && waiters.checks.iter().all(|(queued, ..)| *queued != token);
                 if is_new && waiters.checks.len() < MAX_CHECKS {
                     waiters.checks.push_back((token, group, message));
                     self.checks.notify_waiters();
@@ -81,27 +87,30 @@ impl Core {
             }
             HeartbeatAccepted { data, .. } => {
                 let client = state.driver.machine().client();
-                for (name, group) in &waiters.groups {
+                for (name, group) in &mut waiters.groups {
                     if data.consumers.iter().any(|it| it.group == *client.wire_name(name)) {
-                        group.health.send_replace(Some(Ok(())));
+                        group.failure = None;
                     }
                 }
             }
             HeartbeatFailed { broker, error, .. } => {
                 warn!(%broker, %error, "a heartbeat has failed");
-                for group in waiters.groups.values() {
-                    group.health.send_replace(Some(Err(error.clone().into())));
+                for group in waiters.groups.values_mut() {
+                    group.failure = Some(error.clone().into());
                 }
             }
             Route(routes::Event::Failed { topic, error, kept, .. }) => {
                 warn!(%topic, %error, "a route cannot be had");
-                for group in
-                    waiters.groups.values().filter(|group| kept.is_none() && group.topics.contains(&topic))
-                {
-                    group.health.send_replace(Some(Err(RequestError::NoRoute(error.clone()).into())));
+                for trouble in waiters.groups.values_mut().filter_map(|group| group.topics.get_mut(&topic)) {
+                    *trouble = kept.is_none().then(|| error.clone());
                 }
             }
-            Route(routes::Event::Changed { topic, .. }) => debug!(%topic, "a route has changed"),
+            Route(routes::Event::Changed { topic, .. }) => {
+                debug!(%topic, "a route has changed");
+                for trouble in waiters.groups.values_mut().filter_map(|group| group.topics.get_mut(&topic)) {
+                    *trouble = None;
+                }
+            }
             NameServers(Ok(change)) => info!(?change, "the address server has answered"),
             NameServers(Err(error)) => warn!(%error, "the address server has failed"),
             Transport(transport::Event::Connected { peer, .. }) => debug!(%peer, "connected"),

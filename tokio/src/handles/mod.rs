@@ -5,6 +5,7 @@ mod consumer;
 mod core;
 mod delivery;
 mod events;
+mod lines;
 mod producer;
 mod transaction;
 

@@ -8,6 +8,7 @@ use rocketmq_wire::message::{Message, RecallHandle};
 use tokio::sync::oneshot;
 
 use super::core::{enter, outcome};
+use super::lines::Line;
 use super::transaction::Beginning;
 use super::{Check, Client, Transaction};
 use crate::{Error, Result};
@@ -42,7 +43,7 @@ impl Producer {
     ///
     /// If no broker would take it, or the client is shut down.
     pub async fn enqueue(&self, outgoing: Outgoing<'_>) -> Result<Sending> {
-        let entered = self.client.core().submit(|state| {
+        let entered = self.client.core().submit(Line::Sends, |state| {
             let (client, now) = state.client();
             let id = client.send(now, SystemTime::now().into(), outgoing)?;
             Ok::<_, NotSent>(enter(&mut state.waiters.sends, id))
@@ -60,7 +61,7 @@ impl Producer {
     /// As [`send`](Self::send), and for a batch, a delay, or the default producer group.
     pub async fn begin(&self, outgoing: Outgoing<'_>) -> Result<Transaction> {
         let core = self.client.core();
-        let entered = core.submit(|state| {
+        let entered = core.submit(Line::Sends, |state| {
             let (client, now) = state.client();
             let id = client.begin_transaction(now, SystemTime::now().into(), outgoing)?;
             Ok::<_, NotSent>(enter(&mut state.waiters.halves, id))
@@ -96,7 +97,7 @@ impl Producer {
     /// As [`send`](Self::send), and if no reply comes in time. The message may still be consumed.
     #[doc(alias = "request")]
     pub async fn ask(&self, outgoing: Outgoing<'_>) -> Result<Message<'static>> {
-        let entered = self.client.core().submit(|state| {
+        let entered = self.client.core().submit(Line::Asks, |state| {
             let (client, now) = state.client();
             let id = client.ask(now, SystemTime::now().into(), outgoing)?;
             Ok::<_, NotSent>(enter(&mut state.waiters.asks, id))
@@ -110,7 +111,7 @@ impl Producer {
     ///
     /// If it is due already, or its broker does not answer.
     pub async fn recall(&self, handle: &RecallHandle) -> Result {
-        let entered = self.client.core().submit(|state| {
+        let entered = self.client.core().submit(Line::Requests, |state| {
             let (client, now) = state.client();
             let id = client.recall(now, handle)?;
             Ok::<_, Refused>(enter(&mut state.waiters.recalls, id))

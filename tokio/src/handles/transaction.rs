@@ -9,6 +9,7 @@ use rocketmq_wire::message::StoredMessage;
 use tokio::sync::oneshot;
 
 use super::core::{Core, State, enter, outcome};
+use super::lines::Line;
 use crate::Result;
 
 type Decision = fn(&mut client::Client, Time, TransactionToken) -> Result<(), NotEnded>;
@@ -53,7 +54,7 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         let token = self.prepared.token;
         self.core.state.command(|state| {
-            state.waiters.in_progress.remove(&token);
+            state.release(&self.prepared);
             // This does nothing after a decision.
             state.client().0.leave_open(token);
         });
@@ -123,7 +124,7 @@ impl fmt::Debug for Check {
 }
 
 async fn decide(core: &Core, token: TransactionToken, decision: Decision) -> Result {
-    let entered = core.submit(|state| {
+    let entered = core.submit(Line::Requests, |state| {
         let (client, now) = state.client();
         decision(client, now, token)?;
         Ok::<_, NotEnded>(enter(&mut state.waiters.ends, token))
@@ -142,14 +143,29 @@ impl Drop for Beginning<'_> {
         // After this, an outcome is either here or stays with the task.
         self.receiver.close();
         if let Ok(Ok(prepared)) = self.receiver.try_recv() {
-            self.core.state.command(|state| state.abandon(prepared.token));
+            self.core.state.command(|state| state.abandon(&prepared));
         }
     }
 }
 
 impl State {
-    pub(super) fn abandon(&mut self, token: TransactionToken) {
-        self.waiters.in_progress.remove(&token);
+    pub(super) fn hold(&mut self, prepared: &Prepared) {
+        for id in prepared.receipt.unique_ids() {
+            *self.waiters.in_progress.entry(id.clone()).or_default() += 1;
+        }
+    }
+
+    fn release(&mut self, prepared: &Prepared) {
+        for id in prepared.receipt.unique_ids() {
+            if let Some(count @ 2..) = self.waiters.in_progress.remove(id) {
+                self.waiters.in_progress.insert(id.clone(), count - 1);
+            }
+        }
+    }
+
+    pub(super) fn abandon(&mut self, prepared: &Prepared) {
+        self.release(prepared);
+        let token = prepared.token;
         let (client, now) = self.client();
         if client.roll_back(now, token).is_err() {
             client.leave_open(token);

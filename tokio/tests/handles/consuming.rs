@@ -84,8 +84,8 @@ async fn the_stream_outlasts_a_slow_broker_and_a_restarted_one() {
     take(&mut consumer).await.ack();
     until("the commit", || committed(&cluster) == 1).await;
 
-    cluster.with_broker(|broker| broker.restart(broker.now()));
-    send(&client, &["restarted"]).await;
+    cluster.restart_broker();
+    client.producer().send(Outgoing::message(TOPIC, &Message::from_text("restarted"))).await.unwrap();
     assert_eq!(take(&mut consumer).await.body(), b"restarted");
 }
 
@@ -106,6 +106,8 @@ async fn a_group_that_is_left_ends_its_stream_and_can_be_joined_again() {
 #[tokio::test]
 async fn joined_names_a_topic_that_does_not_exist() {
     let (_cluster, client) = start().await;
+    send(&client, &["so that a broker has the heartbeat"]).await;
+    client.consumer(group(), "no name", Filter::ALL).unwrap_err();
     let error = client.consumer(group(), "misspelt", Filter::ALL).unwrap().joined().await.unwrap_err();
     assert!(error.to_string().contains("misspelt"), "{error}");
 }
@@ -125,4 +127,14 @@ async fn a_broadcast_groups_offsets_are_saved_before_the_shutdown_ends() {
     take(&mut consumer).await.ack();
     client.shutdown().await;
     assert_eq!(*saved.lock().unwrap(), 1);
+}
+
+#[tokio::test]
+async fn a_new_group_misses_nothing_that_is_sent_after_it_has_joined() {
+    let (_cluster, client) = start().await;
+    send(&client, &["before"]).await;
+    let mut consumer = client.consumer(group().start(Start::StrictlyLast), TOPIC, Filter::ALL).unwrap();
+    consumer.joined().await.unwrap();
+    send(&client, &["after"]).await;
+    assert_eq!(take(&mut consumer).await.body(), b"after");
 }

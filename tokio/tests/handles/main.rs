@@ -10,7 +10,7 @@ mod transactions;
 use std::time::Duration;
 
 use rocketmq_wire_tokio::wire::code::RequestCode;
-use rocketmq_wire_tokio::wire::testing::Fault;
+use rocketmq_wire_tokio::wire::testing::{BrokerConfig, Fault};
 use rocketmq_wire_tokio::*;
 use tokio::time::{sleep, timeout};
 
@@ -33,7 +33,7 @@ fn patient(cluster: &TestCluster) -> Options {
 }
 
 async fn start() -> (TestCluster, Client) {
-    let cluster = TestCluster::start(&[TOPIC]).await.unwrap();
+    let cluster = TestCluster::start_with(BrokerConfig::default().recall(true), &[TOPIC]).await.unwrap();
     let client = Client::start(patient(&cluster)).unwrap();
     (cluster, client)
 }

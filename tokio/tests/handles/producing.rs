@@ -26,6 +26,24 @@ async fn a_full_client_makes_a_sender_wait_and_one_that_gives_up_has_sent_nothin
 }
 
 #[tokio::test]
+async fn a_waiting_send_that_is_no_longer_polled_holds_up_no_other() {
+    let cluster = TestCluster::start(&[TOPIC]).await.unwrap();
+    let mut options = patient(&cluster);
+    options.client.send.max_sends = 1;
+    let client = Client::start(options).unwrap();
+    client
+        .producer()
+        .enqueue(Outgoing::message(TOPIC, &Message::from_text("first")).by_key("key"))
+        .await
+        .unwrap();
+    let mut parked = Box::pin(send(&client, &["parked"]));
+    assert_eq!(futures_util::FutureExt::now_or_never(&mut parked), None);
+    timeout(PATIENCE, send(&client, &["second"])).await.unwrap();
+    parked.await;
+    assert_eq!(stored(&cluster, TOPIC), ["first", "second", "parked"]);
+}
+
+#[tokio::test]
 async fn dropping_the_last_handle_finishes_the_accepted_sends() {
     let (cluster, client) = start().await;
     cluster.with_broker(|broker| broker.inject(Fault::delay(millis(200)).on(SEND)));
@@ -59,19 +77,28 @@ fn a_send_ends_when_the_clients_runtime_does() {
         first.block_on(client.producer().enqueue(Outgoing::message(TOPIC, &Message::from_text("a"))));
     drop(first);
     assert_eq!(runtime().block_on(sending.unwrap()).unwrap_err(), Error::Stopped);
+    assert!(client.consumer(group(), TOPIC, Filter::ALL).is_err());
 }
 
 #[tokio::test]
-async fn a_request_gets_its_consumers_reply() {
-    let (_cluster, client) = start().await;
+async fn requests_get_their_replies_also_while_more_wait_for_room() {
+    let cluster = TestCluster::start(&[TOPIC]).await.unwrap();
+    let mut options = patient(&cluster);
+    options.client.send.max_sends = 4;
+    let client = Client::start(options).unwrap();
     let mut consumer = client.consumer(group(), TOPIC, Filter::ALL).unwrap();
     tokio::spawn(async move {
-        let delivery = take(&mut consumer).await;
-        delivery.reply(&Message::new([b"re: ", delivery.body()].concat())).await.unwrap();
-        delivery.ack();
+        while let Some(delivery) = consumer.next().await {
+            delivery.reply(&Message::new([b"re: ", delivery.body()].concat())).await.unwrap();
+            delivery.ack();
+        }
     });
-    let reply = client.producer().ask(Outgoing::message(TOPIC, &Message::from_text("why"))).await.unwrap();
-    assert_eq!(*reply.body, *b"re: why");
+    let producer = client.producer();
+    let ask = async |n: u8| {
+        let reply = producer.ask(Outgoing::message(TOPIC, &Message::new(vec![n]))).await.unwrap();
+        assert_eq!(*reply.body, [&b"re: "[..], &[n]].concat());
+    };
+    futures_util::future::join_all((0..20).map(ask)).await;
 }
 
 #[tokio::test]

@@ -1,7 +1,5 @@
 //! Half messages, and the broker's checks.
 
-use rocketmq_wire_tokio::wire::testing::BrokerConfig;
-
 use super::*;
 
 async fn start_shop() -> (TestCluster, Producer) {
@@ -13,7 +11,9 @@ async fn start_shop() -> (TestCluster, Producer) {
 }
 
 fn shop(cluster: &TestCluster) -> Producer {
-    Client::start(patient(cluster).transactions("shop", &[TOPIC])).unwrap().producer()
+    let mut options = patient(cluster).transactions("shop", &[TOPIC]);
+    options.client.max_transactions = 2;
+    Client::start(options).unwrap().producer()
 }
 
 async fn begin(producer: &Producer, body: &str) -> Transaction {
@@ -61,4 +61,11 @@ async fn a_beginning_that_is_cancelled_is_rolled_back() {
     }
     until("the rollback", || open(&cluster) == 0).await;
     assert_eq!(stored(&cluster, TOPIC), [""; 0]);
+}
+
+#[tokio::test]
+async fn one_that_is_held_is_not_checked_even_when_the_machine_has_forgotten_it() {
+    let (_cluster, producer) = start_shop().await;
+    let _held = [begin(&producer, "a").await, begin(&producer, "b").await, begin(&producer, "c").await];
+    timeout(millis(300), producer.next_check()).await.unwrap_err();
 }
