@@ -255,6 +255,8 @@ impl World {
                 if !set.is_empty() && self.id_on_disk(host).is_some_and(|id| !set.contains(&id)) {
                     self.crash(host);
                     self.hosts[host].disk = Disk::default();
+                    // While the controller takes it for alive, a proposal on its way could still make it a member.
+                    self.crash(CONTROLLER);
                 }
             }
             _ => {}
