@@ -136,7 +136,7 @@ impl Slave {
 
     /// This crate's master tells of changed tables on the connections where it has been asked for its stream.
     pub fn on_pool_connected(&self, cx: &mut Context, peer: &Address) {
-        if *peer == self.master && !matches!(self.link, Link::Asking(_)) {
+        if *peer == self.master {
             _ = cx.request(peer, Call::<ExchangeHaInfo>::new(&Default::default()), Purpose::Ignored);
         }
     }
