@@ -28,19 +28,17 @@ fn patient(name_servers: &str) -> Options {
     options
 }
 
-/// Starts a client, and waits until the broker has registered.
-async fn connect(options: Options) -> Client {
-    let client = Client::start(options).unwrap();
+async fn await_broker(client: &Client) {
     let wait = async {
         while !client.admin().clusters().await.is_ok_and(|it| !it.brokers.is_empty()) {
             sleep(Duration::from_millis(200)).await;
         }
     };
     timeout(PATIENCE, wait).await.expect("the broker has not registered");
-    client
 }
 
 async fn round_trip(client: &Client, topic: &str) {
+    await_broker(client).await;
     client.admin().create_topic(topic, 4).await.unwrap();
     let mut left = BTreeSet::from_iter((0..50).map(apache::java_body));
     for body in &left {
@@ -99,7 +97,7 @@ async fn with_tls_enforced_and_acl_on_only_the_right_certificates_and_secret_wor
     let trusting = |authority: &Authority| ClientTls::roots(authority.root()).unwrap();
     let tls = trusting(&authority).identity(me.certificate, me.key).unwrap();
     let signed = patient(&list).credentials(ACCESS_KEY, SECRET_KEY);
-    let client = connect(signed.clone().tls(tls.clone())).await;
+    let client = Client::start(signed.clone().tls(tls.clone())).unwrap();
     round_trip(&client, "orders").await;
 
     assert_refused(signed.clone().tls(trusting(&Authority::new("theirs"))), &["invalid peer certificate"])
@@ -120,7 +118,7 @@ async fn apaches_own_certificate_needs_the_switch() {
     let name_server = NameServer::start_with(&ENFORCING);
     let options = patient(&name_server.address());
     let _broker = Broker::start(&name_server.address(), &ENFORCING);
-    let client = connect(options.clone().tls(ClientTls::dangerously_trust_any_certificate())).await;
+    let client = Client::start(options.clone().tls(ClientTls::dangerously_trust_any_certificate())).unwrap();
     round_trip(&client, "orders").await;
     assert_refused(options.tls(ClientTls::system_roots().unwrap()), &["invalid peer certificate"]).await;
 }
@@ -130,7 +128,9 @@ async fn apaches_own_certificate_needs_the_switch() {
 async fn admin_work_and_the_example_hold_on_apaches_broker() {
     let name_server = NameServer::start();
     let _broker = Broker::start(&name_server.address(), &[]);
-    admin_work::run(&connect(patient(&name_server.address())).await).await;
+    let client = Client::start(patient(&name_server.address())).unwrap();
+    await_broker(&client).await;
+    admin_work::run(&client).await;
 
     let output =
         support::programs::example("hello").args(["--namesrv", &name_server.address()]).output().unwrap();
