@@ -10,6 +10,7 @@ mod messages;
 mod offsets;
 mod topics;
 
+use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -58,7 +59,7 @@ pub enum AdminError {
         /// Who was asked, unless that was any name server.
         server: Option<Address>,
         /// What became of it.
-        error: RequestError,
+        error: Box<RequestError>,
     },
     /// The name servers do not know the topic.
     #[error("the topic {0:?} does not exist")]
@@ -83,10 +84,9 @@ pub enum AdminError {
 impl AdminError {
     /// The code of a server's refusal, if this is one.
     pub fn code(&self) -> Option<ResponseCode> {
-        match self {
-            Self::Request { error: RequestError::Failed(error), .. } => error.code(),
-            _ => None,
-        }
+        let Self::Request { error, .. } = self else { return None };
+        let RequestError::Failed(error) = &**error else { return None };
+        error.code()
     }
 }
 
@@ -154,7 +154,7 @@ impl<C: Caller> Admin<C> {
     ) -> Result<T, AdminError> {
         let outcome = self.caller.request(server.map_or(Target::NameServer, Target::Address), &request).await;
         let result = outcome.and_then(|reply| Ok(read(Reply::read(&reply)?)?));
-        result.map_err(|error| AdminError::Request { server: server.cloned(), error })
+        result.map_err(|error| AdminError::Request { server: server.cloned(), error: error.into() })
     }
 
     async fn route(&self, topic: &str) -> Result<TopicRouteData, AdminError> {
@@ -180,7 +180,7 @@ impl<C: Caller> Admin<C> {
 
 fn frame<R: Request>(header: &R::Header<'_>, body: &R::Body) -> Result<Frame, AdminError> {
     R::to_frame(header, body)
-        .map_err(|error| AdminError::Request { server: None, error: Refused::from(error).into() })
+        .map_err(|error| AdminError::Request { server: None, error: Box::new(Refused::from(error).into()) })
 }
 
 fn masters<'a>(groups: impl IntoIterator<Item = &'a BrokerData>) -> Result<Vec<Master>, AdminError> {

@@ -50,11 +50,11 @@ pub enum Error {
         /// As brokers know it.
         topic: Text,
         /// What the name servers have said, or why they have not.
-        cause: NoRoute,
+        cause: Box<NoRoute>,
     },
     /// A consumer cannot get its share, a lock or an offset.
     #[error(transparent)]
-    Task(#[from] TaskError),
+    Task(Box<TaskError>),
     /// Admin work has failed.
     #[error(transparent)]
     Admin(Box<AdminError>),
@@ -72,6 +72,12 @@ impl From<SendError> for Error {
 impl From<AskError> for Error {
     fn from(error: AskError) -> Self {
         Self::Ask(error.into())
+    }
+}
+
+impl From<TaskError> for Error {
+    fn from(error: TaskError) -> Self {
+        Self::Task(error.into())
     }
 }
 

@@ -133,7 +133,7 @@ impl Member {
         let entry = self.entry(state).ok_or_else(|| CommandError::NotJoined(self.group.clone()))?;
         for (topic, trouble) in &entry.topics {
             if let Some(cause) = trouble {
-                return Err(Error::NoRoute { topic: topic.clone(), cause: cause.clone() });
+                return Err(Error::NoRoute { topic: topic.clone(), cause: cause.clone().into() });
             }
         }
         match &entry.failure {
