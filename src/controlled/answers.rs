@@ -35,8 +35,8 @@ impl ControlledBroker {
     fn stream_address(&mut self, conn: ConnId, frame: &Frame) -> Option<Frame> {
         let request = Received::<ExchangeHaInfo>::read(frame).ok()?;
         let mut header = ExchangeHaInfoReplyHeader::default();
-        if let Duty::Master(master) = &mut self.duty {
-            master.add_listener(&self.cx, conn);
+        self.cx.add_listener(conn);
+        if matches!(self.duty, Duty::Master(_)) {
             header.master_ha_address = Some(self.registrar.identity().ha_address.to_string().into());
             header.master_address = Some(self.cx.address.to_string().into());
         }

@@ -3,6 +3,7 @@
 //! The parts get their storage by asking again on every poll: `has_…` is true once the disk is as wanted, and until
 //! then starts what is missing. So a role can change between any two actions, and the next finds the disk as it is.
 
+use alloc::collections::VecDeque;
 use core::ops::Range;
 
 use super::{Action, Config, EpochList, Event, SavedId};
@@ -11,7 +12,7 @@ use crate::basics::{Text, UnixMillis};
 use crate::broker::registrar::TaskId;
 use crate::broker::sync::Fetch;
 use crate::ha::leader::Waits;
-use crate::machine::{ConnIds, Refused, Time};
+use crate::machine::{ConnId, ConnIds, Refused, Time};
 use crate::protocol::{Call, Request};
 use crate::role::Hub;
 use crate::transport::{Peer, RequestId};
@@ -41,6 +42,9 @@ pub(super) struct Context {
     pub stream_ids: ConnIds,
     /// They outlive a term, so that no id is used twice.
     pub waits: Waits,
+    /// The connections on which slaves have asked for the stream, and so also copy the tables. They outlast a term, since
+    /// a slave may ask in one and connect in the next.
+    pub listeners: VecDeque<ConnId>,
     pub disk: Disk,
 }
 
@@ -88,6 +92,14 @@ impl Context {
         let id = self.hub.pool_mut().request(now, to, call, self.config.timeout)?.id();
         self.hub.purposes.insert(id, purpose);
         Ok(id)
+    }
+
+    pub fn add_listener(&mut self, conn: ConnId) {
+        self.listeners.retain(|known| *known != conn && self.hub.pool().peer(*known).is_some());
+        if self.listeners.len() >= self.config.max_slaves {
+            self.listeners.pop_front();
+        }
+        self.listeners.push_back(conn);
     }
 
     pub fn tell<'a, R: Request>(&mut self, to: impl Into<Peer<'a>>, call: Call<'_, R>) {

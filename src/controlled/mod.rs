@@ -133,6 +133,7 @@ impl ControlledBroker {
                 started: (now, wall),
                 stream_ids: sockets::STREAMS,
                 waits: Default::default(),
+                listeners: Default::default(),
                 disk,
             },
             controllers: Controllers::default(),

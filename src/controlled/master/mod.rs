@@ -37,8 +37,6 @@ pub(super) struct Master {
     /// The ends of writes that are not confirmed, in order. The confirm offset moves only to these: a successor drops
     /// a part of a record, even if the whole set has that part.
     ends: VecDeque<u64>,
-    /// The connections on which slaves have asked for the stream, and so also copy the tables.
-    listeners: VecDeque<ConnId>,
 }
 
 impl Master {
@@ -69,7 +67,6 @@ impl Master {
             set: SyncSet::new(id, epoch, view.set_epoch, view.in_sync.clone()),
             feeds: ById::default(),
             ends: VecDeque::from([log.end]),
-            listeners: VecDeque::new(),
         })
     }
 
@@ -172,14 +169,6 @@ impl Master {
         Ok(cx.waits.add(end, cx.now() + cx.config.wait_timeout))
     }
 
-    pub fn add_listener(&mut self, cx: &Context, conn: ConnId) {
-        self.listeners.retain(|known| *known != conn && cx.hub.pool().peer(*known).is_some());
-        if self.listeners.len() >= cx.config.max_slaves {
-            self.listeners.pop_front();
-        }
-        self.listeners.push_back(conn);
-    }
-
     /// Has this crate's slaves fetch the tables now. The protocol has no word for that, so it repeats the controller's notice.
     pub fn announce_tables(&self, cx: &mut Context) {
         let header = NotifyRoleChangedHeader {
@@ -187,7 +176,7 @@ impl Master {
             master_id: Some(self.id),
             ..Default::default()
         };
-        for &conn in &self.listeners {
+        for conn in cx.listeners.clone() {
             cx.tell(conn, Call::<NotifyRoleChanged>::with_body(&header, &None));
         }
     }
