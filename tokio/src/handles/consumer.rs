@@ -166,7 +166,7 @@ impl Stream for Consumer {
         // A loop that always finds a message must still let the client's task fetch more.
         let budget = ready!(coop::poll_proceed(cx));
         let core = self.client().core();
-        let taken = ready!(core.state.command(|state| {
+        let taken = core.state.command_unhurried(|state| {
             if self.member.entry(state).is_none() {
                 return Poll::Ready(None);
             }
@@ -178,7 +178,12 @@ impl Stream for Consumer {
                 entry.wakers.insert(self.id, cx.waker().clone());
             }
             Poll::Pending
-        }));
+        });
+        let Poll::Ready(taken) = taken else {
+            // What has been settled may let more through.
+            core.state.command(|_| ());
+            return Poll::Pending;
+        };
         budget.made_progress();
         Poll::Ready(taken.map(|delivery| Delivery::new(core.clone(), delivery)))
     }

@@ -78,7 +78,7 @@ impl Delivery {
 
     fn settle(&mut self, verdict: impl FnOnce(&mut Consumer, Time, Token) -> Result<(), Stale>) {
         self.is_settled = true;
-        let result = self.core.state.command(|state| {
+        let result = self.core.state.command_unhurried(|state| {
             let (machine, now) = state.machine();
             verdict(machine, now, self.inner.token())
         });
