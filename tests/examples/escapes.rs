@@ -86,7 +86,8 @@ fn failures_are_escaped() {
     ];
     for (name, arguments) in runs {
         let (status, _, errors) = run(example(name).args(arguments));
-        assert_eq!((status, errors.lines().count()), (1, 1), "{name}: {errors:?}");
+        let failures = errors.lines().filter(|line| !line.ends_with("; trying again"));
+        assert_eq!((status, failures.count()), (1, 1), "{name}: {errors:?}");
         assert_escaped(&errors);
     }
 }
