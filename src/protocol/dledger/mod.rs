@@ -8,7 +8,7 @@
 //! use rocketmq_wire::protocol::dledger::{Code, REPLY_CODE, Vote, VoteReply, VoteRequest, VoteResult};
 //! use rocketmq_wire::protocol::{Received, Reply, Request};
 //!
-//! let request = Vote::to_frame(&(), &VoteRequest::new("broker-a".into(), "n1".into()))?;
+//! let request = Vote::to_frame(&(), &VoteRequest::new("broker-a", "n1"))?;
 //! let mut ballot = VoteReply::default();
 //! ballot.result = VoteResult::Accept;
 //! let reply = Received::<Vote>::read(&request)?.answer_with(REPLY_CODE, &(), &ballot)?;
