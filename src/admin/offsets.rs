@@ -76,7 +76,8 @@ impl<C: Caller> Admin<C> {
         Ok(lag)
     }
 
-    /// Moves a group in every queue of a topic, whether or not it has members, and gives its new offsets.
+    /// Moves a group in every queue of a topic, whether or not it has members, and gives its new offsets. A member may
+    /// hear of it only when its long poll ends, within 15 s.
     ///
     /// # Errors
     ///

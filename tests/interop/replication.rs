@@ -134,7 +134,8 @@ fn an_emptied_master_gets_nothing_and_is_restored_from_the_copy() {
         thread::sleep(Duration::from_millis(200));
         replica.child.try_wait().unwrap().is_some()
     });
-    assert_refused(&mut replica, "the master's log is shorter", &copy);
+    // Whether that log is found shorter or different depends on how far the sends have got.
+    assert_refused(&mut replica, "but the master's log", &copy);
 
     // The master writes past the copy's end, with records of the same size.
     master.restart_with(&[("brokerRole", "ASYNC_MASTER"), ("inSyncReplicas", "1")]);

@@ -1,6 +1,6 @@
 //! One round of admin work, for any cluster with one broker.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rocketmq_wire_tokio::wire::admin::AdminError;
 use rocketmq_wire_tokio::wire::protocol::groups::GroupConfig;
@@ -27,10 +27,8 @@ pub async fn run(client: &Client) {
 
     // "Aa" and "BB" have one hash.
     let mut receipts = Vec::new();
-    let mut before_last = SystemTime::now();
     for key in ["Aa", "BB", "Aa"] {
         sleep(Duration::from_millis(50)).await;
-        before_last = SystemTime::now() - Duration::from_millis(10);
         let message = Message::from_text(key).with_keys(key).unwrap();
         receipts
             .push(client.producer().send(Outgoing::message("ledger", &message).by_key("one")).await.unwrap());
@@ -49,8 +47,9 @@ pub async fn run(client: &Client) {
         assert_eq!(offsets(admin.find_by_id("ledger", &id).await.unwrap()), [1], "{id}");
     }
 
+    let last_stored_at = admin.find_by_key("ledger", "Aa").await.unwrap()[1].stored_at;
     assert_eq!(admin.lag_in("auditors", "ledger").await.unwrap().total(), 3);
-    for (to, lag) in [(ResetTo::Last, 0), (ResetTo::First, 3), (ResetTo::At(before_last.into()), 1)] {
+    for (to, lag) in [(ResetTo::Last, 0), (ResetTo::First, 3), (ResetTo::At(last_stored_at), 1)] {
         let moved = admin.reset_offsets("auditors", "ledger", to).await.unwrap();
         assert_eq!((moved.len(), moved.values().sum::<i64>()), (2, 3 - lag as i64), "{to:?}");
         eventually("the lag", async || admin.lag("auditors").await.unwrap().total() == lag).await;
