@@ -143,9 +143,7 @@ impl Context {
     }
 
     pub fn wall_at(&self, time: Time) -> UnixMillis {
-        let (then, wall) = self.wall_clock;
-        // A difference of times is never negative, so one of these is zero.
-        UnixMillis(wall.0.saturating_add(millis(time - then)).saturating_sub(millis(then - time)))
+        time.on_wall(self.wall_clock)
     }
 
     pub fn is_overloaded(&self) -> bool {

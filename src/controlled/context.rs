@@ -74,8 +74,7 @@ impl Context {
     }
 
     pub fn wall(&self) -> UnixMillis {
-        let (time, wall) = self.started;
-        UnixMillis(wall.0.saturating_add((self.now() - time).as_millis() as i64))
+        self.now().on_wall(self.started)
     }
 
     pub fn note(&mut self, event: Event) {

@@ -2,6 +2,8 @@ use core::fmt;
 use core::ops::{Add, AddAssign, Sub};
 use core::time::Duration;
 
+use crate::basics::UnixMillis;
+
 /// A moment on the caller's monotonic clock, counted from an origin that the caller picks.
 ///
 /// Arithmetic saturates, 584 years after the origin, and a deadline that lies there never comes.
@@ -35,6 +37,14 @@ impl Time {
     #[cfg(feature = "std")]
     pub fn between(origin: std::time::Instant, now: std::time::Instant) -> Self {
         Self::ZERO + now.saturating_duration_since(origin)
+    }
+
+    /// What the wall clock shows at this time, given one moment by both clocks.
+    pub(crate) fn on_wall(self, (then, wall): (Time, UnixMillis)) -> UnixMillis {
+        // A difference of times is never negative, so one of these is zero.
+        let later = (self - then).as_millis() as i64;
+        let earlier = (then - self).as_millis() as i64;
+        UnixMillis(wall.0.saturating_add(later).saturating_sub(earlier))
     }
 }
 

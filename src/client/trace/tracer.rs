@@ -157,12 +157,7 @@ impl Tracer {
     }
 
     pub(super) fn wall(&self, at: Time) -> UnixMillis {
-        let (time, wall) = self.wall_clock;
-        UnixMillis(
-            wall.0
-                .saturating_add((at - time).as_millis() as i64)
-                .saturating_sub((time - at).as_millis() as i64),
-        )
+        at.on_wall(self.wall_clock)
     }
 
     pub fn send_began(

@@ -196,8 +196,7 @@ impl MemoryBroker {
     }
 
     fn wall(&self) -> UnixMillis {
-        let (time, wall) = self.origin;
-        UnixMillis(wall.0.saturating_add((self.now() - time).as_millis() as i64))
+        self.now().on_wall(self.origin)
     }
 
     fn time_at(&self, wall: UnixMillis) -> Time {

@@ -98,7 +98,7 @@ impl Cluster {
 
     /// The wall-clock time, which moves with the virtual one.
     pub fn wall(&self) -> UnixMillis {
-        UnixMillis(START.0 + (self.now() - Time::ZERO).as_millis() as i64)
+        self.now().on_wall((Time::ZERO, START))
     }
 
     /// The list for a client's settings.

@@ -55,7 +55,8 @@ async fn clones_share_the_stream_and_cancelled_waits_lose_nothing() {
     let consumer = client.consumer(group().max_in_hand(3), TOPIC, Filter::ALL).unwrap();
     let seen = Arc::new(Mutex::new(Vec::new()));
     for is_impatient in [true, true, false, false] {
-        let (mut consumer, seen) = (consumer.clone(), seen.clone());
+        let mut consumer = consumer.clone();
+        let seen = seen.clone();
         tokio::spawn(async move {
             loop {
                 let wait = if is_impatient { Duration::ZERO } else { PATIENCE };
